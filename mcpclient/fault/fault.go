@@ -1,0 +1,58 @@
+// Package fault holds the coded errors that the model and the command line see.
+// It is not a public API.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Code names a kind of failure. Programs rely on these values.
+type Code string
+
+// The codes, as docs/operations.md explains them.
+const (
+	InvalidRequest    Code = "invalid_request"
+	ConfigInvalid     Code = "config_invalid"
+	ServerNotFound    Code = "server_not_found"
+	ServerDisabled    Code = "server_disabled"
+	ServerUnavailable Code = "server_unavailable"
+	AuthRequired      Code = "auth_required"
+	ToolNotFound      Code = "tool_not_found"
+	HandleNotFound    Code = "handle_not_found"
+	Timeout           Code = "timeout"
+	Cancelled         Code = "cancelled"
+	OutcomeUnknown    Code = "outcome_unknown"
+	TooLarge          Code = "too_large"
+	Downstream        Code = "downstream_error"
+)
+
+// An Error says what happened and then what to do next.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+// New formats an Error.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// From returns the Error in err's chain. An error without a code counts as the server's.
+func From(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return coded
+	}
+	return &Error{Code: Downstream, Message: err.Error()}
+}
+
+// Is reports whether err's chain holds an Error with this code.
+func Is(err error, code Code) bool {
+	coded, ok := errors.AsType[*Error](err)
+	return ok && coded.Code == code
+}

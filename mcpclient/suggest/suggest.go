@@ -1,0 +1,43 @@
+// Package suggest finds the names that someone probably meant. It is not a public API.
+package suggest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hbollon/go-edlib"
+)
+
+const (
+	mostSuggestions = 3
+	longestName     = 200 // the edit distance is quadratic
+)
+
+var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+
+// Nearest returns up to three of names that resemble wrong, nearest first. Case and separators do not count.
+func Nearest(wrong string, names []string) []string {
+	wrong = fold(wrong)
+	if wrong == "" || len(wrong) > longestName {
+		return nil
+	}
+	distances := map[string]int{}
+	var near []string
+	for _, name := range names {
+		folded := fold(name)
+		if len(folded) > longestName {
+			continue
+		}
+		distance := edlib.OSADamerauLevenshteinDistance(wrong, folded)
+		overlaps := min(len(wrong), len(folded)) >= 3 && (strings.Contains(folded, wrong) || strings.Contains(wrong, folded))
+		if overlaps || distance <= max(1, len(wrong)/3) {
+			distances[name] = distance
+			near = append(near, name)
+		}
+	}
+	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
+	return near[:min(len(near), mostSuggestions)]
+}
+
+func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
