@@ -1,0 +1,96 @@
+package search
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	longestField     = 4096 // bytes of one field that are indexed
+	longestParameter = 400  // so that one parameter leaves room for the others
+	deepestSchema    = 10   // levels of JSON
+)
+
+// A field is one part of a tool's text, with its BM25F parameters. Typical lengths are fixed rather than
+// averaged, so that one wordy server does not change the order of another's tools.
+type field struct {
+	weight       float32
+	typicalWords float32
+	lengthEffect float32 // from 0, none, to 1, in proportion
+	firstBit     int     // where its opening words are recorded in a posting's places
+	bits         int
+	stopWords    bool // they tell names apart, as in scroll_up and scroll_down
+}
+
+// nameBits is the part of a posting's places that belongs to the tool's name.
+const nameBits = 1<<15 - 1
+
+var (
+	nameField        = field{weight: 3, typicalWords: 3, lengthEffect: 0.3, bits: 15, stopWords: true}
+	titleField       = field{weight: 1, typicalWords: 3, lengthEffect: 0.3, stopWords: true}
+	descriptionField = field{weight: 1, typicalWords: 30, lengthEffect: 0.6, firstBit: 16, bits: 48}
+	parameterField   = field{weight: 0.4, typicalWords: 8, lengthEffect: 0.5}
+	detailField      = field{weight: 0.25, typicalWords: 40, lengthEffect: 0.6}
+	serverField      = field{weight: 2, typicalWords: 1, stopWords: true}
+	aboutServerField = field{weight: 0.4, typicalWords: 12, lengthEffect: 0.5}
+)
+
+// texts passes on the searchable text of a tool, field by field.
+func (t Tool) texts(yield func(field, string)) {
+	definition := gjson.ParseBytes(t.Definition)
+	var p parameters
+	p.read(definition.Get("inputSchema"), deepestSchema)
+	title := definition.Get("title").Str
+	if title == "" {
+		title = definition.Get("annotations.title").Str
+	}
+	yield(nameField, t.Name)
+	yield(titleField, title)
+	yield(descriptionField, definition.Get("description").Str)
+	yield(parameterField, p.names.String())
+	yield(parameterField, p.values.String())
+	yield(detailField, p.details.String())
+	yield(serverField, t.Server)
+	yield(aboutServerField, t.ServerDescription)
+}
+
+// parameters gathers the words of a schema. References need no following: their targets are in it too.
+type parameters struct {
+	names, values, details strings.Builder
+}
+
+func (p *parameters) read(node gjson.Result, depth int) {
+	if depth <= 0 || node.Type != gjson.JSON {
+		return
+	}
+	for key, value := range node.ForEach {
+		switch key.Str {
+		case "properties":
+			for name, property := range value.ForEach {
+				write(&p.names, name.Str)
+				p.read(property, depth-1)
+			}
+		case "$defs", "definitions":
+			for _, definition := range value.ForEach {
+				p.read(definition, depth-1)
+			}
+		case "description":
+			write(&p.details, value.Str)
+		case "enum", "const":
+			for _, allowed := range value.ForEach {
+				write(&p.values, allowed.Str)
+			}
+		case "default", "examples":
+		default:
+			p.read(value, depth-1)
+		}
+	}
+}
+
+func write(to *strings.Builder, text string) {
+	if to.Len() < longestField {
+		to.WriteString(clip(text, longestParameter))
+		to.WriteByte(' ')
+	}
+}

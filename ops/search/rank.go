@@ -1,0 +1,157 @@
+package search
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+var (
+	saturation     float32 = 1.2 // BM25's k1
+	adjacencyBonus float32 = 0.2 // for a word that follows the query's previous word
+	coverageBonus  float32 = 0.4 // for a name that has only words of the query
+)
+
+// Search returns the positions of at most `most` matching tools, best first, and how many match in all.
+// Only positions that keep accepts count; nil accepts all. Equal tools stay in their given order.
+func (x *Index) Search(query string, keep func(int) bool, most int) (best []int, total int) {
+	query = strings.TrimSpace(query)
+	opening := clip(query, longestQuery)
+	tallies, squeezed := x.score(x.parse(opening)), squeeze(opening)
+	top := leaders{most: max(0, min(most, len(x.tools)))}
+	for i := range x.tools {
+		tool, t := &x.tools[i], &tallies[i]
+		naming := tool.namedBy(query, squeezed)
+		if (t.matched || naming != unnamed) && (keep == nil || keep(i)) {
+			total++
+			coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
+			top.offer(match{i, naming, t.score * (1 + coverageBonus*coverage)})
+		}
+	}
+	top.trim()
+	for _, m := range top.matches {
+		best = append(best, m.tool)
+	}
+	return best, total
+}
+
+// A tally is what the terms so far say about one tool.
+type tally struct {
+	score     float32
+	nameWords float32 // how many the query has, by trust
+	covered   uint64  // their places
+	previous  uint64  // the places of the term numbered lastTerm
+	lastTerm  int32
+	matched   bool
+	// The current term's readings, gathered:
+	frequency, weight float32
+	places            uint64
+}
+
+// score is BM25F, with all the readings of a term counting as one word.
+func (x *Index) score(terms []term) []tally {
+	tallies := make([]tally, len(x.tools))
+	touched := make([]int32, 0, len(x.tools))
+	var number int32
+	for _, term := range terms {
+		touched = touched[:0]
+		for _, r := range term.readings {
+			for _, p := range r.word.postings {
+				t := &tallies[p.tool]
+				if t.frequency == 0 {
+					touched = append(touched, p.tool)
+				}
+				t.gather(r, p)
+			}
+		}
+		if !term.weak {
+			number++
+		}
+		for _, tool := range touched {
+			tallies[tool].settle(number, term.weak)
+		}
+	}
+	return tallies
+}
+
+func (t *tally) gather(r reading, p posting) {
+	t.frequency += r.trust * p.frequency
+	if weight := r.trust * r.rarity; weight > t.weight {
+		t.weight = weight
+	}
+	t.places |= p.places
+	t.nameWords += r.trust * float32(bits.OnesCount64(p.places&nameBits&^t.covered))
+	t.covered |= p.places
+}
+
+func (t *tally) settle(number int32, weak bool) {
+	gain := t.weight * t.frequency / (saturation + t.frequency)
+	if !weak {
+		if t.lastTerm == number-1 && t.previous<<1&t.places != 0 {
+			gain += adjacencyBonus * t.weight
+		}
+		t.matched, t.lastTerm, t.previous = true, number, t.places
+	}
+	t.score += gain
+	t.frequency, t.weight, t.places = 0, 0, 0
+}
+
+// A naming says how exactly a query is a tool's name. It outranks any score.
+type naming int
+
+const (
+	unnamed      naming = iota
+	inOtherStyle        // takeScreenshot or "take screenshot" for take_screenshot
+	inOtherCase
+	exactly
+)
+
+func (e *entry) namedBy(query, squeezed string) naming {
+	rest, qualified := strings.CutPrefix(squeezed, e.squeezedServer)
+	if squeezed != e.squeezedName && (!qualified || rest != e.squeezedName) {
+		return unnamed
+	}
+	spellings := []string{e.name, e.server + "/" + e.name, e.server + "." + e.name}
+	switch {
+	case slices.Contains(spellings, query):
+		return exactly
+	case slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, query) }):
+		return inOtherCase
+	case e.squeezedName != "":
+		return inOtherStyle
+	}
+	return unnamed
+}
+
+type match struct {
+	tool   int
+	naming naming
+	score  float32
+}
+
+func bestFirst(a, b match) int {
+	return cmp.Or(cmp.Compare(b.naming, a.naming), cmp.Compare(b.score, a.score), a.tool-b.tool)
+}
+
+// leaders keeps the best matches without sorting them all.
+type leaders struct {
+	most    int
+	matches []match
+	full    bool // matches[most-1] is then the one to beat
+}
+
+func (l *leaders) offer(m match) {
+	if l.most == 0 || l.full && bestFirst(m, l.matches[l.most-1]) > 0 {
+		return
+	}
+	if l.matches = append(l.matches, m); len(l.matches) == 2*l.most {
+		l.trim()
+		l.full = true
+	}
+}
+
+func (l *leaders) trim() {
+	slices.SortFunc(l.matches, bestFirst)
+	l.matches = l.matches[:min(len(l.matches), l.most)]
+}
