@@ -1,0 +1,98 @@
+// Package hint writes the commands that messages tell people to run. Queqiao does not put us on PATH, and a
+// terminal lacks the Worker's variables, so each command says in full what it needs. It is not a public API.
+package hint
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"queqiao-mcp/mcpclient/config"
+)
+
+const stateVariable = "QUEQIAO_MCP_STATE_DIR"
+
+// Command returns a line that runs this executable with args, on the same config file and state folder.
+// It is written for sh, or on Windows for PowerShell.
+func Command(configPath string, args ...string) string {
+	program, err := os.Executable()
+	if err != nil {
+		program = os.Args[0]
+	}
+	words := []string{program}
+	if configPath != "" && !isUsualPlace(configPath) {
+		words = append(words, "--config", absolute(configPath))
+	}
+	words = append(words, args...)
+	stateDir := os.Getenv(stateVariable)
+	if stateDir != "" {
+		stateDir = absolute(stateDir)
+	}
+	if runtime.GOOS == "windows" {
+		return forPowerShell(stateDir, words)
+	}
+	return forSh(stateDir, words)
+}
+
+// isUsualPlace reports whether the file is found without --config, with or without QUEQIAO_MCP_CONFIG.
+func isUsualPlace(configPath string) bool {
+	usual, err := config.PlatformPath()
+	chosen, _ := config.DefaultPath()
+	return err == nil && chosen == usual && absolute(configPath) == usual
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
+}
+
+func forSh(stateDir string, words []string) string {
+	line := shellescape.QuoteCommand(words)
+	if stateDir != "" {
+		line = stateVariable + "=" + shellescape.Quote(stateDir) + " " + line
+	}
+	return line
+}
+
+// forPowerShell prefers the forms that cmd.exe reads the same way.
+func forPowerShell(stateDir string, words []string) string {
+	line := words[0]
+	if !isBareWord(line) {
+		line = "& " + singleQuote(line) // without &, a quoted word is only a string
+	}
+	for _, word := range words[1:] {
+		switch {
+		case isBareWord(word):
+			line += " " + word
+		case strings.ContainsAny(word, "\"“”„`$%!") || strings.HasSuffix(word, `\`):
+			line += " " + singleQuote(word)
+		default:
+			line += ` "` + word + `"`
+		}
+	}
+	if stateDir != "" {
+		line = "$env:" + stateVariable + " = " + singleQuote(stateDir) + "; " + line
+	}
+	return line
+}
+
+func isBareWord(word string) bool {
+	// PowerShell expands a leading ~, and splits -a.b in two.
+	if word == "" || word[0] == '~' || word[0] == '-' && strings.ContainsAny(word, ".:") {
+		return false
+	}
+	return !strings.ContainsFunc(word, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`-_.:\/~`, r)
+	})
+}
+
+// singleQuote also doubles typographic quotes, which PowerShell takes for plain ones.
+func singleQuote(word string) string {
+	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(word) + "'"
+}
