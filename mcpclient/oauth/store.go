@@ -1,0 +1,155 @@
+package oauth
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/state"
+)
+
+// formatVersion is the token file's. docs/oauth.md describes it, and testdata holds a file of each version.
+const formatVersion = 1
+
+// A tokenFile holds its record in the clear or, on Windows, encrypted.
+type tokenFile struct {
+	Version int     `json:"version"`
+	Login   *record `json:"login,omitempty"`
+	DPAPI   []byte  `json:"dpapi,omitempty"`
+}
+
+// A record is all that is stored for one server. The zero value means that nothing is.
+type record struct {
+	tokens
+	Issuer       string     `json:"issuer,omitempty"`
+	Resource     string     `json:"resource,omitempty"`
+	TokenURL     string     `json:"tokenUrl,omitempty"`
+	Client       client     `json:"client,omitzero"`
+	Scopes       []string   `json:"scopes,omitempty"`       // asked for, which may be more than were granted
+	StepUpScopes []string   `json:"stepUpScopes,omitempty"` // that the server found missing
+	Challenge    *challenge `json:"challenge,omitempty"`    // for servers that challenge only some requests
+}
+
+// tokens are the part of a record that ends with the login.
+type tokens struct {
+	LoginID      string    `json:"loginId,omitempty"`
+	AccessToken  string    `json:"accessToken,omitempty"`
+	RefreshToken string    `json:"refreshToken,omitempty"`
+	Expiry       time.Time `json:"expiry,omitzero"`
+}
+
+func (s *tokens) take(token *oauth2.Token) {
+	s.AccessToken, s.RefreshToken, s.Expiry = token.AccessToken, token.RefreshToken, token.Expiry
+}
+
+func (s *tokens) expired() bool { return !s.Expiry.IsZero() && time.Now().After(s.Expiry) }
+
+// path depends on the URL and the configured client, so that an edited entry never finds the old tokens, and on
+// the name, so that two entries can be two accounts.
+func (t Target) path() string {
+	binding := sha256.Sum256(fmt.Appendf(nil, "%q %q %t", t.Launch.URL, t.settings().ClientID, t.unattended()))
+	return t.State.Path("oauth", fmt.Sprintf("%s-%x.json", state.FileName(t.Server), binding[:16]))
+}
+
+func (t Target) load() (record, error) {
+	data, err := os.ReadFile(t.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return record{}, nil
+	}
+	if err != nil {
+		return record{}, t.storageError(err)
+	}
+	var file tokenFile
+	err = json.Unmarshal(data, &file) // fills in the version even if a later format has changed another field's type
+	if file.Version > formatVersion {
+		return record{}, fault.New(fault.AuthRequired, "the login for %q was stored by a newer queqiao-mcp (format %d). Upgrade, or delete %s and log in again.",
+			t.Server, file.Version, t.path())
+	}
+	if err == nil {
+		err = file.unseal()
+	}
+	if err != nil || file.Version < 1 || file.Login == nil {
+		return record{}, damagedError{fault.New(fault.AuthRequired, "the token file %s is damaged or another user's. To replace it, run: %s", t.path(), t.LoginCommand)}
+	}
+	t.reportSecrets(file.Login)
+	return *file.Login, nil
+}
+
+type damagedError struct{ error }
+
+func (e damagedError) Unwrap() error { return e.error }
+
+// loadOrReset is load for those who replace the file. They may replace a damaged one, but not a newer one.
+func (t Target) loadOrReset() (record, error) {
+	stored, err := t.load()
+	if _, damaged := errors.AsType[damagedError](err); damaged {
+		return record{}, nil
+	}
+	return stored, err
+}
+
+func (t Target) save(r record) error {
+	t.reportSecrets(&r)
+	file := tokenFile{Version: formatVersion, Login: &r}
+	if err := file.seal(); err != nil {
+		return t.storageError(err)
+	}
+	data, err := json.MarshalIndent(file, "", "  ")
+	if err == nil {
+		err = state.WriteFile(t.path(), append(data, '\n'))
+	}
+	if err != nil {
+		return t.storageError(err)
+	}
+	return nil
+}
+
+// update changes the record under the lock. What change did is saved even if it fails.
+func (t Target) update(ctx context.Context, load func() (record, error), change func(*record) error) (record, error) {
+	unlock, err := t.lock(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	defer unlock()
+	before, err := load()
+	if err != nil {
+		return record{}, err
+	}
+	after := before
+	failure := change(&after)
+	if !reflect.DeepEqual(before, after) {
+		if err := t.save(after); err != nil {
+			return record{}, err
+		}
+	}
+	return after, failure
+}
+
+func (t Target) lock(ctx context.Context) (unlock func(), err error) {
+	unlock, err = state.Lock(ctx, t.path()+".lock")
+	if err != nil && ctx.Err() == nil {
+		err = t.storageError(err)
+	}
+	return unlock, err
+}
+
+func (t Target) storageError(err error) error {
+	return fault.New(fault.ServerUnavailable, "cannot keep the login for %q: %v. Check the folder's permissions and free space, or set QUEQIAO_MCP_STATE_DIR.", t.Server, err)
+}
+
+func (t Target) reportSecrets(r *record) {
+	for _, secret := range []string{r.AccessToken, r.RefreshToken, r.Client.Secret} {
+		if secret != "" && t.OnSecret != nil {
+			t.OnSecret(secret)
+		}
+	}
+}
