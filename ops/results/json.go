@@ -71,14 +71,12 @@ func prefixWithin(text string, room int) int {
 	return len(text)
 }
 
-// maxIndented leaves room in the store for the rest of the largest result.
-const maxIndented = capacity / 2
-
 // indent lays out valid JSON with two spaces a level. Unlike json.Indent it decodes needless \u escapes, so that
-// a query finds the words, and it gives up when deep nesting would multiply the size beyond the store.
+// a query finds the words, and it gives up when deep nesting would multiply the size out of all proportion.
 func indent(raw string) string {
 	raw = strings.ToValidUTF8(raw, "\uFFFD")
 	out := make([]byte, 0, len(raw)+len(raw)/2)
+	limit := min(64*len(raw), capacity/2)
 	var depth int
 	var last byte
 	for i := 0; i < len(raw); i++ {
@@ -106,7 +104,7 @@ func indent(raw string) string {
 		default:
 			out = append(out, c)
 		}
-		if len(out) > maxIndented {
+		if len(out) > limit {
 			return raw
 		}
 	}

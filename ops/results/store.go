@@ -85,14 +85,14 @@ func unstored(request string, err error) error {
 		"Free some disk space or ask for less; repeat it only if it is safe to run twice.", request, err)
 }
 
-// shrinkTo removes expired files, the parts that a killed process left among them, and then the oldest until
-// at most size bytes are left. It needs no lock: processes that race here choose the same files.
+// shrinkTo removes expired files, and then the oldest until at most size bytes are left. It needs no lock:
+// processes that race here choose the same files.
 func (s *Store) shrinkTo(size int64) {
 	entries, _ := os.ReadDir(s.dir) // a folder that cannot be used fails the write
 	var files []fs.FileInfo
 	var total int64
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && !beingWritten(info) {
 			files = append(files, info)
 			total += info.Size()
 		}
@@ -107,6 +107,11 @@ func (s *Store) shrinkTo(size int64) {
 			total -= info.Size()
 		}
 	}
+}
+
+// beingWritten tells a partial file that someone will rename from one that a killed process left.
+func beingWritten(info fs.FileInfo) bool {
+	return strings.HasPrefix(info.Name(), ".") && time.Since(info.ModTime()) < time.Minute
 }
 
 func expired(info fs.FileInfo) bool { return time.Since(info.ModTime()) > lifetime }

@@ -51,13 +51,13 @@ func truncate(r *result, media []placed, handle string, limit int) (answer []byt
 	}
 	textShare := room - t.spare
 
-	for i, m := range media { // first, or a thousand links could crowd out a screenshot
+	t.divideFields()
+	for i, m := range media { // before other entries, or a thousand links could crowd out a screenshot
 		if !t.take(len(m.json) - m.inline) {
 			t.addToAppendix(m.json)
 			media[i].json = ""
 		}
 	}
-	t.divideFields()
 	t.divideEntries(media)
 	if t.structured.Exists() {
 		t.addOwnText(indent(t.structured.Raw))

@@ -1,0 +1,77 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// FuzzFit grows every @ in a result, so that short inputs reach each way of being too large.
+func FuzzFit(f *testing.F) {
+	for _, seed := range []string{
+		`{"content":[{"type":"text","text":"@\n\ud83d"},{"type":"text","text":"b","annotations":{}}],"structuredContent":{"a":["@",{}]}}`,
+		`{"isError":true,"_meta":{"a":"@@"},"content":[{"type":"image","data":"@","mimeType":"image/png"},{"type":"x","y":"@"},1]}`,
+		`{"content":[{"type":"resource","resource":{"uri":"u","text":"@"}},{"type":"resource","resource":{"blob":"@"}}]}`,
+		`{"contents":[{"uri":"u","text":"@"},{"uri":"@","blob":"YQ=="},{"text":""}],"contents":null}`,
+		`{"messages":[{"role":"user","content":{"type":"text","text":"@"}},{"content":{"type":"audio","data":"@"}}]}`,
+	} {
+		for mode := range uint8(9) {
+			f.Add(seed, uint16(mode)*300, mode)
+		}
+	}
+	s := newStore(f)
+	s.capacity = 4 << 20
+	f.Fuzz(func(t *testing.T, result string, maxBytes uint16, mode uint8) {
+		if strings.Count(result, "@") > 20 || len(result) > 2000 || !json.Valid([]byte(result)) {
+			return
+		}
+		checkIndent(t, result)
+		raw := []byte(strings.ReplaceAll(result, "@", strings.Repeat("abcd", 2500)))
+		form := []shape{toolCall, resourceRead, prompt}[mode%3]
+		l := Limits{Workspace: workspace, MaxBytes: 600 + int(maxBytes), Media: []string{"auto", "file", "inline"}[mode/3%3]}
+		answer, err := s.fit(raw, form, l)
+		if err != nil || !json.Valid(answer) {
+			t.Fatalf("%v: %s", err, answer)
+		}
+		if bytes.Contains(answer, []byte("[Truncated: ")) && !bytes.Contains(raw, []byte("[Truncated: ")) {
+			checkTruncated(t, s, parse(raw, form), parse(answer, form), l)
+		}
+	})
+}
+
+func checkIndent(t *testing.T, raw string) {
+	var want, got any
+	if !utf8.ValidString(raw) || json.Unmarshal([]byte(raw), &want) != nil {
+		return
+	}
+	if err := json.Unmarshal([]byte(indent(raw)), &got); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("indent changed the value (%v): %s", err, indent(raw))
+	}
+}
+
+func checkTruncated(t *testing.T, s *Store, original, answer *result, l Limits) {
+	if size := len(answer.root.Raw) - answer.mediaBytes; size > l.MaxBytes || answer.structured.Exists() {
+		t.Fatalf("%d bytes of %d: %s", size, l.MaxBytes, answer.root.Raw)
+	}
+	document := strings.Join(pages(t, s, marker(answer.root).Get("handle").Str, "", l.MaxBytes), "")
+	var texts []string
+	for e := range original.all() {
+		if e.kind == textEntry {
+			texts = append(texts, unquote(e.body))
+		}
+	}
+	if original.structured.Exists() {
+		texts = append(texts, indent(original.structured.Raw))
+	}
+	if want := strings.Join(texts, "\n"); !strings.HasPrefix(document, want) {
+		t.Fatalf("the document is %q, and should start with %q", document, want)
+	}
+	for e := range original.all() {
+		if e.kind == otherEntry && !strings.Contains(answer.root.Raw, e.json.Raw) {
+			contains(t, document, strings.ToValidUTF8(e.json.Raw, "\uFFFD"))
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package results
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/state"
+)
+
+const workspace = "main"
+
+func newStore(t testing.TB) *Store { return NewStore(state.Dir(t.TempDir())) }
+
+func limit(maxBytes int) Limits {
+	return Limits{Workspace: workspace, MaxBytes: maxBytes, Media: "auto"}
+}
+
+func textBlock(text string) string { return `{"type":"text","text":` + quote(text) + `}` }
+
+func imageBlock(data string) string {
+	return `{"type":"image","data":"` + encode(data) + `","mimeType":"image/png"}`
+}
+
+func encode(data string) string { return base64.StdEncoding.EncodeToString([]byte(data)) }
+
+func content(blocks ...string) string { return `{"content":[` + strings.Join(blocks, ",") + `]}` }
+
+// numbered formats each number below count.
+func numbered(format string, count int) []string {
+	texts := make([]string, count)
+	for i := range texts {
+		texts[i] = fmt.Sprintf(format, i)
+	}
+	return texts
+}
+
+func fitted(t testing.TB, fit func([]byte, Limits) ([]byte, error), result string, l Limits) gjson.Result {
+	t.Helper()
+	answer, err := fit([]byte(result), l)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !json.Valid(answer) {
+		t.Fatalf("the answer is not JSON: %.500s", answer)
+	}
+	return gjson.ParseBytes(answer)
+}
+
+func marker(answer gjson.Result) gjson.Result { return answer.Get("_meta." + gjson.Escape(markerKey)) }
+
+// stored stores text as one block and returns its handle.
+func stored(t testing.TB, s *Store, text string, maxBytes int) string {
+	t.Helper()
+	return marker(fitted(t, s.FitCall, content(textBlock(text)), limit(maxBytes))).Get("handle").Str
+}
+
+// pages reads every page from 0, checking that each is whole characters, advances and is bounded.
+func pages(t testing.TB, s *Store, handle, query string, maxBytes int) (texts []string) {
+	t.Helper()
+	for offset := 0; ; {
+		page, err := s.Read(workspace, handle, offset, query)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !utf8.ValidString(page.Text) {
+			t.Fatalf("the page at %d splits a character", offset)
+		}
+		if size := len(quote(page.Text)) + 100; size > max(maxBytes, 500) {
+			t.Fatalf("the page at %d takes %d bytes of %d", offset, size, maxBytes)
+		}
+		texts = append(texts, page.Text)
+		if page.NextOffset == nil {
+			return texts
+		}
+		if *page.NextOffset <= offset {
+			t.Fatalf("the page at %d does not advance", offset)
+		}
+		offset = *page.NextOffset
+	}
+}
+
+// documentOf checks a truncated answer's size and marker, and returns its whole document.
+func documentOf(t testing.TB, s *Store, answer gjson.Result, maxBytes int) string {
+	t.Helper()
+	if len(answer.Raw) > maxBytes {
+		t.Errorf("the answer takes %d bytes of %d", len(answer.Raw), maxBytes)
+	}
+	document := strings.Join(pages(t, s, marker(answer).Get("handle").Str, "", maxBytes), "")
+	same(t, "totalBytes", int(marker(answer).Get("totalBytes").Int()), len(document))
+	return document
+}
+
+// savedFile returns the path that a note gives, and what is there.
+func savedFile(t testing.TB, note gjson.Result) (path, data string) {
+	t.Helper()
+	_, path, _ = strings.Cut(note.Str, ") at ")
+	bytes, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatalf("note %.200q: %v", note.Str, err)
+	}
+	return path, string(bytes)
+}
+
+func same[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s:\n got %.300s\nwant %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+func contains(t testing.TB, text string, pieces ...string) {
+	t.Helper()
+	for _, piece := range pieces {
+		if !strings.Contains(text, piece) {
+			t.Errorf("%.100q is missing from %.500q", piece, text)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package results
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"queqiao-mcp/mcpclient/state"
+)
+
+var fiveKB = strings.Repeat("x", 5000)
+
+func age(t *testing.T, path string, by time.Duration) {
+	t.Helper()
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-by)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func isKept(s *Store, handle string) bool {
+	_, err := s.Read(workspace, handle, 0, "")
+	return err == nil
+}
+
+func filesIn(s *Store) int {
+	entries, _ := os.ReadDir(s.dir)
+	return len(entries)
+}
+
+func TestHandleWorksAfterARestartAndOnlyInItsWorkspace(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	handle := stored(t, NewStore(dir), fiveKB, 1000)
+	same(t, "prefix", handle[:2], "r_")
+
+	s := NewStore(dir)
+	same(t, "document", strings.Join(pages(t, s, handle, "", 1000), ""), fiveKB)
+	for _, c := range [][2]string{
+		{"other", handle}, {"", handle}, {workspace, ""}, {workspace, "c_1"}, {workspace, newHandle()},
+		{workspace, "r_/../" + filepath.Base(s.documentPath(workspace, handle))}, {workspace, "r_\x00" + fiveKB},
+	} {
+		_, err := s.Read(c[0], c[1], 0, "")
+		contains(t, fmt.Sprint(err), "handle_not_found: ", "repeat the request")
+		same(t, "the error is short", len(fmt.Sprint(err)) < 300, true)
+	}
+}
+
+// Files outlive a release, so their name and header must not change within a version.
+func TestFormatVersionOne(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	err := state.WriteFile(dir.Path("results-v1", "a96ab590c6cd55963132563b6ed351ae.result"), []byte("                  3\nhello"))
+	same(t, "error", err, nil)
+	same(t, "pages", strings.Join(pages(t, NewStore(dir), "r_1", "", 3), "|"), "hel|lo")
+}
+
+func TestFilesLastAnHour(t *testing.T) {
+	s := newStore(t)
+	old, recent := stored(t, s, fiveKB, 1000), stored(t, s, fiveKB, 1000)
+	partial := filepath.Join(s.dir, ".partial-1")
+	same(t, "error", os.WriteFile(partial, nil, 0o600), nil)
+	age(t, partial, 61*time.Minute)
+	age(t, s.documentPath(workspace, old), 61*time.Minute)
+	age(t, s.documentPath(workspace, recent), 55*time.Minute)
+	same(t, "old", isKept(s, old), false)
+
+	stored(t, s, fiveKB, 1000)
+	same(t, "recent", isKept(s, recent), true)
+	same(t, "files", filesIn(s), 2)
+}
+
+func TestOldestGoFirst(t *testing.T) {
+	s := newStore(t)
+	s.capacity = 16_000
+	var handles []string
+	for i := range 5 {
+		handles = append(handles, stored(t, s, fiveKB, 1000))
+		age(t, s.documentPath(workspace, handles[i]), time.Duration(10-i)*time.Minute)
+	}
+	_, err := s.FitCall([]byte(content(textBlock(strings.Repeat("x", 16_001)))), limit(1000))
+	contains(t, fmt.Sprint(err), "too_large: The call did run", "the store holds 16000")
+	for i, handle := range handles {
+		same(t, fmt.Sprint("result ", i), isKept(s, handle), i >= 2)
+	}
+}
+
+func TestStoresShareAFolder(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	var group sync.WaitGroup
+	for writer := range 8 {
+		group.Go(func() {
+			s := NewStore(dir)
+			s.capacity = 16_000
+			for range 10 {
+				if _, err := s.FitAnswer([]byte(quote(fiveKB)), limit(1000)); err != nil {
+					t.Errorf("writer %d: %v", writer, err)
+				}
+			}
+		})
+	}
+	group.Wait()
+	if files := filesIn(NewStore(dir)); files < 1 || files > 3 {
+		t.Errorf("%d files are left, and there is room for 3", files)
+	}
+}
+
+func TestDamagedFile(t *testing.T) {
+	s := newStore(t)
+	handle := stored(t, s, fiveKB, 1000)
+	for _, data := range []string{"", "12\n", strings.Repeat("\x00", 100)} {
+		same(t, "error", os.WriteFile(s.documentPath(workspace, handle), []byte(data), 0o600), nil)
+		_, err := s.Read(workspace, handle, 0, "")
+		contains(t, fmt.Sprint(err), "handle_not_found: ", "damaged")
+	}
+}
+
+func TestUnusableFolder(t *testing.T) {
+	s := newStore(t)
+	same(t, "error", os.WriteFile(s.dir, nil, 0o600), nil)
+	_, err := s.FitCall([]byte(content(textBlock(fiveKB))), limit(1000))
+	contains(t, fmt.Sprint(err), "too_large: The call did run", "results-v1")
+}
