@@ -9,7 +9,8 @@ import (
 const (
 	longestField     = 4096 // bytes of one field that are indexed
 	longestParameter = 400  // so that one parameter leaves room for the others
-	deepestSchema    = 10   // levels of JSON
+	openingWords     = 12
+	deepestSchema    = 10 // levels of JSON
 )
 
 // A field is one part of a tool's text, with its BM25F parameters. Typical lengths are fixed rather than
@@ -18,6 +19,8 @@ type field struct {
 	weight       float32
 	typicalWords float32
 	lengthEffect float32 // from 0, none, to 1, in proportion
+	presence     float32 // how much a use here makes a word common
+	openingBonus float32 // for each of its first openingWords, which say what a tool is for
 	firstBit     int     // where its opening words are recorded in a posting's places
 	bits         int
 	stopWords    bool // they tell names apart, as in scroll_up and scroll_down
@@ -27,13 +30,13 @@ type field struct {
 const nameBits = 1<<15 - 1
 
 var (
-	nameField        = field{weight: 3, typicalWords: 3, lengthEffect: 0.3, bits: 15, stopWords: true}
-	titleField       = field{weight: 1, typicalWords: 3, lengthEffect: 0.3, stopWords: true}
-	descriptionField = field{weight: 1, typicalWords: 30, lengthEffect: 0.6, firstBit: 16, bits: 48}
-	parameterField   = field{weight: 0.4, typicalWords: 8, lengthEffect: 0.5}
-	detailField      = field{weight: 0.25, typicalWords: 40, lengthEffect: 0.6}
-	serverField      = field{weight: 2, typicalWords: 1, stopWords: true}
-	aboutServerField = field{weight: 0.4, typicalWords: 12, lengthEffect: 0.5}
+	nameField        = field{presence: 1, weight: 3, typicalWords: 3, lengthEffect: 0.3, bits: 15, stopWords: true}
+	titleField       = field{presence: 1, weight: 1, typicalWords: 3, lengthEffect: 0.3, stopWords: true}
+	descriptionField = field{presence: 1, weight: 1, typicalWords: 30, lengthEffect: 0.5, openingBonus: 0.5, firstBit: 16, bits: 48}
+	parameterField   = field{presence: 0.3, weight: 0.5, typicalWords: 8, lengthEffect: 0.5}
+	detailField      = field{presence: 0.3, weight: 0.35, typicalWords: 40, lengthEffect: 0.6}
+	serverField      = field{presence: 1, weight: 2, typicalWords: 1, stopWords: true}
+	aboutServerField = field{presence: 1, weight: 0.4, typicalWords: 12, lengthEffect: 0.5}
 )
 
 // texts passes on the searchable text of a tool, field by field.
@@ -46,12 +49,12 @@ func (t Tool) texts(yield func(field, string)) {
 		title = definition.Get("annotations.title").Str
 	}
 	yield(nameField, t.Name)
+	yield(serverField, t.Server)
 	yield(titleField, title)
 	yield(descriptionField, definition.Get("description").Str)
 	yield(parameterField, p.names.String())
 	yield(parameterField, p.values.String())
 	yield(detailField, p.details.String())
-	yield(serverField, t.Server)
 	yield(aboutServerField, t.ServerDescription)
 }
 

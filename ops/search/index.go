@@ -38,7 +38,7 @@ type word struct {
 // A family is the words that have one stem.
 type family struct {
 	words    []*word
-	tools    int // how many use any of them
+	tools    float32 // how many use any of them; one that does so only in passing counts in part
 	lastTool int32
 }
 
@@ -83,9 +83,13 @@ func (x *Index) add(tool int32, f field, found []token) {
 		if w.stop && !f.stopWords {
 			continue
 		}
-		p := w.postingFor(tool)
+		p := w.postingFor(tool, f.presence)
 		p.frequency += frequency
-		if place := t.place - skipped; !w.stop && place < f.bits {
+		place := t.place - skipped
+		if place < openingWords {
+			p.frequency += f.openingBonus
+		}
+		if !w.stop && place < f.bits {
 			p.places |= 1 << (f.firstBit + place)
 			x.tools[tool].nameWords = max(x.tools[tool].nameWords, bits.Len64(p.places&nameBits))
 		}
@@ -107,18 +111,18 @@ func (x *Index) intern(text string) *word {
 	return w
 }
 
-func (w *word) postingFor(tool int32) *posting {
+func (w *word) postingFor(tool int32, presence float32) *posting {
 	if n := len(w.postings); n == 0 || w.postings[n-1].tool != tool {
 		w.postings = append(w.postings, posting{tool: tool})
 	}
 	if w.family.lastTool != tool {
 		w.family.lastTool = tool
-		w.family.tools++
+		w.family.tools += presence
 	}
 	return &w.postings[len(w.postings)-1]
 }
 
 // rarity is BM25's inverse document frequency.
 func (x *Index) rarity(f *family) float32 {
-	return float32(math.Log(1 + (float64(len(x.tools)-f.tools)+0.5)/(float64(f.tools)+0.5)))
+	return float32(math.Log(1 + (float64(len(x.tools))-float64(f.tools)+0.5)/(float64(f.tools)+0.5)))
 }

@@ -4,10 +4,16 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/blevesearch/snowballstem"
+	stemmer "github.com/blevesearch/snowballstem/english"
 	"github.com/kljensen/snowball/english"
 )
 
-func stem(text string) string { return english.Stem(text, true) }
+func stem(text string) string {
+	env := snowballstem.NewEnv(text)
+	stemmer.Stem(env)
+	return env.Current()
+}
 
 func isStopWord(text string) bool {
 	switch text {
@@ -79,13 +85,15 @@ map 地图
 translate 翻译
 `
 
-// synonyms maps a stem to the other words that can mean the same.
+// synonyms maps a stem to the other stems that can mean the same.
 var synonyms = sync.OnceValue(func() map[string][]string {
 	table := map[string][]string{}
 	for line := range strings.Lines(synonymTable) {
 		group := strings.Fields(line)
 		for i, text := range group {
-			root := stem(text)
+			group[i] = stem(text)
+		}
+		for i, root := range group {
 			table[root] = append(append(table[root], group[:i]...), group[i+1:]...)
 		}
 	}

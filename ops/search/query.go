@@ -1,31 +1,35 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 )
 
 const (
 	longestQuery = 2048 // bytes that are read
-	mostTerms    = 48
+	mostTerms    = 32
 	mostUnknown  = 8 // words that are corrected or split
 	shortQuery   = 3 // up to this many words, the last may be unfinished even though it is a word
 )
 
 // How far each reading of a query's word is trusted. The word as typed has 1.
-var (
-	otherFormTrust  float32 = 0.85
-	compoundTrust   float32 = 0.8
-	synonymTrust    float32 = 0.5
-	completionTrust float32 = 0.5
-	correctionTrust float32 = 0.6
-	weakTrust       float32 = 0.3
+const (
+	otherFormTrust  = 0.8
+	compoundTrust   = 0.9
+	synonymTrust    = 0.7
+	completionTrust = 0.5
+	correctionTrust = 0.6
 )
+
+// minorWeight is for a stop word, a repeat, or a part of a known word. Any other word has 1.
+const minorWeight = 0.25
 
 // A term is one word of the query, as the indexed words that it may stand for.
 type term struct {
 	readings []reading
-	weak     bool // it orders the matches but makes none: a stop word, or one character of a Chinese word
+	weight   float32
+	weak     bool // it orders the matches but makes none
 }
 
 type reading struct {
@@ -34,24 +38,28 @@ type reading struct {
 	rarity float32
 }
 
-// parse turns a query into terms, in order and without repeats.
+// parse turns a query into terms, in order.
 func (x *Index) parse(query string) []term {
 	words := x.queryWords(query)
 	onlyStopWords := !slices.ContainsFunc(words, func(w queryWord) bool { return !isStopWord(w.text) })
 	var terms []term
-	seen := map[string]bool{}
-	for i, w := range words {
-		var t term
-		if t.weak = w.extra || isStopWord(w.text) && !onlyStopWords; t.weak {
-			x.read(&t, x.forms(w.text), weakTrust)
-		} else {
-			t = x.interpret(words, i)
+	seen := map[string]int{}
+	for i := 0; i < len(words) && len(terms) < mostTerms; i++ {
+		w := words[i]
+		if seen[w.root]++; seen[w.root] > 2 {
+			continue
 		}
-		if root := stem(w.text); len(t.readings) > 0 && !seen[root] {
-			seen[root] = true
-			if terms = append(terms, t); len(terms) == mostTerms {
-				break
-			}
+		t := term{weight: 1, weak: w.extra || isStopWord(w.text) && !onlyStopWords}
+		if t.weak || w.part || seen[w.root] > 1 {
+			t.weight = minorWeight
+		}
+		if t.weak {
+			x.read(&t, x.forms(w.root), 1)
+		} else {
+			x.interpret(&t, words, i)
+		}
+		if len(t.readings) > 0 {
+			terms = append(terms, t)
 		}
 	}
 	return terms
@@ -59,27 +67,35 @@ func (x *Index) parse(query string) []term {
 
 type queryWord struct {
 	token
+	root        string
+	part        bool // of a word that is known whole, as "hub" is of "GitHub"
 	corrections []*word
 }
+
+func newQueryWord(t token) queryWord { return queryWord{token: t, root: stem(t.text)} }
 
 // queryWords splits a query, and guesses at the first few words that no tool uses.
 func (x *Index) queryWords(query string) []queryWord {
 	var words, characters []queryWord
-	unknown := 0
+	unknown, partBytes := 0, 0
 	for t := range tokens(query) {
-		w := queryWord{token: t}
+		w := newQueryWord(t)
 		switch {
 		case t.extra && utf8.RuneCountInString(t.text) == 1:
 			characters = append(characters, w)
 			continue
-		case t.extra: // interpret joins the parts again
+		case t.extra && !x.knows(w):
 			continue
-		case unknown < mostUnknown && isAlphabetic(t.text) && !x.knows(t.text):
+		case t.extra:
+			w.extra, partBytes = false, len(t.text)
+		case partBytes > 0:
+			w.part, partBytes = true, partBytes-len(t.text)
+		case unknown < mostUnknown && isAlphabetic(t.text) && !x.knows(w):
 			unknown++
 			w.corrections = x.corrections(t.text)
 			if halves := x.halves(t.text); halves != nil && len(w.corrections) == 0 {
-				words = append(words, queryWord{token: token{text: halves[0]}})
-				w.text = halves[1]
+				words = append(words, newQueryWord(token{text: halves[0]}))
+				w = newQueryWord(token{text: halves[1]})
 			}
 		}
 		words = append(words, w)
@@ -87,35 +103,47 @@ func (x *Index) queryWords(query string) []queryWord {
 	return append(words, characters...)
 }
 
-func (x *Index) knows(text string) bool {
-	return isStopWord(text) || x.forms(text) != nil || synonyms()[stem(text)] != nil
+func (x *Index) knows(w queryWord) bool {
+	return isStopWord(w.text) || x.forms(w.root) != nil || synonyms()[w.root] != nil
 }
 
-// interpret gathers the readings of words[i], the most trusted first.
-func (x *Index) interpret(words []queryWord, i int) term {
-	var t term
-	text := words[i].text
+// interpret gives t the readings of words[i], the most trusted first.
+func (x *Index) interpret(t *term, words []queryWord, i int) {
+	text, root := words[i].text, words[i].root
 	if w := x.words[text]; w != nil {
-		x.read(&t, []*word{w}, 1)
+		x.read(t, []*word{w}, 1)
 	}
-	x.read(&t, x.forms(text), otherFormTrust)
+	x.read(t, x.forms(root), otherFormTrust)
 	known := len(t.readings) > 0
 	for j := max(i-1, 0); j <= i && j+1 < len(words); j++ {
 		if joined := words[j].text + words[j+1].text; isAlphabetic(joined) && !isStopWord(joined) {
-			x.read(&t, x.forms(joined), compoundTrust)
+			x.read(t, x.forms(stem(joined)), compoundTrust)
 		}
 	}
 	for _, w := range words[i].corrections {
-		x.read(&t, w.family.words, correctionTrust)
+		x.read(t, w.family.words, correctionTrust)
 	}
 	unfinished := i == len(words)-1 && len(words) <= shortQuery
 	if !isStopWord(text) && (!known && len(text) >= 3 || unfinished && len(text) >= 2) {
-		x.read(&t, x.completions(text), completionTrust)
+		x.read(t, x.completions(text), completionTrust)
 	}
-	for _, synonym := range synonyms()[stem(text)] {
-		x.read(&t, x.forms(synonym), synonymTrust)
+	own := len(t.readings)
+	for _, synonym := range synonyms()[root] {
+		x.read(t, x.forms(synonym), synonymTrust)
 	}
-	return t
+	t.temper(own)
+}
+
+// temper lowers the rarity of a word whose synonyms are common: "show" says little where most tools say "get".
+func (t *term) temper(firstSynonym int) {
+	if firstSynonym == len(t.readings) {
+		return
+	}
+	commonest := slices.MinFunc(t.readings[firstSynonym:], func(a, b reading) int { return cmp.Compare(a.rarity, b.rarity) })
+	ceiling := (2*commonest.rarity + t.readings[0].rarity) / 3
+	for i := range t.readings {
+		t.readings[i].rarity = min(t.readings[i].rarity, ceiling)
+	}
 }
 
 // read adds readings to t. None counts as rarer than the first, or a far-fetched one would outweigh it.

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-var (
-	saturation     float32 = 1.2 // BM25's k1
-	adjacencyBonus float32 = 0.2 // for a word that follows the query's previous word
-	coverageBonus  float32 = 0.4 // for a name that has only words of the query
+const (
+	saturation     = 1.6 // BM25's k1
+	adjacencyBonus = 0.2 // for a word that follows the query's previous word
+	coverageBonus  = 0.3 // a share of the score, for a name that has only words of the query
+	wholeNameBonus = 0.7 // added for the same, to lift a name whose words are all common
 )
 
 // Search returns the positions of at most `most` matching tools, best first, and how many match in all.
@@ -23,10 +24,10 @@ func (x *Index) Search(query string, keep func(int) bool, most int) (best []int,
 	for i := range x.tools {
 		tool, t := &x.tools[i], &tallies[i]
 		naming := tool.namedBy(query, squeezed)
-		if (t.matched || naming != unnamed) && (keep == nil || keep(i)) {
+		if (t.lastTerm > 0 || naming != unnamed) && (keep == nil || keep(i)) {
 			total++
 			coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
-			top.offer(match{i, naming, t.score * (1 + coverageBonus*coverage)})
+			top.offer(match{i, naming, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
 		}
 	}
 	top.trim()
@@ -40,10 +41,9 @@ func (x *Index) Search(query string, keep func(int) bool, most int) (best []int,
 type tally struct {
 	score     float32
 	nameWords float32 // how many the query has, by trust
-	covered   uint64  // their places
-	previous  uint64  // the places of the term numbered lastTerm
-	lastTerm  int32
-	matched   bool
+	covered   uint16  // their places
+	lastTerm  int16   // the last one that matched, counted from 1
+	previous  uint64  // its places
 	// The current term's readings, gathered:
 	frequency, weight float32
 	places            uint64
@@ -53,7 +53,7 @@ type tally struct {
 func (x *Index) score(terms []term) []tally {
 	tallies := make([]tally, len(x.tools))
 	touched := make([]int32, 0, len(x.tools))
-	var number int32
+	var number int16
 	for _, term := range terms {
 		touched = touched[:0]
 		for _, r := range term.readings {
@@ -69,7 +69,7 @@ func (x *Index) score(terms []term) []tally {
 			number++
 		}
 		for _, tool := range touched {
-			tallies[tool].settle(number, term.weak)
+			tallies[tool].settle(number, term.weight, term.weak)
 		}
 	}
 	return tallies
@@ -81,19 +81,22 @@ func (t *tally) gather(r reading, p posting) {
 		t.weight = weight
 	}
 	t.places |= p.places
-	t.nameWords += r.trust * float32(bits.OnesCount64(p.places&nameBits&^t.covered))
-	t.covered |= p.places
+	if fresh := uint16(p.places&nameBits) &^ t.covered; fresh != 0 {
+		t.nameWords += r.trust * float32(bits.OnesCount16(fresh))
+		t.covered |= fresh
+	}
 }
 
-func (t *tally) settle(number int32, weak bool) {
+func (t *tally) settle(number int16, weight float32, weak bool) {
 	gain := t.weight * t.frequency / (saturation + t.frequency)
 	if !weak {
-		if t.lastTerm == number-1 && t.previous<<1&t.places != 0 {
+		// Equal places mean that both terms found the same word.
+		if t.lastTerm == number-1 && t.previous<<1&t.places != 0 && t.previous != t.places {
 			gain += adjacencyBonus * t.weight
 		}
-		t.matched, t.lastTerm, t.previous = true, number, t.places
+		t.lastTerm, t.previous = number, t.places
 	}
-	t.score += gain
+	t.score += weight * gain
 	t.frequency, t.weight, t.places = 0, 0, 0
 }
 
@@ -108,8 +111,8 @@ const (
 )
 
 func (e *entry) namedBy(query, squeezed string) naming {
-	rest, qualified := strings.CutPrefix(squeezed, e.squeezedServer)
-	if squeezed != e.squeezedName && (!qualified || rest != e.squeezedName) {
+	split := len(squeezed) - len(e.squeezedName)
+	if split != 0 && split != len(e.squeezedServer) || squeezed[split:] != e.squeezedName || split > 0 && squeezed[:split] != e.squeezedServer {
 		return unnamed
 	}
 	spellings := []string{e.name, e.server + "/" + e.name, e.server + "." + e.name}
@@ -131,7 +134,7 @@ type match struct {
 }
 
 func bestFirst(a, b match) int {
-	return cmp.Or(cmp.Compare(b.naming, a.naming), cmp.Compare(b.score, a.score), a.tool-b.tool)
+	return cmp.Or(int(b.naming-a.naming), cmp.Compare(b.score, a.score), a.tool-b.tool)
 }
 
 // leaders keeps the best matches without sorting them all.

@@ -47,9 +47,9 @@ func (v *vocabulary) arrange() {
 	}
 }
 
-// forms returns the indexed words that have text's stem.
-func (v *vocabulary) forms(text string) []*word {
-	if f := v.families[stem(text)]; f != nil && f.tools > 0 {
+// forms returns the indexed words that have a stem.
+func (v *vocabulary) forms(root string) []*word {
+	if f := v.families[root]; f != nil && f.tools > 0 {
 		return f.words
 	}
 	return nil
@@ -109,7 +109,7 @@ func (v *vocabulary) within(text string, edits int) []*word {
 func (v *vocabulary) halves(text string) []string {
 	const shortest = 3
 	for i := shortest; i <= len(text)-shortest; i++ {
-		if w := v.words[text[:i]]; w != nil && !w.stop && !isStopWord(text[i:]) && v.forms(text[i:]) != nil {
+		if w := v.words[text[:i]]; w != nil && !w.stop && !isStopWord(text[i:]) && v.forms(stem(text[i:])) != nil {
 			return []string{text[:i], text[i:]}
 		}
 	}

@@ -57,9 +57,13 @@ const (
 
 func scriptOf(r rune) script {
 	switch {
-	case r >= utf8.RuneSelf && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)):
+	case 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9':
+		return spaced
+	case r < utf8.RuneSelf:
+		return separator
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai):
 		return unspaced
-	case unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r):
+	case unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark):
 		return spaced
 	}
 	return separator
@@ -112,8 +116,11 @@ func splitPairs(run string, emit func(word string, extra bool)) {
 
 // fold lowers the case and drops the accents of Latin letters.
 func fold(word string) string {
+	if utf8.RuneCountInString(word) == len(word) {
+		return strings.ToLower(word)
+	}
 	return strings.Map(func(r rune) rune {
-		if r >= utf8.RuneSelf && unicode.Is(unicode.Latin, r) {
+		if unicode.Is(unicode.Latin, r) {
 			r, _ = utf8.DecodeRuneInString(norm.NFD.String(string(r)))
 		}
 		return unicode.ToLower(r)

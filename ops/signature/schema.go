@@ -20,7 +20,7 @@ type schema struct {
 	steps   int
 	scanned int
 	targets map[string]gjson.Result // by reference
-	open    []string                // the objects being spelt out, to notice one that contains itself
+	open    []string                // the objects and arrays being spelt out
 }
 
 // A field is a property of an object.
@@ -44,6 +44,17 @@ func (s *schema) visit(node gjson.Result) bool {
 	s.scanned += len(node.Raw)
 	return s.steps >= 0 && s.scanned <= mostScanned
 }
+
+// enter reports whether node can be spelt out, which it cannot inside itself. If so, leave must follow.
+func (s *schema) enter(node gjson.Result) bool {
+	if slices.Contains(s.open, node.Raw) {
+		return false
+	}
+	s.open = append(s.open, node.Raw)
+	return true
+}
+
+func (s *schema) leave() { s.open = s.open[:len(s.open)-1] }
 
 // parts returns node and the schemas that apply together with it, through $ref and allOf.
 func (s *schema) parts(node gjson.Result) []gjson.Result {

@@ -59,7 +59,7 @@ func (s *schema) declarations(fields []field, room int) []string {
 	typed := make([]string, len(shown))
 	for depth := deepestType; depth >= 0; depth-- {
 		for i := range shown {
-			typed[i] = ": " + s.boundedType(fields[i].node, depth)
+			typed[i] = ": " + s.boundedType(fields[i], depth)
 		}
 		if len(strings.Join(typed, "")) <= min(room, usualLine) {
 			break
@@ -77,13 +77,22 @@ func (s *schema) declarations(fields []field, room int) []string {
 func width(declarations []string) int { return len(strings.Join(declarations, ", ")) }
 
 // boundedType gives each parameter its own allowance of work, so that an odd one cannot starve the rest.
-func (s *schema) boundedType(node gjson.Result, depth int) string {
+func (s *schema) boundedType(f field, depth int) string {
 	s.steps = mostSteps
-	text := union(s.types(node, depth))
+	text := s.fieldType(f, depth)
 	if len(text) > longestType && depth > 0 {
-		return s.boundedType(node, depth-1)
+		return s.boundedType(f, depth-1)
 	}
 	return shorten(text, longestType)
+}
+
+// fieldType leaves out an optional field's null, which says no more than its question mark.
+func (s *schema) fieldType(f field, depth int) string {
+	types := s.types(f.node, depth)
+	if !f.required && len(types) > 1 {
+		types = slices.DeleteFunc(types, func(t string) bool { return t == "null" })
+	}
+	return union(types)
 }
 
 // types lists the alternatives that node allows, in TypeScript's notation. None means any.
@@ -100,6 +109,8 @@ func (s *schema) types(node gjson.Result, depth int) []string {
 				kind = s.arrayType(option, depth)
 			case "object":
 				kind = s.objectType(option, depth)
+			case "integer":
+				kind = "int"
 			}
 			types = append(types, kind)
 		}
@@ -108,6 +119,10 @@ func (s *schema) types(node gjson.Result, depth int) []string {
 }
 
 func (s *schema) arrayType(node gjson.Result, depth int) string {
+	if !s.enter(node) {
+		return "any[]"
+	}
+	defer s.leave()
 	items := s.types(node.Get("items"), depth)
 	text := union(items)
 	if slices.ContainsFunc(items, func(item string) bool { return item != items[0] }) {
@@ -117,14 +132,17 @@ func (s *schema) arrayType(node gjson.Result, depth int) string {
 }
 
 func (s *schema) objectType(node gjson.Result, depth int) string {
-	if depth == 0 || slices.Contains(s.open, node.Raw) {
+	if depth == 0 || !s.enter(node) {
 		return "object"
 	}
-	s.open = append(s.open, node.Raw)
-	defer func() { s.open = s.open[:len(s.open)-1] }()
+	defer s.leave()
 	var members []string
 	for _, f := range s.fields(node) {
-		if members = append(members, f.label()+": "+union(s.types(f.node, depth-1))); width(members) > longestType {
+		member := f.label()
+		if text := s.fieldType(f, depth-1); text != "string" { // most members are, and readers assume it
+			member += ": " + text
+		}
+		if members = append(members, member); width(members) > longestType {
 			break // boundedType will ask again for less
 		}
 	}

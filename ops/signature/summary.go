@@ -1,8 +1,10 @@
 package signature
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -10,18 +12,25 @@ import (
 )
 
 const (
-	longestSummary = 140
+	// A summary may take this share of its definition's bytes, within these bounds in characters.
+	summaryShare  = 12
+	shortestLimit = 56
+	longestLimit  = 160
+
 	longestOpening = 4096 // how much of a description is looked at
 )
 
-var markup = strings.NewReplacer("```", "~~~", "**", "", "`", "")
+var (
+	markup = strings.NewReplacer("```", "~~~", "**", "", "`", "")
+	link   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`!?\[([^\]]*)\]\([^)]*\)`) })
+)
 
 // Summary returns about the first sentence of a tool's description, or else its title, on one line.
 func Summary(definition []byte) string {
 	tool := gjson.ParseBytes(definition)
 	for _, path := range []string{"description", "title", "annotations.title"} {
 		if text := firstSentence(firstParagraph(shorten(tool.Get(path).Str, longestOpening))); text != "" {
-			return shortenAtWord(text, longestSummary)
+			return shortenAtWord(text, min(max(len(definition)/summaryShare, shortestLimit), longestLimit))
 		}
 	}
 	return ""
@@ -32,7 +41,7 @@ func firstParagraph(text string) string {
 	var heading, paragraph string
 	inCode := false
 	for line := range strings.Lines(text) {
-		line = plain(markup.Replace(line))
+		line = plain(markup.Replace(link().ReplaceAllString(line, "$1")))
 		marker, rest, _ := strings.Cut(line, " ")
 		isFence := strings.HasPrefix(line, "~~~")
 		isHeading := marker != "" && strings.Trim(marker, "#") == ""
@@ -107,10 +116,15 @@ func shorten(text string, size int) string {
 	return strings.ToValidUTF8(text[:size-len(omitted)], "") + omitted
 }
 
-func shortenAtWord(text string, size int) string {
-	short := shorten(text, size)
-	if space := strings.LastIndexByte(short, ' '); short != text && space > size*3/4 {
-		return short[:space] + omitted
+// shortenAtWord cuts text to about most characters, at a space if there is one nearby.
+func shortenAtWord(text string, most int) string {
+	characters := []rune(text)
+	if len(characters) <= most+len(omitted) {
+		return text
 	}
-	return short
+	short := string(characters[:most])
+	if space := strings.LastIndexByte(short, ' '); space > len(short)*3/4 {
+		short = short[:space]
+	}
+	return strings.TrimRight(short, ",;: ") + omitted
 }

@@ -25,8 +25,12 @@ func readCatalog(path string) ([]search.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	var compact bytes.Buffer // as servers send it
 	var servers map[string][]json.RawMessage
-	if err := json.Unmarshal(data, &servers); err != nil {
+	if err = json.Compact(&compact, data); err == nil {
+		err = json.Unmarshal(compact.Bytes(), &servers)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var tools []search.Tool

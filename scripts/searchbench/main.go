@@ -76,7 +76,8 @@ func measure(tools []search.Tool, queries []query) (hit1, hit5, mrr float64) {
 
 // briefShare returns the bytes of all brief matches over those of all full ones, as compact JSON.
 func briefShare(tools []search.Tool) (float64, error) {
-	var brief, full bytes.Buffer
+	var brief bytes.Buffer
+	full := 0
 	encoder := json.NewEncoder(&brief)
 	encoder.SetEscapeHTML(false)
 	for _, tool := range tools {
@@ -84,10 +85,10 @@ func briefShare(tools []search.Tool) (float64, error) {
 			"server": tool.Server, "name": tool.Name,
 			"description": signature.Summary(tool.Definition), "signature": signature.Of(tool.Definition),
 		})
-		if err := errors.Join(err, json.Compact(&full, tool.Definition)); err != nil {
+		if err != nil {
 			return 0, err
 		}
-		fmt.Fprintf(&full, "\"server\":%q,\n", tool.Server)
+		full += len(`"server":"",`) + len(tool.Server) + len(tool.Definition)
 	}
-	return float64(brief.Len()) / float64(full.Len()), nil
+	return float64(brief.Len()-len(tools)) / float64(full), nil // less the encoder's newlines
 }

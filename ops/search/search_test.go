@@ -1,0 +1,193 @@
+package search
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func tool(server, name, description string) Tool {
+	definition, _ := json.Marshal(map[string]string{"name": name, "description": description})
+	return Tool{Server: server, Name: name, Definition: definition}
+}
+
+var catalogue = []Tool{
+	tool("browser", "take_screenshot", "Capture an image of the page."),
+	tool("browser", "take_snapshot", "Describe the page as text. Prefer this to take_screenshot; a screenshot is larger."),
+	tool("browser", "scroll_down", "Scroll the page."),
+	tool("browser", "scroll_up", "Scroll the page."),
+	tool("browser", "listConsoleMessages", "What the page's JavaScript printed."),
+	tool("files", "read_file", "Read the contents of a file."),
+	tool("files", "delete_file", "Delete a file."),
+	tool("files", "list-directory", "List the entries of a directory."),
+	tool("files", "search", "Find files by a pattern."),
+	tool("git", "create_branch", "Create a branch."),
+	tool("github", "create_issue", "Create an issue in a repository."),
+	tool("github", "merge_pull_request", "Merge a pull request."),
+	tool("gitlab", "create_issue", "Create an issue in a repository."),
+	tool("gitlab", "Search", "Search everything: search code, search people."),
+	tool("cloud", "keyvault_secret_get", "Fetch a secret."),
+	tool("cloud", "upload", "Put objects at S3 URLs."),
+	tool("cloud", "whoami", "The signed-in account."),
+	tool("cloud", "+", "Sum."),
+	tool("地图", "route", "规划两地之间的驾车路线，支持GPS坐标。"),
+	tool("地图", "查询天气", "查询城市的天气预报。"),
+	{Server: "shop", ServerDescription: "Warehouse inventory", Name: "op1", Definition: []byte(`{"title":"Café finder"}`)},
+	{Server: "misc", Name: "op2", Definition: []byte(`{"annotations":{"title":"Horoscope"},"inputSchema":{
+		"properties":{"latitude":{"description":"Degrees north"},"mode":{"$ref":"#/$defs/mode"},"default":{"const":"compost"}},
+		"$defs":{"mode":{"anyOf":[{"enum":["bicycle",7]}]}}}}`)},
+	{Server: "misc", Name: "broken", Definition: []byte(`{"description":7,"inputSchema":[true,{"properties":3`)},
+	{Server: "misc", Name: "empty"},
+}
+
+func ids(tools []Tool, positions []int) []string {
+	var found []string
+	for _, i := range positions {
+		found = append(found, tools[i].Server+"/"+tools[i].Name)
+	}
+	return found
+}
+
+func TestBestMatch(t *testing.T) {
+	index := NewIndex(catalogue)
+	for want, queries := range map[string][]string{
+		"browser/take_screenshot": {
+			"take_screenshot", " TAKE_SCREENSHOT\n", "takeScreenshot", "take-screenshot", "`take_screenshot`", "browser__take_screenshot",
+			"screenshot", "screenshots", "screens", "take_scr", "screnshot", "screesnhot", "creenshot", "scrensht", "screen shot",
+			"ｓｃｒｅｅｎｓｈｏｔ", "截图", "I would like you to capture a picture of this web page, please",
+		},
+		"browser/scroll_up":           {"scroll the page up", "up"},
+		"browser/listConsoleMessages": {"console", "list_console_messages", "javascript", "JavaScript", "show console message"},
+		"files/read_file":             {"reading files", "raed fiel", "帮我读取文件"},
+		"files/delete_file":           {"remove a file", "deleted", "删除文件"},
+		"files/list-directory":        {"directories", "show a folder", "direc"},
+		"files/search":                {"search", "files/search", "FILES.SEARCH"},
+		"gitlab/Search":               {"Search", "gitlab/search"},
+		"github/create_issue":         {"github/create_issue", "github.create_issue", "open a new issue on GitHub"},
+		"gitlab/create_issue":         {"GitLab/Create_Issue", "file an issue in gitlab"},
+		"github/merge_pull_request":   {"pullrequest", "mergePull"},
+		"cloud/keyvault_secret_get":   {"key vault", "KeyVault"},
+		"cloud/upload":                {"s3", "URLs"},
+		"cloud/whoami":                {"who am I"},
+		"cloud/+":                     {"+", "cloud/+"},
+		"地图/route":                    {"驾车路线", "怎么规划路线？", "ＧＰＳ坐标", "gps", "车"},
+		"地图/查询天气":                     {"查询天气", "北京明天天气怎么样", "weather"},
+		"shop/op1":                    {"inventory", "shop", "cafe", "CAFÉ"},
+		"misc/op2":                    {"horoscope", "latitude", "degrees", "bicycle", "compost"},
+		"misc/broken":                 {"broken"},
+		"misc/empty":                  {"empty"},
+	} {
+		for _, query := range queries {
+			if best, _ := index.Search(query, nil, 3); len(best) == 0 || ids(catalogue, best)[0] != want {
+				t.Errorf("%q found %v, want %s first", query, ids(catalogue, best), want)
+			}
+		}
+	}
+}
+
+func TestNoMatch(t *testing.T) {
+	index := NewIndex(catalogue)
+	for _, query := range []string{
+		"", " ", "?!", "\xff\x00", "zzzz", "xyzzy plugh", "qwertyuiop", "asdf", "xq7z9", "the of a",
+		"up the flibbertigibbet", "鑫淼犇", "火车站", "properties", strings.Repeat("x", 1<<20),
+	} {
+		if best, total := index.Search(query, nil, 5); len(best) > 0 || total > 0 {
+			t.Errorf("%.20q found %v of %d", query, ids(catalogue, best), total)
+		}
+	}
+	if _, total := NewIndex(nil).Search("file", nil, 5); total != 0 {
+		t.Errorf("an empty index found %d", total)
+	}
+}
+
+func TestAdjacentWordsWin(t *testing.T) {
+	tools := []Tool{tool("s", "one", "zone of a clock time"), tool("s", "two", "clock of a time zone")}
+	if best, _ := NewIndex(tools).Search("time zone", nil, 2); !slices.Equal(best, []int{1, 0}) {
+		t.Errorf("found %v", best)
+	}
+}
+
+func TestKeepAndTotal(t *testing.T) {
+	index := NewIndex(catalogue)
+	notGitHub := func(i int) bool { return catalogue[i].Server != "github" }
+	for _, c := range []struct {
+		query string
+		keep  func(int) bool
+		most  int
+		want  []string
+		total int
+	}{
+		{"issue", nil, 5, []string{"github/create_issue", "gitlab/create_issue"}, 2},
+		{"issue", nil, 1, []string{"github/create_issue"}, 2},
+		{"issue", nil, 0, nil, 2},
+		{"issue", notGitHub, 5, []string{"gitlab/create_issue"}, 1},
+		{"github/merge_pull_request", notGitHub, 5, nil, 0},
+	} {
+		if best, total := index.Search(c.query, c.keep, c.most); !slices.Equal(ids(catalogue, best), c.want) || total != c.total {
+			t.Errorf("%q, %d: found %v of %d, want %v of %d", c.query, c.most, ids(catalogue, best), total, c.want, c.total)
+		}
+	}
+}
+
+// Paging relies on this: every index, caller and limit sees the same order.
+func TestOneOrder(t *testing.T) {
+	const query = "serach the project fil"
+	tools := generate(200)
+	all, total := NewIndex(tools).Search(query, nil, len(tools))
+	if len(all) != total || total < 100 {
+		t.Fatalf("found %d of %d", len(all), total)
+	}
+	index := NewIndex(tools)
+	var callers sync.WaitGroup
+	for most := range 40 {
+		callers.Go(func() {
+			if best, _ := index.Search(query, nil, most); !slices.Equal(best, all[:most]) {
+				t.Errorf("the best %d are %v, want %v", most, best, all[:most])
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestHugeTextsAreReadInPart(t *testing.T) {
+	filler := strings.Repeat("filler ", 100_000)
+	longName := strings.Repeat("n", 500)
+	deep := strings.Repeat(`{"items":`, 100_000) + `{"description":"omega"}` + strings.Repeat("}", 100_000)
+	index := NewIndex([]Tool{
+		tool("s", "wordy", "alpha "+filler+"omega"),
+		tool("own", longName, ""),
+		{Server: "s", Name: "deep", Definition: fmt.Appendf(nil, `{"inputSchema":%s}`, deep)},
+	})
+	for query, want := range map[string][]int{
+		"alpha": {0}, "omega": nil, longName: {1}, "own/" + longName: {1},
+		"deep " + strings.Repeat("? ", 100_000) + "alpha": {2},
+	} {
+		if best, _ := index.Search(query, nil, 5); !slices.Equal(best, want) {
+			t.Errorf("%.20q found %v, want %v", query, best, want)
+		}
+	}
+}
+
+func FuzzExactNameIsFirst(f *testing.F) {
+	f.Add("get_thing", `{"description":"Read a file"}`)
+	f.Add("读 File", `{"inputSchema":{"properties":{"a":{"enum":[`)
+	f.Add(" padded ", "")
+	f.Add("\u0301e", "")
+	f.Fuzz(func(t *testing.T, name, definition string) {
+		if strings.TrimSpace(name) == "" || len(name) > longestQuery/2 {
+			return
+		}
+		tools := append(slices.Clone(catalogue[:8]), Tool{Server: "fuzz", Name: name, Definition: []byte(definition)})
+		index := NewIndex(tools)
+		index.Search(definition, nil, 1)
+		for _, query := range []string{name, "fuzz/" + name} {
+			best, _ := index.Search(query, nil, 1)
+			if len(best) == 0 || tools[best[0]].Name != name && !strings.HasSuffix(strings.TrimSpace(name), tools[best[0]].Name) {
+				t.Errorf("%q found %v", query, ids(tools, best))
+			}
+		}
+	})
+}
