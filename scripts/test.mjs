@@ -1,0 +1,29 @@
+// Runs the Go tests with the race detector, and then the launcher's tests.
+import { readdirSync } from "node:fs";
+import path from "node:path";
+import { Failure, install, isOnPath, launcherDir, main, run } from "./lib/tools.mjs";
+
+async function testGo() {
+  // The race detector is linked with cgo, except on macOS.
+  const [compiler] = (await run(["go", "env", "CC"], { capture: true })).trim().split(" ");
+  if (process.platform === "darwin") return run(["go", "test", "-race", "./..."]);
+  if (isOnPath(compiler)) return run(["go", "test", "-race", "./..."], { env: { CGO_ENABLED: "1" } });
+
+  const lack = `The race detector needs a C compiler, and ${compiler} is not on PATH.`;
+  if (process.env.CI && process.platform === "linux") throw new Failure(lack);
+  console.log(`${lack} The Go tests run without the race detector.`);
+  return run(["go", "test", "./..."]);
+}
+
+async function testLauncher() {
+  await install(launcherDir);
+  // Node 20 takes no glob, and later versions take no folder.
+  const cwd = path.join(launcherDir, "test");
+  const files = readdirSync(cwd).filter((file) => file.endsWith(".test.js"));
+  await run([process.execPath, "--test", "--test-reporter=spec", ...files], { cwd });
+}
+
+await main(async () => {
+  await testGo();
+  await testLauncher();
+});
