@@ -16,9 +16,9 @@ import (
 // The stages of Stop. Each ends early when its work is done.
 const (
 	stdinGrace     = 800 * time.Millisecond // for the server to exit at the end of its input
-	terminateGrace = time.Second            // for its tree to exit on SIGTERM
-	killGrace      = 450 * time.Millisecond // for the system to remove what was killed
-	stderrGrace    = 250 * time.Millisecond // for last words, while a descendant keeps the pipe open
+	terminateGrace = 700 * time.Millisecond // for its tree to exit on SIGTERM
+	killGrace      = 600 * time.Millisecond // for the system to remove what was killed
+	stderrGrace    = 200 * time.Millisecond // for last words, while a descendant keeps the pipe open
 )
 
 // A Spec says how to start a server.
@@ -90,13 +90,13 @@ func (p *Process) ExitStatus() string {
 func (p *Process) Stop() {
 	p.stop.Do(func() {
 		p.tree.survey()
-		_ = p.pipes.in.Close()
+		go func() { _ = p.pipes.in.Close() }() // on Windows, Close can wait for a stalled Write
 		await(p.reaped, stdinGrace)
 		p.tree.end()
 		await(p.drained, stderrGrace)
 		p.pipes.close()
 		<-p.drained
-		await(p.exited, killGrace) // never comes for a server that we lack the right to kill
+		await(p.exited, stderrGrace) // never comes for a server that we lack the right to kill
 	})
 }
 

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Runs the tests of the Windows-specific packages as Windows binaries under Wine, in a temporary prefix.
+# Needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+export WINEPREFIX="$work/prefix" WINEDEBUG=-all
+export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=' # no downloads, menu entries or dialogs
+export LC_ALL=C.UTF-8                                                     # for Chinese file names
+unset DISPLAY WAYLAND_DISPLAY
+
+clean_up() {
+  wineserver --kill 2>/dev/null || true # the server of this prefix alone
+  wineserver --wait 2>/dev/null || true
+  rm -rf "$work"
+}
+trap clean_up EXIT
+
+fail() {
+  echo "wine-test: $*" >&2
+  exit 1
+}
+
+make_prefix() {
+  mkdir "$WINEPREFIX"
+  wineserver --persistent
+  wine wineboot --init >"$work/boot.log" 2>&1 || fail "Wine did not start: $(cat "$work/boot.log")"
+  x86_64-w64-mingw32-gcc -shared -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" \
+    scripts/wine-prng.c -ladvapi32
+}
+
+# Wine 8 lacks the call with which os.RemoveAll deletes, so t.TempDir would fail every test that uses it.
+# This adds a file to the test binary that turns on Go's own fallback for older Windows.
+build_tests() {
+  cat >"$work/fallback.go" <<GO
+package $(basename "$1")
+
+import _ "unsafe"
+
+//go:linkname deleteFallback internal/syscall/windows.TestDeleteatFallback
+var deleteFallback bool
+
+func init() { deleteFallback = true }
+GO
+  echo "{\"Replace\": {\"$PWD/$1/wine_fallback_test.go\": \"$work/fallback.go\"}}" >"$work/overlay.json"
+  GOOS=windows GOARCH=amd64 go test -c -vet=off -overlay "$work/overlay.json" -ldflags=-checklinkname=0 -o "$2" "./$1"
+}
+
+test_package() {
+  local binary log="$work/test.log" passed
+  binary="$work/$(basename "$1").test.exe"
+  build_tests "$1" "$binary"
+  [[ -f $binary ]] || fail "$1 has no tests"
+  if ! (cd "$1" && wine "$binary" -test.v -test.timeout 5m </dev/null >"$log" 2>&1); then
+    grep -v -e '^=== ' -e '--- PASS' "$log" >&2
+    fail "$1 failed"
+  fi
+  if grep -e '--- SKIP' "$log" >&2; then fail "$1 skipped a test"; fi
+  passed=$(grep -c '^--- PASS' "$log") || fail "$1 ran no test"
+  echo "ok  $1 ($passed tests under Wine)"
+}
+
+make_prefix
+packages=("$@")
+((${#packages[@]})) || packages=(mcpclient/{process,hint,state,config,oauth})
+for package in "${packages[@]}"; do
+  test_package "$package"
+done
