@@ -30,11 +30,11 @@ type field struct {
 const nameBits = 1<<15 - 1
 
 var (
-	nameField        = field{presence: 1, weight: 3, typicalWords: 3, lengthEffect: 0.3, bits: 15, stopWords: true}
+	nameField        = field{presence: 1, weight: 2.5, typicalWords: 3, lengthEffect: 0.3, bits: 15, stopWords: true}
 	titleField       = field{presence: 1, weight: 1, typicalWords: 3, lengthEffect: 0.3, stopWords: true}
 	descriptionField = field{presence: 1, weight: 1, typicalWords: 30, lengthEffect: 0.5, openingBonus: 0.5, firstBit: 16, bits: 48}
 	parameterField   = field{presence: 0.3, weight: 0.5, typicalWords: 8, lengthEffect: 0.5}
-	detailField      = field{presence: 0.3, weight: 0.35, typicalWords: 40, lengthEffect: 0.6}
+	detailField      = field{presence: 0.3, weight: 0.5, typicalWords: 40, lengthEffect: 0.6}
 	serverField      = field{presence: 1, weight: 2, typicalWords: 1, stopWords: true}
 	aboutServerField = field{presence: 1, weight: 0.4, typicalWords: 12, lengthEffect: 0.5}
 )

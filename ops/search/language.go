@@ -17,25 +17,26 @@ func stem(text string) string {
 
 func isStopWord(text string) bool {
 	switch text {
-	case "please", "could", "would", "want", "need", "like", "via", "using", "also", "d", "ll", "m", "re", "ve":
+	case "please", "could", "would", "want", "need", "like", "via", "using", "also", "tell", "give", "let", "able", "every", "another", "one", "whether",
+		"something", "anything", "everything", "whatever", "d", "ll", "m", "re", "ve":
 		return true
 	}
 	return english.IsStopWord(text)
 }
 
-// synonymTable has one meaning a line: the verbs that tools are named with, the short forms of programming,
+// synonymTable has one meaning a line: the verbs that tools are named with, everyday nouns of software,
 // and Chinese for common words, since people ask in Chinese for tools that are described in English.
 // A Chinese entry has two characters, as tokens do.
 const synonymTable = `
-list show enumerate 列出 列表
-get show fetch retrieve read view display 获取 查看 显示
+list show enumerate browse 列出 列表
+get show fetch retrieve read view see display 获取 查看 显示
 read open load 读取
-search find lookup locate query 搜索 查找 查询
+search find look lookup locate query 搜索 查找 查询
 create add new make 创建 新建
 add insert append attach 添加 插入
 update edit modify change set 更新 修改 编辑
-delete remove erase drop clear 删除 移除
-write save store 写入 保存
+delete remove erase drop clear discard forget 删除 移除
+write save store remember 写入 保存
 run execute invoke evaluate 运行 执行
 start launch begin 启动 开始
 stop cancel kill terminate 停止 取消
@@ -46,7 +47,10 @@ compare diff difference 比较 差异
 check verify validate 检查 验证
 navigate visit go open 导航 访问 打开
 convert transform 转换
-describe details info information 详情 信息
+undo revert reset restore 撤销 恢复
+switch select choose 切换 选择
+allow permit 允许
+describe inspect details info information 详情 信息
 many multiple several batch bulk 批量
 directory folder dir 目录
 repository repo 仓库
@@ -60,7 +64,7 @@ website webpage page url 网页 页面
 kubernetes k8s
 javascript js
 screenshot 截图 截屏
-file 文件
+file document 文件
 click 点击
 close 关闭
 type fill 输入 填写
@@ -72,15 +76,21 @@ branch 分支
 merge 合并
 message 消息
 user 用户
-time 时间
+time date 时间 日期
 weather 天气
 table 表格
 code 代码
-status 状态
+status state 状态
 network 网络
 request 请求
-task 任务
+task todo 任务
 calendar 日历
+event meeting appointment 会议
+issue ticket bug
+relation relationship link connection 关系 链接
+record row entry 记录
+schema structure 结构
+size large big 大小
 map 地图
 translate 翻译
 `

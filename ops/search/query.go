@@ -8,9 +8,11 @@ import (
 
 const (
 	longestQuery = 2048 // bytes that are read
-	mostTerms    = 32
-	mostUnknown  = 8 // words that are corrected or split
-	shortQuery   = 3 // up to this many words, the last may be unfinished even though it is a word
+	mostWords    = 128
+	mostTerms    = 40
+	mostPostings = 100_000 // that are visited; past it, the commonest words of the query are left out
+	mostUnknown  = 8       // words that are corrected or split
+	shortQuery   = 3       // up to this many words, the last may be unfinished even though it is a word
 )
 
 // How far each reading of a query's word is trusted. The word as typed has 1.
@@ -28,6 +30,7 @@ const minorWeight = 0.25
 // A term is one word of the query, as the indexed words that it may stand for.
 type term struct {
 	readings []reading
+	postings int // of all readings
 	weight   float32
 	weak     bool // it orders the matches but makes none
 }
@@ -62,6 +65,25 @@ func (x *Index) parse(query string) []term {
 			terms = append(terms, t)
 		}
 	}
+	return affordable(terms)
+}
+
+// affordable bounds the work of a long query in a large catalogue. What it drops says the least.
+func affordable(terms []term) []term {
+	work := 0
+	for _, t := range terms {
+		work += t.postings
+	}
+	for work > mostPostings && len(terms) > shortQuery {
+		commonest := 0
+		for i, t := range terms {
+			if t.postings >= terms[commonest].postings {
+				commonest = i
+			}
+		}
+		work -= terms[commonest].postings
+		terms = slices.Delete(terms, commonest, commonest+1)
+	}
 	return terms
 }
 
@@ -79,6 +101,9 @@ func (x *Index) queryWords(query string) []queryWord {
 	var words, characters []queryWord
 	unknown, partBytes := 0, 0
 	for t := range tokens(query) {
+		if len(words)+len(characters) >= mostWords {
+			break
+		}
 		w := newQueryWord(t)
 		switch {
 		case t.extra && utf8.RuneCountInString(t.text) == 1:
@@ -157,5 +182,6 @@ func (x *Index) read(t *term, words []*word, trust float32) {
 			rarity = min(rarity, t.readings[0].rarity)
 		}
 		t.readings = append(t.readings, reading{w, trust, rarity})
+		t.postings += len(w.postings)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	saturation     = 1.6 // BM25's k1
+	saturation     = 1.0 // BM25's k1
 	adjacencyBonus = 0.2 // for a word that follows the query's previous word
 	coverageBonus  = 0.3 // a share of the score, for a name that has only words of the query
 	wholeNameBonus = 0.7 // added for the same, to lift a name whose words are all common
@@ -57,12 +57,13 @@ func (x *Index) score(terms []term) []tally {
 	for _, term := range terms {
 		touched = touched[:0]
 		for _, r := range term.readings {
+			share := r.trust / term.readings[0].trust // a word's best reading stands for all of it
 			for _, p := range r.word.postings {
 				t := &tallies[p.tool]
 				if t.frequency == 0 {
 					touched = append(touched, p.tool)
 				}
-				t.gather(r, p)
+				t.gather(r, share, p)
 			}
 		}
 		if !term.weak {
@@ -75,14 +76,14 @@ func (x *Index) score(terms []term) []tally {
 	return tallies
 }
 
-func (t *tally) gather(r reading, p posting) {
+func (t *tally) gather(r reading, share float32, p posting) {
 	t.frequency += r.trust * p.frequency
 	if weight := r.trust * r.rarity; weight > t.weight {
 		t.weight = weight
 	}
 	t.places |= p.places
 	if fresh := uint16(p.places&nameBits) &^ t.covered; fresh != 0 {
-		t.nameWords += r.trust * float32(bits.OnesCount16(fresh))
+		t.nameWords += share * float32(bits.OnesCount16(fresh))
 		t.covered |= fresh
 	}
 }

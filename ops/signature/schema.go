@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	mostSteps    = 100     // schemas visited for one question: references can loop, or multiply
-	mostScanned  = 4 << 20 // bytes looked through for one definition, besides those of its first visit
+	mostSteps    = 100      // schemas visited for one question: references can loop, or multiply
+	mostScanned  = 16 << 20 // bytes looked through for one definition, besides those of its first visit
 	mostElements = 10_000
 )
 
