@@ -1,0 +1,103 @@
+// Runs the official MCP conformance suite's client scenarios against our executable.
+// Usage: node scripts/conformance/run.mjs    (QUEQIAO_MCP_BINARY names an executable that is already built)
+import { execFileSync, execSync, spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ALSO_REQUIRED, COMPLETED, EXPECTED_FAILURES, REVISIONS } from "./expectations.mjs";
+
+/** @typedef {{ id: string, status: string, description?: string, errorMessage?: string }} Check */
+
+const here = dirname(fileURLToPath(import.meta.url));
+const suite = join(here, "node_modules", "@modelcontextprotocol", "conformance");
+
+/** @param {string[]} path */
+const read = (...path) => readFileSync(join(...path), "utf8");
+
+function installSuite() {
+  const pinned = JSON.parse(read(here, "package.json")).devDependencies["@modelcontextprotocol/conformance"];
+  if (existsSync(suite) && JSON.parse(read(suite, "package.json")).version === pinned) return;
+  execSync("npm ci --ignore-scripts --no-audit --no-fund", { cwd: here, stdio: "inherit" });
+}
+
+/** @param {string} folder */
+function executable(folder) {
+  if (process.env.QUEQIAO_MCP_BINARY) return resolve(process.env.QUEQIAO_MCP_BINARY);
+  const path = join(folder, process.platform === "win32" ? "queqiao-mcp.exe" : "queqiao-mcp");
+  execFileSync("go", ["build", "-o", path, "."], { cwd: join(here, "..", ".."), stdio: "inherit" });
+  return path;
+}
+
+/**
+ * Returns the folder of the results. The suite's own verdict is not used, since it overlooks a client that fails or
+ * hangs after the last check.
+ * @param {string} revision
+ * @param {string} binary
+ * @param {string} folder
+ */
+function runSuite(revision, binary, folder) {
+  const results = join(folder, revision);
+  const args = ["client", "--requirements", revision, "--command", "node client.mjs", "--timeout", "180000", "--output-dir", results];
+  const PATH = dirname(process.execPath) + delimiter + process.env.PATH;
+  const env = { ...process.env, PATH, QUEQIAO_MCP_BINARY: binary, CONFORMANCE_FOLDER: folder };
+  const { stdout, stderr } = spawnSync(process.execPath, [join(suite, "dist", "index.js"), ...args], { cwd: here, env, encoding: "utf8", maxBuffer: Infinity });
+  if (!stdout.includes("SUITE SUMMARY")) throw new Error(`The suite did not finish:\n${stdout}${stderr}`);
+  return results;
+}
+
+/**
+ * @param {string} revision
+ * @returns {string[]}
+ */
+function requiredScenarios(revision) {
+  const yaml = createRequire(import.meta.url)("yaml"); // not an import: it may have been installed a moment ago
+  return [...yaml.parse(read(suite, "requirements", `${revision}.yaml`)).client, ...ALSO_REQUIRED];
+}
+
+/**
+ * Lists how a scenario's outcome differs from the expected one. As in the suite, a warning is a failure.
+ * @param {string} results
+ * @param {string} scenario
+ */
+function surprises(results, scenario) {
+  const parent = join(results, dirname(scenario));
+  const name = readdirSync(parent).find((entry) => entry.replace(/-\d{4}-\d\d-\d\dT.*/, "") === basename(scenario));
+  if (!name || !existsSync(join(parent, name, "checks.json"))) return ["the suite left no result"];
+  /** @type {Check[]} */
+  const checks = JSON.parse(read(parent, name, "checks.json"));
+  const failed = checks.filter(({ status }) => status === "FAILURE" || status === "WARNING");
+  const expected = EXPECTED_FAILURES[scenario]?.checks ?? [];
+  const found = [
+    ...failed.filter(({ id }) => !expected.includes(id)).map((check) => `${check.id}: ${check.errorMessage ?? check.description}`),
+    ...expected.filter((id) => !failed.some((check) => check.id === id)).map((id) => `${id} no longer fails: update expectations.mjs`),
+  ];
+  if (!checks.some(({ status }) => status === "SUCCESS") && expected.length === 0) found.push("no check succeeded");
+  if (read(parent, name, "stdout.txt").trim() !== COMPLETED) found.push(`the client did not complete:\n${read(parent, name, "stderr.txt")}`);
+  return found;
+}
+
+if (Number.parseInt(process.versions.node, 10) < 24) {
+  console.error(`The conformance suite needs Node 24 or later, and this is ${process.version}.`);
+  process.exit(1);
+}
+installSuite();
+const folder = mkdtempSync(join(tmpdir(), "queqiao-mcp-conformance-"));
+const binary = executable(folder);
+const count = { passed: 0, failed: 0, expected: 0 };
+for (const revision of REVISIONS) {
+  const results = runSuite(revision, binary, folder);
+  for (const scenario of requiredScenarios(revision)) {
+    const found = surprises(results, scenario);
+    const reason = EXPECTED_FAILURES[scenario]?.reason;
+    const outcome = found.length > 0 ? "failed" : reason ? "expected" : "passed";
+    count[outcome]++;
+    console.log(`${outcome.padEnd(8)} ${revision} ${scenario}${reason ? ` (${reason})` : ""}`);
+    for (const surprise of found) console.log(surprise.replace(/^/gm, "    "));
+  }
+}
+if (count.failed === 0) rmSync(folder, { recursive: true });
+else console.log(`\nEvery check and each client's output are in ${folder}`);
+console.log(`\n${count.expected} failed as expected\n${count.passed} passed, ${count.failed} failed`);
+process.exitCode = count.failed === 0 ? 0 : 1;
