@@ -1,0 +1,132 @@
+// Package config reads the config file, follows its edits, and resolves the references in it when a server is
+// launched. It is not a public API.
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gobwas/glob"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	// Version is the newest format of the file, and the one that we write.
+	Version = 1
+	// MaxFileBytes bounds the config file, and each secret file that it names.
+	MaxFileBytes = 1 << 20
+)
+
+// A Transport is the way in which a server is reached.
+type Transport string
+
+// The transports.
+const (
+	Stdio          Transport = "stdio"
+	StreamableHTTP Transport = "streamable-http"
+	SSE            Transport = "sse"
+)
+
+// A Config is one reading of the file. It never changes.
+type Config struct {
+	Path     string
+	Servers  []*Server // sorted by name
+	Warnings []string
+}
+
+// Server returns the server with this name, or nil.
+func (c *Config) Server(name string) *Server {
+	i, found := slices.BinarySearchFunc(c.Servers, name, func(s *Server, name string) int {
+		return strings.Compare(s.Name, name)
+	})
+	if !found {
+		return nil
+	}
+	return c.Servers[i]
+}
+
+// A Server is one entry of the file.
+type Server struct {
+	Name, Description string
+	// Err is the entry's first mistake. Such a server cannot be resolved, and allows no tool.
+	Err *fault.Error
+
+	Transport      Transport
+	Enabled        bool
+	Timeout        time.Duration
+	IdleTimeout    time.Duration // 0 for none
+	MaxResultBytes int
+	Media          string // auto, inline or file
+
+	// For include and workspaces, nil allows all and empty allows none.
+	include, exclude []*glob.Pattern
+	workspaces       []string
+
+	recipe    recipe
+	launchKey string
+}
+
+// AllowsTool applies includeTools and excludeTools.
+func (s *Server) AllowsTool(name string) bool {
+	matches := func(pattern *glob.Pattern) bool { return pattern.Match(name) }
+	included := s.include == nil || slices.ContainsFunc(s.include, matches)
+	return s.Err == nil && included && !slices.ContainsFunc(s.exclude, matches)
+}
+
+// AllowsWorkspace reports whether a Workspace may see and use the server.
+func (s *Server) AllowsWorkspace(id string) bool {
+	return s.workspaces == nil || slices.Contains(s.workspaces, id)
+}
+
+// LaunchKey is a digest that two entries share exactly when they are launched alike, references unresolved.
+func (s *Server) LaunchKey() string { return s.launchKey }
+
+// DefaultPath returns QUEQIAO_MCP_CONFIG, or else PlatformPath. It is absolute.
+func DefaultPath() (string, error) {
+	// cmd.exe keeps the quotes of set NAME="…" in the value.
+	path := strings.Trim(os.Getenv("QUEQIAO_MCP_CONFIG"), `" `)
+	if path == "" {
+		return PlatformPath()
+	}
+	path, err := expandHome(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// PlatformPath returns the file's usual place on this platform.
+func PlatformPath() (string, error) {
+	variable, inHome := "XDG_CONFIG_HOME", ".config"
+	file := "queqiao/extensions/mcp/config.json"
+	if runtime.GOOS == "windows" {
+		variable, inHome = "LOCALAPPDATA", "AppData/Local"
+		file = "Queqiao/extensions/mcp/config.json"
+	}
+	if base := os.Getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, file), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no place for the config file (%w); set QUEQIAO_MCP_CONFIG", err)
+	}
+	return filepath.Abs(filepath.Join(home, inHome, file))
+}
+
+func startsAtHome(path string) bool {
+	return path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])
+}
+
+func expandHome(path string) (string, error) {
+	if !startsAtHome(path) {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return home + path[1:], err
+}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"encoding/base64"
+	"maps"
+	"net/textproto"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+)
+
+const (
+	urlAdvice    = `this is not an http or https address. Write it like "https://example.com/mcp".`
+	headerAdvice = "a header cannot hold a line break or other control character. Remove it from the value, or from the variable or file that it names."
+)
+
+func parseURL(text string) (address *url.URL, ok bool) {
+	address, err := url.Parse(strings.TrimSpace(text))
+	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
+}
+
+// userinfo captures the password in an address, or the user name (often a token) if it has no password.
+var userinfo = regexp.MustCompile(`^[^/]*//(?:[^/?#:]*:)?([^/?#]*)@`)
+
+func (e *entry) url(n *jsonc.Node) *value {
+	v := e.value(n)
+	if match := userinfo.FindStringSubmatch(v.outline()); match != nil && !strings.Contains(match[1], hole) && !v.Verbatim {
+		variable := VariableName(e.Name, "password")
+		e.fail(n, "secrets are not stored in this file, and this address has one before its @. "+
+			"Put it in the variable %s, and write ${%s} in its place.", variable, variable)
+	}
+	if _, ok := parseURL(v.outline()); !ok && !v.hasReference() {
+		e.fail(n, urlAdvice)
+	}
+	return v
+}
+
+var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+
+func isHeaderValue(text string) bool {
+	return !strings.ContainsFunc(strings.TrimSpace(text), func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
+}
+
+func (e *entry) headers(n *jsonc.Node) map[string]*value {
+	values, seen := map[string]*value{}, map[string]bool{}
+	for _, member := range e.members(n, `{"Name": "text"}`) {
+		name := textproto.CanonicalMIMEHeaderKey(member.Key)
+		if !headerName.MatchString(name) {
+			// The place is the parent's, because "Name: secret" may be the key.
+			e.failAt(n, member.Start, `this is not the name of a header. Write each as "Name": "text", with no space or colon in the name.`)
+			continue
+		}
+		if seen[name] {
+			e.failKey(member, "this header is already set, in another case. Remove one of the two.")
+		}
+		variable := VariableName(e.Name, name)
+		if name == "Authorization" {
+			variable = VariableName(e.Name, "token")
+		}
+		values[member.Key], seen[name] = e.namedValue(member, variable), true
+		if !isHeaderValue(values[member.Key].outline()) {
+			e.fail(member, headerAdvice)
+		}
+	}
+	return values
+}
+
+func (r *resolver) http(launch *Launch) {
+	launch.Headers = r.each(r.Headers, func(v *value, text string) string {
+		if !isHeaderValue(text) {
+			r.fail(v, headerAdvice)
+		}
+		return strings.TrimSpace(text)
+	})
+	address, ok := parseURL(r.text(r.URL))
+	if !ok {
+		r.fail(r.URL, "with its references filled in, "+urlAdvice)
+		return
+	}
+	for name, contents := range address.Query() {
+		if IsCredentialName(name) {
+			r.hide(contents[0], url.QueryEscape(contents[0]))
+		}
+	}
+	if address.User != nil {
+		r.basicAuthorization(launch.Headers, address.User)
+		address.User = nil
+	}
+	launch.URL = address.String()
+	if r.OAuth != nil {
+		launch.OAuth = r.oauth()
+	}
+}
+
+// basicAuthorization turns an address's user and password into a header, which keeps them out of every message.
+func (r *resolver) basicAuthorization(headers map[string]string, user *url.Userinfo) {
+	isAuthorization := func(name string) bool { return strings.EqualFold(name, "Authorization") }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(headers)), isAuthorization) {
+		r.fail(r.URL, "this address has a user name, and there is an Authorization header too. Remove one of the two.")
+	}
+	password, _ := user.Password()
+	encoded := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+	headers["Authorization"] = "Basic " + encoded
+	r.hide(password, encoded)
+}
+
+// A variable is data, not syntax, in the user, the password and the query values of an address.
+var dataInURL = regexp.MustCompile(`^[^/]*//[^/?#]*` + hole + `[^/?#]*@|\?.*=[^&]*` + hole)
+
+// escapeInURL escapes the content of the variable that is part i of an address, where its place calls for that.
+func escapeInURL(v *value, i int, content string) string {
+	var shape strings.Builder
+	for j, part := range v.Parts {
+		switch {
+		case j == i:
+			shape.WriteString(hole)
+		case part.Variable == "":
+			shape.WriteString(part.Text)
+		}
+	}
+	if !dataInURL.MatchString(v.Prefix + shape.String()) {
+		return content
+	}
+	return strings.ReplaceAll(url.QueryEscape(content), "+", "%20")
+}

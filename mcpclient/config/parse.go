@@ -1,0 +1,115 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/suggest"
+)
+
+// Parse reads the text of the config file at path. A mistake within an entry is that Server's Err; the error here
+// is for a file that cannot be used at all.
+func Parse(path, text string) (*Config, *fault.Error) {
+	config, _, err := parse(path, text)
+	return config, err
+}
+
+// CheckEntry returns the first mistake in an entry that is not in a file yet, or nil.
+func CheckEntry(name string, entry []byte) *fault.Error {
+	n, err := jsonc.Parse(string(entry))
+	if n == nil {
+		return fault.New(fault.ConfigInvalid, "the entry for %q is not JSON: %v", name, err)
+	}
+	n.Key, n.Parent = name, &jsonc.Node{Kind: jsonc.Object}
+	return readServer(&Config{}, n).Err
+}
+
+func parse(path, text string) (config *Config, blank bool, _ *fault.Error) {
+	config = &Config{Path: path}
+	root, err := jsonc.Parse(text)
+	switch {
+	case err != nil:
+		return nil, false, fault.New(fault.ConfigInvalid, "%s, %v", path, err)
+	case root == nil:
+		return config, true, nil
+	}
+	file := &reader{config: config}
+	entries := file.topLevel(root)
+	if file.err != nil {
+		return nil, false, file.err
+	}
+	config.Servers = readServers(config, entries)
+	return config, false, nil
+}
+
+// topLevel returns the entries of every servers and mcpServers block.
+func (r *reader) topLevel(root *jsonc.Node) (entries []*jsonc.Node) {
+	if root.Kind != jsonc.Object {
+		r.fail(root, `the file holds %s. Write {"servers": {"NAME": {…}}}.`, root.Kind)
+	}
+	r.version(root.Get("version")) // first, since it may explain every other mistake
+	for _, member := range root.Members() {
+		switch member.Key {
+		case "servers", "mcpServers":
+			if member.Kind != jsonc.Null && r.is(member, jsonc.Object, `{"NAME": {"command": …}}`) {
+				entries = append(entries, member.Children...)
+			}
+		case "version":
+			r.version(member)
+		case "$schema":
+		default:
+			r.unknownAtTop(member)
+		}
+	}
+	return entries
+}
+
+func (r *reader) version(n *jsonc.Node) {
+	if n == nil {
+		return
+	}
+	switch version, _ := strconv.ParseFloat(n.Raw, 64); {
+	case version > Version:
+		r.fail(n, "the file has format version %g, and this release reads version %d. Update queqiao-mcp.", version, Version)
+	case version != Version:
+		r.fail(n, `this is the version of the file's format. Write "version": %d, or remove it.`, Version)
+	}
+}
+
+func (r *reader) unknownAtTop(n *jsonc.Node) {
+	holdsServers := n.Get("servers") != nil || n.Get("mcpServers") != nil || slices.ContainsFunc(n.Members(), isEntry)
+	switch {
+	case isComment(n.Key):
+	case isEntry(n):
+		r.failKey(n, `this server stands outside "servers". Move it there: {"servers": {"NAME": {…}}}.`)
+	case serverKeys[n.Key] != nil && n.Key != "description", restricts(n):
+		r.failKey(n, `this key has no effect at the top of the file. Move it into a server's entry under "servers", or remove it.`)
+	case holdsServers, len(suggest.Nearest(n.Key, []string{"servers", "mcpServers"})) > 0 && n.Kind == jsonc.Object:
+		r.failKey(n, `servers are not read from this key. Put them under "servers", at the top of the file.`)
+	default:
+		r.warn(n, "this key is not used, and is ignored.")
+	}
+}
+
+func isEntry(n *jsonc.Node) bool { return n.Get("command") != nil || n.Get("url") != nil }
+
+func readServers(config *Config, entries []*jsonc.Node) []*Server {
+	servers := map[string]*Server{}
+	first := map[string]*jsonc.Node{}
+	for _, n := range entries {
+		switch earlier := first[n.Key]; {
+		case isComment(n.Key) && n.Kind != jsonc.Object:
+		case earlier == nil:
+			first[n.Key], servers[n.Key] = n, readServer(config, n)
+		default:
+			servers[n.Key].Enabled = true // so that the mistake shows, whichever entry was meant
+			servers[n.Key].Err = place{config.Path, n, n.Start}.mistake(
+				"this server is already defined at %v. Remove or rename one of the two.", earlier.Start)
+		}
+	}
+	return slices.SortedFunc(maps.Values(servers), func(a, b *Server) int { return strings.Compare(a.Name, b.Name) })
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const mostWarnings = 100
+
+// A place is where something stands in the file.
+type place struct {
+	file string // empty for an entry that is not saved yet
+	node *jsonc.Node
+	at   jsonc.Position
+}
+
+func (p place) String() string {
+	switch {
+	case p.file == "":
+		return p.node.Path()
+	case p.node.Parent == nil:
+		return fmt.Sprintf("%s, %v", p.file, p.at)
+	}
+	return fmt.Sprintf("%s, %v (%s)", p.file, p.at, p.node.Path())
+}
+
+// mistake must not be given a value from the file, because any of them may be a secret.
+func (p place) mistake(format string, args ...any) *fault.Error {
+	return fault.New(fault.ConfigInvalid, "%v: %s", p, fmt.Sprintf(format, args...))
+}
+
+// A reader turns nodes into Go values. It keeps the first mistake and carries on, so that an entry's workspaces
+// hold even when something else in it is wrong.
+type reader struct {
+	config *Config
+	err    *fault.Error
+}
+
+func (r *reader) failAt(n *jsonc.Node, at jsonc.Position, format string, args ...any) {
+	if r.err == nil {
+		r.err = place{r.config.Path, n, at}.mistake(format, args...)
+	}
+}
+
+func (r *reader) fail(n *jsonc.Node, format string, args ...any) {
+	r.failAt(n, n.Value, format, args...)
+}
+
+func (r *reader) failKey(n *jsonc.Node, format string, args ...any) {
+	r.failAt(n, n.Start, format, args...)
+}
+
+func (r *reader) warn(n *jsonc.Node, text string) {
+	if len(r.config.Warnings) < mostWarnings {
+		r.config.Warnings = append(r.config.Warnings, fmt.Sprintf("%v: %s", place{r.config.Path, n, n.Start}, text))
+	}
+}
+
+func (r *reader) is(n *jsonc.Node, kind jsonc.Kind, example string) bool {
+	if n.Kind != kind {
+		r.fail(n, "this must be %s, not %s. Write it like %s.", kind, n.Kind, example)
+	}
+	return n.Kind == kind
+}
+
+// members returns an object's members, and refuses a key that comes twice.
+func (r *reader) members(n *jsonc.Node, example string) []*jsonc.Node {
+	r.is(n, jsonc.Object, example)
+	seen := map[string]*jsonc.Node{}
+	for _, member := range n.Members() {
+		if earlier := seen[member.Key]; earlier != nil && !isComment(member.Key) {
+			r.failKey(member, "this key is already set at %v. Remove one of the two.", earlier.Start)
+		}
+		seen[member.Key] = member
+	}
+	return n.Members()
+}
+
+// list reads each element. The result is never nil, because an empty list differs from an absent one.
+func list[T any](r *reader, n *jsonc.Node, read func(*jsonc.Node) T) []T {
+	items := []T{}
+	if r.is(n, jsonc.List, `["first", "second"]`) {
+		for _, element := range n.Children {
+			items = append(items, read(element))
+		}
+	}
+	return items
+}
+
+func (r *reader) text(n *jsonc.Node) string {
+	r.is(n, jsonc.String, `"text", in double quotes`)
+	return n.Text
+}
+
+func (r *reader) boolean(n *jsonc.Node) bool {
+	r.is(n, jsonc.Bool, "false, without quotes")
+	return n.Text == "true"
+}
+
+func (r *reader) integer(n *jsonc.Node, least, most int) int {
+	number, err := strconv.ParseFloat(n.Raw, 64)
+	if err != nil || number != math.Trunc(number) || number < float64(least) || number > float64(most) {
+		r.fail(n, "this is not a whole number from %d to %d. Write one in that range, without quotes or a unit.", least, most)
+		return least
+	}
+	return int(number)
+}
+
+func (r *reader) choice(n *jsonc.Node, choices ...string) string {
+	if !slices.Contains(choices, n.Text) {
+		r.fail(n, `this is not one of the choices. Write "%s".`, strings.Join(choices, `" or "`))
+		return choices[0]
+	}
+	return n.Text
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+// A Launch is all that it takes to start or reach a server, secrets included.
+type Launch struct {
+	Transport Transport
+
+	Command string // a bare name, or an absolute path
+	Args    []string
+	Dir     string // absolute
+	Env     map[string]string
+
+	URL     string // a user and password in it have become an Authorization header
+	Headers map[string]string
+	OAuth   *OAuth // nil without an oauth key
+
+	Secrets []string // to keep out of errors, logs and caches; longest first
+}
+
+// Resolve reads the variables and files that the entry refers to, now. Its error is a *fault.Error.
+func (s *Server) Resolve() (*Launch, error) {
+	if s.Err != nil {
+		return nil, s.Err
+	}
+	r, launch := &resolver{recipe: s.recipe}, &Launch{Transport: s.Transport}
+	if s.Transport == Stdio {
+		r.stdio(launch)
+	} else {
+		r.http(launch)
+	}
+	if err := r.failure(); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	launch.Secrets = slices.Compact(r.secrets)
+	return launch, nil
+}
+
+// A resolver fills in one recipe. It carries on after a mistake, so as to name every unset variable at once.
+type resolver struct {
+	recipe
+	secrets []string
+	err     *fault.Error
+
+	unset      []string
+	firstUnset *value
+}
+
+func (r *resolver) fail(v *value, format string, args ...any) {
+	if r.err == nil {
+		r.err = v.place.mistake(format, args...)
+	}
+}
+
+func (r *resolver) failure() *fault.Error {
+	const restart = "then restart the Worker from a new terminal: a running one does not see a new variable."
+	switch len(r.unset) {
+	case 0:
+		return r.err
+	case 1:
+		return r.firstUnset.place.mistake("the environment variable %s is not set. Set it, "+restart, r.unset[0])
+	}
+	return r.firstUnset.place.mistake("the environment variables %s are not set. Set them, "+restart, strings.Join(r.unset, ", "))
+}
+
+func (r *resolver) hide(secrets ...string) {
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); secret != "" {
+			_, bare := CutScheme(secret) // a server that echoes a token leaves its scheme out
+			r.secrets = append(r.secrets, secret, bare)
+		}
+	}
+}
+
+// text resolves a value.
+func (r *resolver) text(v *value) string {
+	if v.InFile {
+		return v.Prefix + r.file(v)
+	}
+	return v.Prefix + r.expand(v)
+}
+
+// public resolves a value that is known to be no secret.
+func (r *resolver) public(v *value) string {
+	secrets := r.secrets
+	defer func() { r.secrets = secrets }()
+	return r.text(v)
+}
+
+// path resolves a value's parts as a path. Explorer's "Copy as path" puts quotes around one.
+func (r *resolver) path(v *value) string {
+	text := r.public(&value{Parts: v.Parts, place: v.place})
+	if inside := strings.Trim(text, `" `); !strings.Contains(inside, `"`) {
+		text = inside
+	}
+	return r.withHome(v, text)
+}
+
+// withHome expands a ~ that the file itself has at the start of the text.
+func (r *resolver) withHome(v *value, text string) string {
+	if v.Verbatim || len(v.Parts) == 0 || v.Parts[0].Variable != "" && !v.Parts[0].Optional {
+		return text
+	}
+	text, err := expandHome(text)
+	if err != nil {
+		r.fail(v, "~ cannot be expanded: %v. Write the whole path.", err)
+	}
+	return text
+}
+
+func (r *resolver) each(values map[string]*value, finish func(*value, string) string) map[string]string {
+	texts := make(map[string]string, len(values))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		texts[name] = finish(values[name], r.text(values[name]))
+	}
+	return texts
+}
+
+func (r *resolver) expand(v *value) string {
+	var text strings.Builder
+	for i, part := range v.Parts {
+		content := os.Getenv(part.Variable)
+		if content == "" {
+			if part.Variable != "" && !part.Optional {
+				r.requireSet(v, part.Variable)
+			}
+			text.WriteString(part.Text)
+			continue
+		}
+		written := content
+		if v == r.URL {
+			written = escapeInURL(v, i, content)
+		}
+		if IsCredentialName(v.place.node.Key) || isSecret(part.Variable, content) {
+			r.hide(content, written)
+		}
+		text.WriteString(written)
+	}
+	return text.String()
+}
+
+// requireSet judges a variable that has no content. An empty one will do, except as a credential.
+func (r *resolver) requireSet(v *value, name string) {
+	switch _, set := os.LookupEnv(name); {
+	case !set && looksLikeToken(name):
+		r.fail(v, "no variable has this name, which looks like a secret itself. Put the secret in a variable, and write that variable's name here.")
+	case !set && r.Env[name] != nil && slices.Contains(r.Args, v):
+		r.fail(v, `the environment variable %s is not set, and the entry's own "env" does not fill in references. `+
+			`If the server expands it by itself, write $${%[1]s}; otherwise set it and restart the Worker from a new terminal.`, name)
+	case !set && !slices.Contains(r.unset, name):
+		r.unset, r.firstUnset = append(r.unset, name), cmp.Or(r.firstUnset, v)
+	case set && IsCredentialName(v.place.node.Key):
+		r.fail(v, "the environment variable %s is empty. Give it the secret and restart the Worker from a new terminal, or write ${%s:-} to allow that.", name, name)
+	}
+}
+
+func (r *resolver) file(v *value) string {
+	path := absolute(r.folder, r.path(v))
+	data, err := jsonc.ReadFile(path, MaxFileBytes)
+	content := strings.TrimSpace(jsonc.Decode(data))
+	switch {
+	case err != nil:
+		r.fail(v, "cannot read %s: %v. Save the secret in that file, or correct the path.", path, err)
+	case content == "":
+		r.fail(v, "%s is empty. Save the secret in it.", path)
+	case !utf8.ValidString(content) || strings.ContainsRune(content, 0):
+		r.fail(v, "%s is not UTF-8 text. Save it as UTF-8.", path)
+	}
+	r.hide(content)
+	return content
+}
+
+// absolute joins a relative path to base. On Windows, a path from the root of a drive takes base's drive.
+func absolute(base, path string) string {
+	switch {
+	case filepath.IsAbs(path):
+		return path
+	case path != "" && os.IsPathSeparator(path[0]):
+		return filepath.Join(filepath.VolumeName(base), path)
+	}
+	return filepath.Join(base, path)
+}

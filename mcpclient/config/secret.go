@@ -1,0 +1,72 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+)
+
+var credentialEndings = []string{"authorization", "token", "apikey", "secret", "password", "secretkey", "secretaccesskey"}
+
+// IsCredentialName reports whether a variable, header or flag of this name must be taken to hold a secret.
+func IsCredentialName(name string) bool {
+	name = fold(name)
+	return name == "cookie" ||
+		slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+var notInVariableName = regexp.MustCompile(`[^A-Z0-9]+`)
+
+// VariableName joins words into a name for an environment variable.
+func VariableName(words ...string) string {
+	name := strings.Trim(notInVariableName.ReplaceAllString(strings.ToUpper(strings.Join(words, "_")), "_"), "_")
+	if !variableName.MatchString(name) {
+		return strings.TrimSuffix("MCP_"+name, "_")
+	}
+	return name
+}
+
+// CutScheme splits the value of an Authorization header into a well-known scheme, with its space, and the secret.
+func CutScheme(header string) (scheme, secret string) {
+	word, secret, found := strings.Cut(header, " ")
+	if found && slices.Contains([]string{"bearer", "basic", "token", "apikey"}, fold(word)) {
+		return word + " ", secret
+	}
+	return "", header
+}
+
+// namedValue reads a value, and refuses a secret that is written out. variable is the name to suggest for it.
+func (e *entry) namedValue(n *jsonc.Node, variable string) *value {
+	v := e.value(n)
+	if IsCredentialName(n.Key) && !v.hasReference() && !v.Verbatim && n.Kind != jsonc.Bool && n.Text != "" {
+		reference := `"env": "` + variable + `"`
+		if scheme, _ := CutScheme(n.Text); scheme != "" {
+			reference += `, "prefix": "` + scheme + `"`
+		}
+		e.fail(n, `secrets are not stored in this file. Put it in the variable %s and write {%s}, or write {"file": "PATH"}. `+
+			`If it is no secret, write {"value": "…"}.`, variable, reference)
+	}
+	return v
+}
+
+// ordinaryVariables hold paths and names that messages are full of, so hiding them would hide the message.
+var ordinaryVariables = []string{
+	"HOME", "PATH", "PWD", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR", "TEMP", "TMP", "DISPLAY", "HOSTNAME",
+	"USERPROFILE", "USERNAME", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES",
+	"PROGRAMFILES(X86)", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "COMPUTERNAME",
+	"GOPATH", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "VIRTUAL_ENV",
+	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+}
+
+// isSecret judges a variable's content. A setting such as DEBUG=1 is left alone, or every 1 would be hidden.
+func isSecret(variable, content string) bool {
+	isSetting := len(content) < 4 || content == "true" || content == "false"
+	return IsCredentialName(variable) || !isSetting && !slices.Contains(ordinaryVariables, strings.ToUpper(variable))
+}
+
+// looksLikeToken spots a secret that was pasted where the name of its variable belongs.
+func looksLikeToken(name string) bool {
+	return len(name) >= 20 && name != strings.ToUpper(name) && strings.ContainsAny(name, "0123456789")
+}

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+)
+
+const commandLineAdvice = `"command" is the program alone, and this looks like a whole command line. ` +
+	`Move the rest into "args", as in "command": "npx", "args": ["-y", "some-server"]. ` +
+	`Start a relative path that has a space in it with ./ instead.`
+
+func (e *entry) command(n *jsonc.Node) *value {
+	if n.Kind == jsonc.List {
+		e.fail(n, "%s", commandLineAdvice)
+	}
+	v := e.path(n)
+	switch words := strings.Fields(v.outline()); {
+	case len(words) == 0:
+		e.fail(n, `the command is empty. Name the program to start, such as "npx".`)
+	case len(words) > 1 && !strings.ContainsAny(words[0], `/\`+hole):
+		e.fail(n, "%s", commandLineAdvice)
+	}
+	return v
+}
+
+var shellReference = regexp.MustCompile(`^(\$[A-Z_][A-Z0-9_]+|%\w+%)($|[/\\])`)
+
+func (e *entry) environment(n *jsonc.Node) map[string]*value {
+	values := map[string]*value{}
+	for _, member := range e.members(n, `{"NAME": "text"}`) {
+		if member.Key == "" || strings.ContainsAny(member.Key, "=\x00") {
+			// The place is the parent's, because NAME=secret may be the key.
+			e.failAt(n, member.Start, `this is not the name of a variable. Write each as "NAME": "text".`)
+			continue
+		}
+		if shellReference.MatchString(member.Text) {
+			e.warn(member, "$NAME and %NAME% are passed on as they are. To use a variable, write ${NAME}.")
+		}
+		values[member.Key] = e.namedValue(member, VariableName(member.Key))
+	}
+	return values
+}
+
+func (r *resolver) stdio(launch *Launch) {
+	launch.Dir = r.folder
+	if r.Cwd != nil {
+		launch.Dir = absolute(r.folder, r.path(r.Cwd))
+	}
+	launch.Command = r.program(launch.Dir)
+	flag := ""
+	for _, v := range r.Args {
+		arg := r.withHome(v, r.text(v))
+		if name, content, joined := strings.Cut(arg, "="); joined && IsCredentialName(name) {
+			r.hide(content)
+		} else if strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && IsCredentialName(flag) && !strings.HasPrefix(arg, "-") {
+			r.hide(arg)
+		}
+		launch.Args, flag = append(launch.Args, arg), arg
+	}
+	launch.Env = r.each(r.Env, r.withHome)
+}
+
+// program leaves a bare name to be looked up in PATH, and makes a path absolute.
+func (r *resolver) program(dir string) string {
+	command := r.path(r.Command)
+	if filepath.Base(command) == command {
+		return command
+	}
+	command = absolute(dir, command)
+	if first, _, spaced := strings.Cut(command, " "); spaced && isFile(first) && !isFile(command) {
+		r.fail(r.Command, "%s", commandLineAdvice)
+	}
+	return command
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}

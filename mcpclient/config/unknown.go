@@ -1,0 +1,83 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/suggest"
+)
+
+// Keys of other clients that look like one of ours, or like a restriction, but are safe to ignore. Folded.
+var (
+	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
+	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl"}
+)
+
+// restrictingWords mark a key by which another client limits what a server may do.
+var restrictingWords = []string{
+	"tool", "allow", "deny", "denied", "block", "whitelist", "blacklist", "enable", "disable", "active",
+	"include", "exclude", "permission", "readonly", "restrict", "sandbox",
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// fold drops the differences between spellings of one name.
+func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+func containsAny(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// isComment recognises the keys that people use for comments in plain JSON.
+func isComment(key string) bool {
+	return strings.HasPrefix(key, "//") || strings.TrimRight(strings.TrimLeft(key, "_$"), "s0123456789") == "comment"
+}
+
+func isEmpty(n *jsonc.Node) bool {
+	return n.Kind == jsonc.Null || n.Text == "" && len(n.Children) == 0
+}
+
+// restricts reports whether ignoring a key that we do not know might allow more than its author meant.
+func restricts(n *jsonc.Node) bool {
+	key := fold(n.Key)
+	return containsAny(key, restrictingWords) && !slices.Contains(harmlessKeys, key) && !restrictsNothing(n)
+}
+
+// restrictsNothing recognises the defaults that other clients write out: an empty deny list, or all tools allowed.
+func restrictsNothing(n *jsonc.Node) bool {
+	switch fold(n.Key) {
+	case "disabledtools", "blockedtools", "deniedtools":
+		return isEmpty(n)
+	case "tools", "allowedtools", "enabledtools":
+		return len(n.Children) == 1 && n.Children[0].Text == "*"
+	case "isactive":
+		return n.Text == "true"
+	}
+	return false
+}
+
+// unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant.
+func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
+	if isComment(n.Key) {
+		return ""
+	}
+	key := fold(n.Key)
+	if near := suggest.Nearest(n.Key, known); len(near) > 0 {
+		meant = near[0]
+	}
+	switch {
+	case slices.Contains(timeoutKeys, key):
+		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
+	case slices.Contains(harmlessKeys, key), restrictsNothing(n), meant == "" && !restricts(n):
+		r.warn(n, "this key is not used, and is ignored.")
+	case key == "envfile":
+		r.failKey(n, `files of variables are not read. Name each variable under "env", as {"env": "NAME"} or {"file": "PATH"}.`)
+	case restricts(n) && (meant == "" || strings.Contains(key, "tool") && !strings.Contains(meant, "Tools")):
+		r.failKey(n, `this key seems to restrict the server, and would not be enforced. `+
+			`Say it with "includeTools", "excludeTools", "workspaces" or "enabled", or remove it.`)
+	default:
+		r.failKey(n, "there is no such key. Did you mean %q? Correct it, or remove it.", meant)
+	}
+	return meant
+}

@@ -1,0 +1,157 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+)
+
+// A value is text that may refer to variables or to a file. Its fields are exported for the recipe's digest.
+type value struct {
+	Prefix string `json:",omitempty"`
+	Parts  []part
+	// InFile says that Parts spell the path of the file that holds the text.
+	InFile bool `json:",omitempty"`
+	// Verbatim says that the text was given as {"value": …}: it is no secret, and no path to expand.
+	Verbatim bool `json:",omitempty"`
+
+	place place
+}
+
+// A part is literal Text, or a Variable. An Optional variable has Text as its default.
+type part struct {
+	Text     string `json:",omitempty"`
+	Variable string `json:",omitempty"`
+	Optional bool   `json:",omitempty"`
+}
+
+// hole stands for a variable in an outline.
+const hole = "\uFFFC"
+
+// outline is the value's literal text, for the checks that need not wait until it is resolved.
+func (v *value) outline() string {
+	if v.InFile {
+		return v.Prefix + hole
+	}
+	var text strings.Builder
+	for _, part := range v.Parts {
+		if part.Variable != "" {
+			part.Text = hole
+		}
+		text.WriteString(part.Text)
+	}
+	return v.Prefix + text.String()
+}
+
+func (v *value) hasReference() bool { return strings.Contains(v.outline(), hole) }
+
+const valueForms = `"text", {"env": "NAME"}, {"file": "PATH"} or {"value": "text"}`
+
+// value reads any form of value. A number or boolean counts as the text that spells it.
+func (r *reader) value(n *jsonc.Node) *value {
+	if n.Kind == jsonc.Object {
+		return r.reference(n)
+	}
+	if n.Kind == jsonc.List || n.Kind == jsonc.Null {
+		r.is(n, jsonc.String, valueForms)
+	}
+	return r.template(n)
+}
+
+// reference reads {"env": …}, {"file": …} or {"value": …}.
+func (r *reader) reference(n *jsonc.Node) *value {
+	v, sources := &value{place: place{r.config.Path, n, n.Value}}, 0
+	for _, member := range r.members(n, valueForms) {
+		switch member.Key {
+		case "prefix":
+			v.Prefix = r.text(member)
+			continue
+		case "env":
+			v.Parts = []part{{Variable: r.variableName(member)}}
+		case "file":
+			v.Parts, v.InFile = r.path(member).Parts, true
+		case "value":
+			if member.Kind != jsonc.Number && member.Kind != jsonc.Bool {
+				r.text(member)
+			}
+			v.Parts, v.Verbatim = []part{{Text: r.literal(member)}}, true
+		default:
+			r.failKey(member, `there is no such key. Write %s, with "prefix" for text that goes in front.`, valueForms)
+		}
+		sources++
+	}
+	if sources != 1 {
+		r.fail(n, `this needs exactly one of "env", "file" and "value". Write it like %s.`, valueForms)
+	}
+	return v
+}
+
+// Parentheses are for Windows's ProgramFiles(x86).
+var variableName = regexp.MustCompile(`^[A-Za-z_][\w()]*$`)
+
+func (r *reader) variableName(n *jsonc.Node) string {
+	if !variableName.MatchString(r.text(n)) {
+		r.fail(n, `this is not the name of a variable. Write the bare name, as in {"env": "MY_TOKEN"}: no $ or %%, and not its value.`)
+	}
+	return n.Text
+}
+
+// unescapedPath finds a Windows path whose single backslashes happen to be valid JSON, as in "C:\new\tools".
+var unescapedPath = regexp.MustCompile(`(?:(?:^"|[=;])(?:[A-Za-z]:|\.\.?|~|\\\\\w+)|\$\{[\w:]+\})(?:\\\\[^\\]*)*\\[bfnrt]\w`)
+
+func (r *reader) literal(n *jsonc.Node) string {
+	switch {
+	case n.Kind == jsonc.String && strings.Contains(n.Raw, `\`) && unescapedPath.MatchString(n.Raw):
+		r.fail(n, "%s", jsonc.BackslashAdvice)
+	case strings.ContainsRune(n.Text, 0):
+		r.fail(n, `a NUL character (\u0000) cannot be passed to a server. Remove it.`)
+	}
+	return n.Text
+}
+
+// path reads a template in which a control character can only come from a single backslash.
+func (r *reader) path(n *jsonc.Node) *value {
+	if strings.ContainsFunc(r.text(n), unicode.IsControl) {
+		r.fail(n, "%s", jsonc.BackslashAdvice)
+	}
+	return r.template(n)
+}
+
+// template reads text with ${NAME}, ${env:NAME} and ${NAME:-default} in it, and $${ for a literal ${.
+func (r *reader) template(n *jsonc.Node) *value {
+	v := &value{place: place{r.config.Path, n, n.Value}}
+	for rest := r.literal(n); rest != ""; {
+		before, after, found := strings.Cut(rest, "${")
+		if found && strings.HasSuffix(before, "$") {
+			v.Parts, rest = append(v.Parts, part{Text: before + "{"}), after
+			continue
+		}
+		if before != "" {
+			v.Parts = append(v.Parts, part{Text: before})
+		}
+		if !found {
+			break
+		}
+		inside, after, closed := strings.Cut(after, "}")
+		v.Parts, rest = append(v.Parts, r.variable(n, inside, closed)), after
+	}
+	return v
+}
+
+var editorVariables = []string{"workspaceFolder", "workspaceFolderBasename", "workspaceRoot", "userHome", "pathSeparator"}
+
+func (r *reader) variable(n *jsonc.Node, inside string, closed bool) part {
+	name, fallback, optional := strings.Cut(strings.TrimPrefix(inside, "env:"), ":-")
+	switch kind, _, _ := strings.Cut(inside, ":"); {
+	case kind == "input" && kind != name:
+		r.fail(n, "${input:…} is a prompt of VS Code, and nobody can be asked here. Put the value in a variable, and write ${NAME}.")
+	case slices.Contains(editorVariables, kind):
+		r.fail(n, "${%s} is known only inside an editor. Write the path itself, with ~ for your home folder.", kind)
+	case !closed || !variableName.MatchString(name) || strings.Contains(fallback, "${"):
+		r.fail(n, "a ${ here does not start a reference. Write ${NAME} or ${NAME:-default}, or $${ for a literal ${.")
+	}
+	return part{Variable: name, Text: fallback, Optional: optional}
+}
