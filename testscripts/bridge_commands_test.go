@@ -131,6 +131,14 @@ func until(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
+func repeat(ts *testscript.TestScript, neg bool, args []string) {
+	at := slices.Index(args, "mcp")
+	usage(ts, !neg && at > 0 && at < len(args)-1, "repeat N [!] mcp OPERATION [KEY=VALUE…]")
+	for range number(ts, args[0]) {
+		expect(ts, args[1] == "!", send(ts, args[at+1:]))
+	}
+}
+
 func pages(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) > 0, "pages HANDLE [KEY=VALUE…]")
 	for offset := int64(0); ; {

@@ -14,6 +14,7 @@
 //	[!] await JOB                      the outcome of an operation that was sent with &JOB
 //	abort JOB                          cancels it, as a caller that goes away does
 //	until PATH VALUE OPERATION …       repeats an operation until its answer has this field
+//	repeat N [!] mcp OPERATION …       sends an operation N times in a row
 //	pages HANDLE                       reads a stored result from start to end, to stdout
 //	bridge start [VARIABLE=VALUE…]     starts it with more variables; `env` does not reach it
 //	bridge stop|kill|INT|TERM|HUP      ends its input, kills it or signals it, and waits for its end
@@ -58,7 +59,7 @@ import (
 const patience = 60 * time.Second
 
 var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	"mcp": mcp, "await": await, "abort": abort, "until": until, "pages": pages, "bridge": controlBridge,
+	"mcp": mcp, "await": await, "abort": abort, "until": until, "repeat": repeat, "pages": pages, "bridge": controlBridge,
 	"field": field, "says": says, "save": save, "atmost": atmost,
 	"listen": listen, "configure": configure, "eventually": eventually, "processes": processes,
 	"crash": crash, "contents": contents, "damage": damage,

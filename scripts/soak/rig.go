@@ -1,0 +1,140 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/testscripts/bridgeclient"
+	"queqiao-mcp/testscripts/fixture"
+)
+
+type server struct {
+	name, transport string // the transport as the config spells it
+	flags           string
+}
+
+var servers = []server{
+	{"plain", "stdio", ""},
+	{"oldest", "stdio", "-revision 2024-11-05"},
+	{"older", "stdio", "-revision 2025-03-26"},
+	{"newest", "stdio", "-revision 2026-07-28"},
+	{"noisy", "stdio", `-before banner\n -after \r`},
+	{"wrapped", "stdio", "-wrap 2"},
+	{"parent", "stdio", "-child"},
+	{"http", "streamable-http", "-transport http"},
+	{"http-newest", "streamable-http", "-transport http -revision 2026-07-28 -stream"},
+	{"sse", "sse", "-transport sse -revision 2024-11-05"},
+}
+
+// A rig is the bridge, its servers and their files.
+type rig struct {
+	dir    string
+	bridge *bridgeclient.Client
+
+	mu           sync.Mutex // held during a disturbance, and guards the rest
+	urls         map[string]string
+	launches     map[string]int // how often a server's launch was edited
+	disturbances map[string]int
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+func (r *rig) journal(s server) string { return r.path(s.name + ".journal") }
+
+func (r *rig) arguments(s server) []string {
+	return append(strings.Fields(s.flags), "-journal", r.journal(s))
+}
+
+func (r *rig) open() (err error) {
+	r.urls, r.launches, r.disturbances = map[string]string{}, map[string]int{}, map[string]int{}
+	for _, s := range servers {
+		if s.transport != "stdio" {
+			if err := r.listen(s); err != nil {
+				return err
+			}
+		}
+	}
+	cmd := exec.Command(r.path("queqiao-mcp"), "bridge")
+	cmd.Env = append(os.Environ(), "QUEQIAO_MCP_CONFIG="+r.path("config.json"), "QUEQIAO_MCP_STATE_DIR="+r.path("state"))
+	if r.bridge, err = bridgeclient.Start(cmd); err != nil {
+		return err
+	}
+	// What the Go runtime sets up once, on first use, is not a leak.
+	return errors.Join(r.configure(servers), r.callAll())
+}
+
+func (r *rig) close() (err error) {
+	if r.bridge != nil {
+		r.bridge.CloseInput()
+		defer time.AfterFunc(patience, func() { _ = r.bridge.Process().Kill() }).Stop()
+		err = r.bridge.Wait()
+	}
+	for _, s := range servers {
+		fixture.Kill(r.journal(s))
+	}
+	return err
+}
+
+// listen starts an HTTP server, on its earlier port if it had one.
+func (r *rig) listen(s server) error {
+	args := r.arguments(s)
+	if earlier, _ := url.Parse(r.urls[s.name]); earlier.Port() != "" {
+		args = slices.Concat(args, []string{"-port", earlier.Port()})
+	}
+	return retry(func() (err error) {
+		r.urls[s.name], err = fixture.Listen(exec.Command(r.path("fixture"), args...))
+		return err
+	})
+}
+
+func (r *rig) configure(listed []server) error {
+	entries := map[string]any{}
+	for _, s := range listed {
+		entry := map[string]any{"transport": s.transport, "maxResultBytes": 2 * largeText, "description": fmt.Sprint(r.disturbances)}
+		launch := map[string]string{"Launch": fmt.Sprint(r.launches[s.name])}
+		if s.transport == "stdio" {
+			entry["command"], entry["args"], entry["env"] = r.path("fixture"), r.arguments(s), launch
+		} else {
+			entry["url"], entry["headers"] = r.urls[s.name], launch
+		}
+		entries[s.name] = entry
+	}
+	text, err := json.Marshal(map[string]any{"servers": entries})
+	return errors.Join(err, state.WriteFile(r.path("config.json"), text))
+}
+
+func (r *rig) send(operation string, input map[string]any) *bridgeclient.Request {
+	input["workspaceId"], input["operation"] = "soak", operation
+	return r.bridge.Send(input, true)
+}
+
+var errHung = fmt.Errorf("no answer in %v", patience)
+
+func await(request *bridgeclient.Request) ([]byte, error) {
+	select {
+	case <-request.Done:
+		return request.Answer, request.Err
+	case <-time.After(patience):
+		return nil, errHung
+	}
+}
+
+// callAll calls every server, waiting out any backoff.
+func (r *rig) callAll() (err error) {
+	for _, s := range servers {
+		err = errors.Join(err, retry(func() error {
+			_, err := await(r.send("call", map[string]any{"server": s.name, "tool": "count"}))
+			return err
+		}))
+	}
+	return err
+}
