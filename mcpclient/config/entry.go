@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -135,9 +136,10 @@ func (e *entry) transport(n *jsonc.Node) {
 // settleTransport infers a transport that is not stated, and checks that the other keys suit it.
 func (e *entry) settleTransport(n *jsonc.Node) {
 	command, url := e.recipe.Command, e.recipe.URL
-	if e.Transport == "" {
-		e.Transport = evidentTransport(command, url)
+	if e.Transport == "" && command == nil && url != nil {
+		e.Transport = TransportOf(url.outline())
 	}
+	e.Transport = cmp.Or(e.Transport, Stdio)
 	needed, given, foreign := "url", url, []string{"command", "args", "cwd", "env"}
 	if e.Transport == Stdio {
 		needed, given, foreign = "command", command, []string{"url", "headers", "oauth"}
@@ -156,11 +158,9 @@ func (e *entry) settleTransport(n *jsonc.Node) {
 	}
 }
 
-func evidentTransport(command, url *value) Transport {
-	if command != nil || url == nil {
-		return Stdio
-	}
-	if address, _, _ := strings.Cut(url.outline(), "?"); strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse") {
+// TransportOf returns the transport that an address suggests.
+func TransportOf(url string) Transport {
+	if address, _, _ := strings.Cut(url, "?"); strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse") {
 		return SSE
 	}
 	return StreamableHTTP

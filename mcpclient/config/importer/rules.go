@@ -1,0 +1,106 @@
+package importer
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+
+	"queqiao-mcp/mcpclient/config/internal/jsonc"
+)
+
+// rules are the restrictions that a client keeps apart from its servers' entries.
+type rules struct {
+	deny, ask []string // Claude Code's permission rules, such as mcp__github__delete_repo
+	off       []string // names of servers
+	unread    string   // a settings file that may hold more
+}
+
+// rulesFor gathers the rules for the servers that the file at path defines for a project, or for the user.
+func rulesFor(path string, root *jsonc.Node, project string) (r rules) {
+	r.take(root)
+	name := filepath.Base(path)
+	if name != ".claude.json" && name != ".mcp.json" {
+		return r
+	}
+	home, _ := os.UserHomeDir()
+	override := os.Getenv("CLAUDE_CONFIG_DIR")
+	r.read(filepath.Join(cmp.Or(override, filepath.Join(home, ".claude")), "settings.json"))
+	r.read(filepath.Join(cmp.Or(project, filepath.Dir(path)), ".claude", "settings.json"))
+	r.read(filepath.Join(cmp.Or(project, filepath.Dir(path)), ".claude", "settings.local.json"))
+	if name == ".mcp.json" {
+		root = r.read(filepath.Join(cmp.Or(override, home), ".claude.json"))
+	}
+	for _, settings := range root.Get("projects").Members() {
+		if filepath.FromSlash(settings.Key) == project {
+			r.take(settings)
+		}
+	}
+	return r
+}
+
+func (r *rules) read(path string) *jsonc.Node {
+	settings, err := readTree(path)
+	if err != nil && !isMissing(err) {
+		r.unread = path
+	}
+	r.take(settings)
+	return settings
+}
+
+func (r *rules) take(settings *jsonc.Node) {
+	add := func(to *[]string, keys ...string) {
+		items, _ := texts(settings.Get(keys...))
+		*to = append(*to, items...)
+	}
+	add(&r.deny, "permissions", "deny")
+	add(&r.ask, "permissions", "ask")
+	add(&r.off, "disabledMcpjsonServers")
+	add(&r.off, "disabledMcpServers")
+	add(&r.off, "mcp", "excluded")
+}
+
+func (r *rules) apply(c *candidate) {
+	if r.unread != "" {
+		c.disable("%s may restrict it, and could not be read. Compare the two, then enable it.", r.unread)
+	}
+	if slices.Contains(r.off, c.node.Key) {
+		c.disable("It is switched off in that client's settings.")
+	}
+	for _, rule := range r.deny {
+		switch tools := toolsOf(rule, c.node.Key); {
+		case tools == "*":
+			c.disable("That client's settings deny all its tools.")
+		case tools != "" && !slices.Contains(c.entry.ExcludeTools, tools):
+			c.entry.ExcludeTools = append(c.entry.ExcludeTools, tools)
+		}
+	}
+	if slices.ContainsFunc(r.ask, func(rule string) bool { return toolsOf(rule, c.node.Key) != "" }) {
+		c.note(`That client asks before it calls some of its tools. Nobody is asked here: list them in "excludeTools" to hide them.`)
+	}
+}
+
+var notInRule = regexp.MustCompile(`[^\w-]`)
+
+// toolsOf returns the pattern for the tools of a server that a permission rule covers, or "" if it covers none.
+func toolsOf(rule, server string) string {
+	rule, _, _ = strings.Cut(rule, "(") // we cannot restrict arguments, so the whole tool goes
+	rule, isMCP := strings.CutPrefix(rule, "mcp__")
+	if !isMCP {
+		return ""
+	}
+	for _, name := range []string{server, notInRule.ReplaceAllString(server, "_")} {
+		if tools, found := strings.CutPrefix(rule, name+"__"); found {
+			return cmp.Or(tools, "*")
+		}
+		servers, tools, _ := strings.Cut(rule, "__")
+		if pattern, err := glob.Compile(servers); err == nil && pattern.Match(name) {
+			return cmp.Or(tools, "*")
+		}
+	}
+	return ""
+}
