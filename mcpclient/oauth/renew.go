@@ -32,6 +32,9 @@ func (t Target) renew(ctx context.Context, r *record) error {
 
 // refresh asks only the issuer of the stored token, whatever the server names today.
 func (t Target) refresh(ctx context.Context, r *record) error {
+	if err := t.save(*r); err != nil {
+		return err // better to find a full disk now than after the old refresh token is spent
+	}
 	// oauth2.Config cannot send the resource with a refresh, which MCP requires. This Config can send any grant.
 	grant := clientcredentials.Config{
 		ClientID:       r.Client.ID,
