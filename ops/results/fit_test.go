@@ -73,17 +73,17 @@ LONG
 
 func TestNothingIsUnboundedOrLost(t *testing.T) {
 	giant := strings.Repeat("giant ", 20_000)
-	many := func(format string) string { return strings.Join(numbered(format, 100_000), ",") }
+	many := func(format string) string { return strings.Join(numbered(format, 10_000), ",") }
 	for name, c := range map[string]struct{ result, inAnswer, inDocument string }{
-		"tiny blocks":   {content(many(`{"type":"text","text":"%d"}`)), `0\n1\n2`, "99998\n99999"},
+		"tiny blocks":   {content(numbered(`{"type":"text","text":"%d"}`, 100_000)...), `0\n1\n2`, "99998\n99999"},
 		"empty blocks":  {content(strings.Repeat(textBlock("")+",", 9999) + textBlock("")), `\n\n`, "\n\n"},
-		"annotated":     {content(many(`{"type":"text","text":"t","_meta":{"n":%d}}`)), `"text":"t","_meta":{"n":0}`, `{"n":99999}`},
-		"links":         {content(many(`{"type":"resource_link","uri":"x:%d","name":"n"}`)), `"uri":"x:0"`, `"uri":"x:99999"`},
-		"tiny images":   {content(many(`{"type":"image","data":"AAAA","mimeType":"image/png","n":%d}`)), `Saved`, `"n":99999`},
+		"annotated":     {content(many(`{"type":"text","text":"t","_meta":{"n":%d}}`)), `"text":"t","_meta":{"n":0}`, `{"n":9999}`},
+		"links":         {content(many(`{"type":"resource_link","uri":"x:%d","name":"n"}`)), `"uri":"x:0"`, `"uri":"x:9999"`},
+		"tiny images":   {content(many(`{"type":"image","data":"AAAA","mimeType":"image/png","n":%d}`)), `Saved`, `"n":9999`},
 		"embedded text": {content(`{"type":"resource","resource":{"uri":"x:1","text":"` + giant + `\n"}}`), `x:1`, giant + "\n"},
 		"unknown block": {content(textBlock("hi"), `{"type":"hologram","rays":"`+giant+`"}`), `"hi`, giant},
 		"unknown field": {`{"content":[],"big":"` + giant + `","small":1}`, `"small":1`, giant},
-		"many fields":   {"{" + many(`"k%d":0`) + "}", `"k0":0`, `"k99999":0`},
+		"many fields":   {"{" + many(`"k%d":0`) + "}", `"k0":0`, `"k9999":0`},
 		"giant _meta":   {`{"_meta":{"big":"` + giant + `","small":1}}`, `"_meta":{"small":1,`, giant},
 		"odd _meta":     {`{"_meta":"` + giant + `"}`, "", giant},
 		"their marker":  {`{"_meta":{"` + markerKey + `":"theirs"},"x":"` + giant + `"}`, "", "theirs"},

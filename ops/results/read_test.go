@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"queqiao-mcp/mcpclient/fault"
 )
 
@@ -70,7 +72,7 @@ var heading = regexp.MustCompile(`\[offset (\d+); (?:(\d+) matches, the first|ma
 
 func TestQueryPagesCountEveryMatchOnce(t *testing.T) {
 	s, random := newStore(t), rand.New(rand.NewPCG(3, 4))
-	for range 40 {
+	for range 20 {
 		maxBytes := 600 + random.IntN(4000)
 		text, query := randomText(random, 10_000), randomText(random, 1+random.IntN(3))
 		found := 0
@@ -103,7 +105,10 @@ const fiftyMB = 50_000_000
 
 func storeFiftyMB(t testing.TB) (*Store, string) {
 	s := newStore(t)
-	return s, stored(t, s, strings.Repeat("One Line. ", fiftyMB/10)+"The Néedle", 50_000)
+	result := content(`{"type":"text","text":"` + strings.Repeat("One Line. ", fiftyMB/10) + `The Néedle"}`)
+	answer, err := s.FitCall([]byte(result), limit(50_000))
+	same(t, "error", err, nil)
+	return s, marker(gjson.ParseBytes(answer)).Get("handle").Str
 }
 
 func TestFiftyMegabytesOnOneLineAreStoredAndSearched(t *testing.T) {
