@@ -17,7 +17,7 @@ var (
 // restrictingWords mark a key by which another client limits what a server may do.
 var restrictingWords = []string{
 	"tool", "allow", "deny", "denied", "block", "whitelist", "blacklist", "enable", "disable", "active",
-	"include", "exclude", "permission", "readonly", "restrict", "sandbox",
+	"include", "exclude", "permission", "readonly", "restrict", "sandbox", "workspace",
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
@@ -73,7 +73,7 @@ func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
 		r.warn(n, "this key is not used, and is ignored.")
 	case key == "envfile":
 		r.failKey(n, `files of variables are not read. Name each variable under "env", as {"env": "NAME"} or {"file": "PATH"}.`)
-	case restricts(n) && (meant == "" || strings.Contains(key, "tool") && !strings.Contains(meant, "Tools")):
+	case restricts(n) && (meant == "" || strings.Contains(key, "tool") && !strings.Contains(key, "clu")):
 		r.failKey(n, `this key seems to restrict the server, and would not be enforced. `+
 			`Say it with "includeTools", "excludeTools", "workspaces" or "enabled", or remove it.`)
 	default:

@@ -54,7 +54,7 @@ func (d *Document) startBlock() []splice {
 
 // insert appends a member to an object, laid out like the members before it.
 func (d *Document) insert(object *jsonc.Node, key string, value *jsonc.Node) (splices []splice) {
-	name := string(hujson.String(key)) + ": "
+	name := label(key)
 	outer, _ := d.indentAt(object.Start.Offset)
 	indent, trailingComma := outer+d.indentUnit(), ""
 	if len(object.Children) > 0 {
@@ -114,6 +114,8 @@ func (d *Document) indentUnit() (unit string) {
 	return cmp.Or(unit, "  ")
 }
 
+func label(key string) string { return string(hujson.String(key)) + ": " }
+
 // spread gives each member of an object a line, down to the members of env and headers.
 func spread(n *jsonc.Node, indent, unit string) string {
 	if len(n.Members()) == 0 || n.Parent != nil && n.Parent.Parent != nil {
@@ -121,7 +123,7 @@ func spread(n *jsonc.Node, indent, unit string) string {
 	}
 	var lines []string
 	for _, member := range n.Children {
-		lines = append(lines, fmt.Sprintf("%s%s: %s", indent+unit, hujson.String(member.Key), spread(member, indent+unit, unit)))
+		lines = append(lines, indent+unit+label(member.Key)+spread(member, indent+unit, unit))
 	}
 	return "{\n" + strings.Join(lines, ",\n") + "\n" + indent + "}"
 }
@@ -131,7 +133,7 @@ func oneLine(n *jsonc.Node) string {
 	for _, child := range n.Children {
 		item := oneLine(child)
 		if n.Kind == jsonc.Object {
-			item = string(hujson.String(child.Key)) + ": " + item
+			item = label(child.Key) + item
 		}
 		items = append(items, item)
 	}

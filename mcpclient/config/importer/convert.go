@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gobwas/glob"
-	"github.com/tailscale/hujson"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/edit"
@@ -180,7 +179,7 @@ func (c *candidate) allowTime(milliseconds, least float64) {
 
 // otherKey leaves a key out, and asks the config's own rules whether that is harmless.
 func (c *candidate) otherKey(n *jsonc.Node) {
-	probe := fmt.Appendf(nil, `{"command": "x", %s: %s}`, hujson.String(n.Key), n.Raw)
+	probe := fmt.Appendf(nil, `{"command": "x", %s: %s}`, asJSON(n.Key), n.Raw)
 	if config.CheckEntry("probe", probe) != nil {
 		c.disable("Its %.80q could not be carried over, and may restrict it or be needed. Make up for that, then enable it.", n.Key)
 	} else {

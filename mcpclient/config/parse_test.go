@@ -1,0 +1,316 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+// planted stands for a secret in a test's config. No message may hold it.
+const planted = "hunter2"
+
+func mustParse(t *testing.T, path, text string) *Config {
+	t.Helper()
+	config, err := Parse(path, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+// serverIn parses the members of one entry, as if from a file in folder.
+func serverIn(t *testing.T, folder, members string) *Server {
+	t.Helper()
+	return mustParse(t, filepath.Join(folder, "config.json"), `{"servers": {"s": {`+members+`}}}`).Server("s")
+}
+
+func wantMistake(t *testing.T, err *fault.Error, fragments ...string) {
+	t.Helper()
+	if err == nil || err.Code != fault.ConfigInvalid || strings.Contains(err.Message, planted) {
+		t.Fatalf("got %v, want config_invalid with %q and no secret", err, fragments)
+	}
+	for _, fragment := range fragments {
+		if !strings.Contains(err.Message, fragment) {
+			t.Errorf("%q lacks %q", err.Message, fragment)
+		}
+	}
+}
+
+func TestSettings(t *testing.T) {
+	for members, change := range map[string]func(*Server){
+		`"command": "x"`: func(*Server) {},
+		`"command": "x", "args": null, "env": null, "url": null, "headers": {}`: func(*Server) {},
+		`"command": "x", "disabled": false, "enabled": true`:                    func(*Server) {},
+		`"command": "x", "disabled": true`:                                      func(s *Server) { s.Enabled = false },
+		`"command": "x", "enabled": false`:                                      func(s *Server) { s.Enabled = false },
+		`"command": "x", "timeoutMs": 1.2e5, "idleTimeoutMs": 250`:              func(s *Server) { s.Timeout, s.IdleTimeout = 2*time.Minute, time.Second/4 },
+		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.Media = 6_000_000, "file" },
+		`"command": "x", "description": "鹊桥"`:                                   func(s *Server) { s.Description = "鹊桥" },
+		`"url": "https://h/mcp"`:                                                func(s *Server) { s.Transport = StreamableHTTP },
+		`"url": "https://h/sse", "type": "streamableHttp"`:                      func(s *Server) { s.Transport = StreamableHTTP },
+		`"url": "https://h", "type": "HTTP", "transport": "streamable_http"`:    func(s *Server) { s.Transport = StreamableHTTP },
+		`"url": "https://h/sse/?a=b"`:                                           func(s *Server) { s.Transport = SSE },
+		`"url": "https://h/events", "transport": "sse"`:                         func(s *Server) { s.Transport = SSE },
+	} {
+		want := &Server{Name: "s", Transport: Stdio, Enabled: true, Timeout: 30 * time.Second, MaxResultBytes: 50_000, Media: "auto"}
+		change(want)
+		if diff := cmp.Diff(want, serverIn(t, ".", members), cmpopts.IgnoreUnexported(Server{})); diff != "" {
+			t.Errorf("%s:\n%s", members, diff)
+		}
+	}
+}
+
+// In these tables, ‸ marks the place that the message must name.
+func cutMark(marked string) (text, position string) {
+	before, after, _ := strings.Cut(marked, "‸")
+	column := len([]rune(before[strings.LastIndex(before, "\n")+1:])) + 1
+	return before + after, fmt.Sprintf("config.json, line %d, column %d", strings.Count(before, "\n")+1, column)
+}
+
+var fileMistakes = map[string]string{
+	`{"servers": {"鹊桥": {"command": "C:‸\Users\hunter2"}}}`:   "double each one",
+	`{"servers": {"s": {"command": "C:\\a‸\users"}}}`:         "double each one",
+	"{\"servers\": {\"s\": {\"cwd\": \"D:\\\",‸\n\"a\": 1}}}": "double each one",
+	"{\r\n\"a\": \"hunter2,‸\r\n\"b\": 1}":                    "not closed",
+	"{\"a\": \"hunter2‸\tx\"}":                                "a tab",
+	`{‸“servers”: {}}`:                                        "straight double quotes",
+	"{\"a\": \"hunter2‸”,\n\"b\": 1}":                         "straight double quotes",
+	`{"a": ‸'hunter2'}`:                                       "straight double quotes",
+	`{"a"‸：1}`:                                                "full-width",
+	"{‸\u00a0\"a\": 1}":                                       "U+00A0",
+	`{"a": ‸hunter2}`:                                         "double quotes",
+	`{‸servers: {}}`:                                          "double quotes",
+	`{"a": ‸True}`:                                            "lower case",
+	"{\n  ‸# note\n}":                                         "Write //",
+	"{\n  \"a\": 1\n  ‸\"b\": 2\n}":                           "a comma or }",
+	`{"a": ["x" ‸"y"]}`:                                       "a comma or ]",
+	`{"a" ‸1}`:                                                "a colon",
+	`{"a": 1,‸, "b": 2}`:                                      "missing here",
+	`"mcpServers"‸: {}`:                                       "outer braces",
+	`{} ‸{}`:                                                  "more text",
+	"{\"servers\": {\n\"s\": {\"command\": \"hunter2‸":        "ends too early",
+	`{} /* note‸`:                                             "ends too early",
+	"{\"a\": \"‸\xb2\xe2\xca\xd4\"}":                          "Save the file as UTF-8",
+	"{‸\x00}\x00":                                             "Save the file as UTF-8",
+	strings.Repeat("[", 200) + "‸" + strings.Repeat("[", 900000): "nested too deeply",
+
+	`‸[]`:                                          "holds a list",
+	`{"servers": ‸[]}`:                             "must be an object",
+	`{"servres": 1, "version": ‸2}`:                "format version 2",
+	`{"version": ‸"1"}`:                            `"version": 1`,
+	`{‸"mcpServer": {}}`:                           `under "servers"`,
+	`{‸"mcp": {"servers": {}}}`:                    `under "servers"`,
+	`{‸"files": {"command": "x"}}`:                 `outside "servers"`,
+	`{‸"command": "x"}`:                            "server's entry",
+	`{"servers": {}, ‸"excludeTools": ["rm"]}`:     "server's entry",
+	`{"servers": {}, ‸"workspace": ["w"]}`:         "server's entry",
+	`{"servers": {}, ‸"permissions": {"deny": 1}}`: "server's entry",
+}
+
+func TestMistakesInTheFile(t *testing.T) {
+	for marked, cure := range fileMistakes {
+		t.Run(cure, func(t *testing.T) {
+			text, position := cutMark(marked)
+			_, err := Parse("config.json", text)
+			wantMistake(t, err, position, cure)
+		})
+	}
+}
+
+var entryMistakes = map[string]string{
+	`‸"s": {}`:        `neither "command" nor "url"`,
+	`"s": ‸"hunter2"`: "must be an object, not a string",
+	`‸"s": {"type": "sse", "command": "x"}`:                          `needs "url"`,
+	`"s": {"command": "x"}, ‸"s": {"command": "y"}`:                  "already defined at line 2, column 1",
+	`"s": {"command": "x"}}, "mcpServers": {‸"s": {"command": "x"}`:  "already defined",
+	`"s": {"command": "x", ‸"command": "y"}`:                         "(servers.s.command): this key is already set",
+	`"s": {"command": "x", ‸"url": "https://h"}`:                     "does not use this key",
+	`"s": {"url": "https://h", ‸"env": {"A": "b"}}`:                  "does not use this key",
+	`"s": {"type": ‸"ws", "url": "https://h"}`:                       "not a transport",
+	`"s": {"type": "sse", "transport": ‸"http", "url": "https://h"}`: "disagree",
+
+	`"s": {"command": ‸""}`:                                        "empty",
+	`"s": {"command": ‸"npx -y foo --token hunter2"}`:              `Move the rest into "args"`,
+	`"s": {"command": ‸["npx", "foo"]}`:                            `Move the rest into "args"`,
+	`"s": {"command": ‸"bin\node.exe"}`:                            "double each one",
+	`"s": {"command": "x", "args": ["a", ‸"C:\new\tools"]}`:        "(servers.s.args[1]): a single backslash",
+	`"s": {"command": "x", "args": [‸"--dir=C:\\Users\\me\temp"]}`: "double each one",
+	`"s": {"command": "x", "args": [‸"\\nas\files"]}`:              "double each one",
+	`"s": {"command": "x", "env": {"A": ‸"${APPDATA}\npm"}}`:       "double each one",
+	`"s": {"command": "x", "args": ‸"-y hunter2"}`:                 "must be a list",
+	`"s": {"command": "x", "args": [‸null]}`:                       "must be a string",
+	`"s": {"command": "x", "args": [‸"a\u0000"]}`:                  "NUL",
+	`"s": {"command": "x", "args": [‸"${input:key}"]}`:             "prompt of VS Code",
+	`"s": {"command": "x", "args": [‸"${workspaceFolder}/a"]}`:     "only inside an editor",
+	`"s": {"command": "x", "args": [‸"${hunter2"]}`:                "$${ for a literal",
+	`"s": {"command": "x", "args": [‸"${A:-${B}}"]}`:               "$${ for a literal",
+
+	`"s": {"command": "x", "env": {"GH_TOKEN": ‸"hunter2"}}`:                    `{"env": "GH_TOKEN"}`,
+	`"s": {"command": "x", "env": {"PGPASSWORD": ‸123456}}`:                     `{"env": "PGPASSWORD"}`,
+	`"s": {"command": "x", "env": {"A_SECRET": ‸"$${hunter2}"}}`:                `{"env": "A_SECRET"}`,
+	`"s": {"command": "x", "env": {‸"A_TOKEN=hunter2": ""}}`:                    "not the name of a variable",
+	`"s": {"command": "x", "env": {"A": {"env": ‸"$hunter2"}}}`:                 "bare name",
+	`"s": {"command": "x", "env": {"A": ‸{"env": "A", "file": "b"}}}`:           "exactly one",
+	`"s": {"command": "x", "env": {"A": {"env": "A", ‸"prefx": "b"}}}`:          "no such key",
+	`"s": {"url": "http://h", "headers": {"authorization": ‸"Bearer hunter2"}}`: `{"env": "S_TOKEN", "prefix": "Bearer "}`,
+	`"s": {"url": "http://h", "headers": {"Authorization": ‸"hunter2 x"}}`:      `{"env": "S_TOKEN"}`,
+	`"s": {"url": "http://h", "headers": {"X-Api-Key": ‸"hunter2"}}`:            `{"env": "S_X_API_KEY"}`,
+	`"s": {"url": "http://h", "headers": {‸"Authorization: hunter2": ""}}`:      "not the name of a header",
+	`"s": {"url": "http://h", "headers": {"A": ‸"b\r\nC: hunter2"}}`:            "line break",
+	`"s": {"url": "http://h", "headers": {"A": "1", ‸"a": "2"}}`:                "already set",
+	`"s": {"url": ‸"https://me:hunter2@h"}`:                                     "${S_PASSWORD}",
+	`"s": {"url": ‸"https://hunter2@${HOST}/mcp"}`:                              "${S_PASSWORD}",
+	`"s": {"url": ‸"localhost:3000/hunter2"}`:                                   "http or https",
+	`"s": {"url": ‸"file:///mcp"}`:                                              "http or https",
+
+	`"s": {"url": "http://h", "oauth": {"clientId": "a", "clientSecret": ‸"hunter2"}}`: `{"env": "S_CLIENT_SECRET"}`,
+	`"s": {"url": "http://h", ‸"oauth": {"grant": "client_credentials"}}`:              `needs "clientId"`,
+	`"s": {"url": "http://h", "oauth": {‸"scope": ["a"]}}`:                             `Did you mean "scopes"?`,
+	`"s": {"url": "http://h", "oauth": {"clientMetadataUrl": ‸"http://h/c"}}`:          "https address",
+
+	`"s": {"command": "x", "timeoutMs": ‸99}`:                   "100 to 120000",
+	`"s": {"command": "x", "timeoutMs": ‸"30s"}`:                "without quotes or a unit",
+	`"s": {"command": "x", "maxResultBytes": ‸1e400}`:           "1 to 6000000",
+	`"s": {"command": "x", "media": ‸"files"}`:                  `"auto" or "inline" or "file"`,
+	`"s": {"command": "x", "enabled": ‸"false"}`:                "true or false",
+	`"s": {"command": "x", "enabled": true, ‸"disabled": true}`: "contradicts",
+	`"s": {"command": "x", "includeTools": ‸null}`:              "must be a list",
+	`"s": {"command": "x", "excludeTools": [‸"a["]}`:            "valid pattern",
+	`"s": {"command": "x", ‸"excludeTool": ["a"]}`:              `Did you mean "excludeTools"?`,
+	`"s": {"command": "x", ‸"include_tools": []}`:               `Did you mean "includeTools"?`,
+	`"s": {"command": "x", ‸"workspace": ["a"]}`:                `Did you mean "workspaces"?`,
+	`"s": {"command": "x", ‸"allowedWorkspaceIds": ["a"]}`:      `"workspaces"`,
+	`"s": {"command": "x", ‸"onlyInWorkspace": "a"}`:            `"workspaces"`,
+	`"s": {‸"comand": "x"}`:                                     `Did you mean "command"?`,
+	`"s": {‸"serverUrl": "http://h"}`:                           `Did you mean "url"?`,
+	`"s": {"command": "x", ‸"disabledTools": ["a"]}`:            "would not be enforced",
+	`"s": {"command": "x", ‸"enabled_tools": []}`:               "would not be enforced",
+	`"s": {"command": "x", ‸"tools": ["a"]}`:                    "would not be enforced",
+	`"s": {"command": "x", ‸"isActive": false}`:                 "would not be enforced",
+	`"s": {"command": "x", ‸"envFile": ".env"}`:                 "not read",
+}
+
+func TestAWrongEntryStopsOnlyItself(t *testing.T) {
+	for marked, cure := range entryMistakes {
+		t.Run(marked, func(t *testing.T) {
+			text, position := cutMark("{\"servers\": {\"good\": {\"command\": \"x\"},\n" + marked + "}}")
+			config := mustParse(t, "config.json", text)
+			wrong := config.Server("s")
+			wantMistake(t, wrong.Err, position, cure)
+			if _, err := wrong.Resolve(); err == nil || wrong.AllowsTool("any") {
+				t.Error("the wrong entry can still be used")
+			}
+			if err := config.Server("good").Err; err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+func TestHarmlessKeysAreWarnings(t *testing.T) {
+	config := mustParse(t, "config.json", `{"$schema": "x", "version": 1, "globalShortcut": "", "_comment": "",
+		"mcpServers": {"//": "note", "b": {"command": "x", "autoApprove": ["a"], "timeout": 60, "disabledTools": [], "tools": ["*"]}},
+		"servers": {"a": {"command": "x", "//": 1, "//": 2, "gallery": true, "env": {"DIR": "%APPDATA%\\x"}}}}`)
+	var warned []string
+	for _, warning := range config.Warnings {
+		warned = append(warned, warning[strings.Index(warning, "(")+1:strings.Index(warning, ")")])
+	}
+	want := []string{"globalShortcut", "mcpServers.b.autoApprove", "mcpServers.b.timeout", "mcpServers.b.disabledTools",
+		"mcpServers.b.tools", "servers.a.gallery", "servers.a.env.DIR"}
+	if diff := cmp.Diff(want, warned); diff != "" {
+		t.Error(diff)
+	}
+	if s := config.Servers; len(s) != 2 || s[0].Name != "a" || s[0].Err != nil || s[1].Err != nil {
+		t.Errorf("got %+v, want a and b without mistakes", s)
+	}
+}
+
+func TestPolicy(t *testing.T) {
+	for members, want := range map[string]string{
+		``:                   "get_a get.b/c Get_a rm w1 w2",
+		`"includeTools": []`: "w1 w2",
+		`"includeTools": ["get*"], "excludeTools": ["*_?"]`: "get.b/c w1 w2",
+		`"excludeTools": ["{rm,get}", "*c"]`:                "get_a Get_a w1 w2",
+		`"includeTools": ["rm"], "workspaces": ["w2"]`:      "rm w2",
+		`"includeTools": ["rm"], "workspaces": []`:          "rm",
+		`"timeoutMs": 1, "workspaces": ["w1"]`:              "w1",
+		`"workspace": ["w1"]`:                               "w1",
+		`"workspaces": "w2"`:                                "w2",
+		`"workspaces": null`:                                "",
+	} {
+		server := serverIn(t, ".", `"command": "x", `+members)
+		var allowed []string
+		for _, name := range strings.Fields("get_a get.b/c Get_a rm w1 w2") {
+			if name[0] == 'w' && server.AllowsWorkspace(name) || name[0] != 'w' && server.AllowsTool(name) {
+				allowed = append(allowed, name)
+			}
+		}
+		if got := strings.Join(allowed, " "); got != want {
+			t.Errorf("%s allows %q, want %q", members, got, want)
+		}
+	}
+}
+
+func TestLaunchKey(t *testing.T) {
+	groups := [][]string{
+		{`"command": "x"`, `"type": "stdio", "command": "x", "args": [], "timeoutMs": 500, "excludeTools": ["a"], "description": "d"`},
+		{`"command": "x", "env": {"A": "${B}", "C": 1}`, `"env": {"C": "1", "A": {"env": "B"}}, "command": "x"`},
+		{`"command": "x", "env": {"A": {"file": "B"}}`},
+		{`"command": "x", "env": {"A": "B"}`},
+		{`"command": "x", "args": ["a", "b"]`},
+		{`"command": "x", "args": ["ab"]`},
+		{`"command": "x", "cwd": "a"`},
+		{`"url": "http://h"`},
+		{`"url": "http://h", "type": "sse"`},
+		{`"url": "http://h", "headers": {"A": "b"}`},
+		{`"url": "http://h", "oauth": {"scopes": ["a"]}`},
+		{`"url": "http://h", "oauth": {"scopes": ["b"]}`},
+	}
+	keys := map[string]bool{serverIn(t, "elsewhere", groups[0][0]).LaunchKey(): true}
+	for _, group := range groups {
+		key := serverIn(t, ".", group[0]).LaunchKey()
+		if keys[key] || key != serverIn(t, ".", group[len(group)-1]).LaunchKey() {
+			t.Errorf("%q should have one key of their own", group)
+		}
+		keys[key] = true
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for marked := range fileMistakes {
+		text, _ := cutMark(marked)
+		f.Add(text[:min(len(text), 300)])
+	}
+	for marked := range entryMistakes {
+		text, _ := cutMark(marked)
+		f.Add(`{"servers": {` + text + `}}`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := Parse("config.json", text)
+		if err != nil {
+			if !strings.HasPrefix(err.Message, "config.json, line ") {
+				t.Fatalf("no place in %q", err.Message)
+			}
+			return
+		}
+		for _, server := range config.Servers {
+			if config.Server(server.Name) != server {
+				t.Fatalf("%q cannot be found", server.Name)
+			}
+			server.AllowsTool(server.Name)
+			if strings.Contains(text, "file") || strings.Contains(text, `\u`) {
+				continue // Resolve could read any file of this machine
+			}
+			if launch, err := server.Resolve(); err == nil && launch.Transport != Stdio && !strings.HasPrefix(launch.URL, "http") {
+				t.Fatalf("resolved to %q", launch.URL)
+			}
+		}
+	})
+}

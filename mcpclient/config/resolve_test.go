@@ -1,0 +1,138 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+func write(t testing.TB, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// surroundings makes the variables and files that the tests refer to.
+func surroundings(t *testing.T) (folder, home string) {
+	folder, home = t.TempDir(), t.TempDir()
+	for name, content := range map[string]string{
+		"HOME": home, "USERPROFILE": home, "Q_KEY": planted, "Q_ODD": "a+b&c d@/", "Q_ONE": "1", "Q_EMPTY": "",
+		"Q_BASE": "https://h:1/a", "Q_LINES": planted + "\nB: c", "Q_AUTH": "Bearer " + planted + "\r\n",
+	} {
+		t.Setenv(name, content)
+	}
+	for name, content := range map[string]string{
+		"plain": planted + "\n", "bom": "\ufeff" + planted + "\r\n", "empty": "\n", "binary": "\xff\x00",
+		"utf16": "\xff\xfeh\x00u\x00n\x00t\x00e\x00r\x002\x00\r\x00\n\x00",
+	} {
+		write(t, filepath.Join(folder, name), content)
+	}
+	return folder, home
+}
+
+func TestResolve(t *testing.T) {
+	folder, home := surroundings(t)
+	type texts = map[string]string
+	secret := []string{planted}
+	for members, want := range map[string]Launch{
+		`"command": "npx", "args": ["-y", 8080, 1.50, true, "", "a\nb", "$A %B%"]`: {
+			Command: "npx", Dir: folder, Args: []string{"-y", "8080", "1.50", "true", "", "a\nb", "$A %B%"}},
+		`"command": "./my tools/x", "cwd": "sub"`:   {Command: filepath.Join(folder, "sub", "my tools", "x"), Dir: filepath.Join(folder, "sub")},
+		`"command": "\"~/my tools/x\"", "cwd": "~"`: {Command: home + "/my tools/x", Dir: home},
+		`"command": "x", "args": ["~/a", "~a", "a/~", {"value": "~/${A}"}, "${HOME}/b", "${Q_ONE}"]`: {
+			Command: "x", Dir: folder, Args: []string{home + "/a", "~a", "a/~", "~/${A}", home + "/b", "1"}},
+		`"command": "x", "args": ["${Q_UNSET:-a:b}", "${Q_EMPTY:-c}", "<${Q_EMPTY}>", "$${Q_KEY}", "${Q_KEY:-d}${env:Q_KEY}"]`: {
+			Command: "x", Dir: folder, Args: []string{"a:b", "c", "<>", "${Q_KEY}", planted + planted}, Secrets: secret},
+		`"command": "x", "args": ["--api-key", "first", "--token=second", "third"]`: {
+			Command: "x", Dir: folder, Args: []string{"--api-key", "first", "--token=second", "third"}, Secrets: []string{"second", "first"}},
+		`"command": "x", "env": {"A": {"file": "plain"}, "B": {"file": "bom"}, "C": {"file": "utf16", "prefix": "p "}}`: {
+			Command: "x", Dir: folder, Env: texts{"A": planted, "B": planted, "C": "p " + planted}, Secrets: secret},
+		`"command": "x", "env": {"PAD_TOKEN": {"value": "<pad>"}, "USE_TOKEN": true, "MAX_TOKENS": 5, "A_SECRET": "${Q_ONE}"}`: {
+			Command: "x", Dir: folder, Env: texts{"PAD_TOKEN": "<pad>", "USE_TOKEN": "true", "MAX_TOKENS": "5", "A_SECRET": "1"}, Secrets: []string{"1"}},
+
+		`"url": "https://h/mcp", "headers": {"Authorization": {"env": "Q_KEY", "prefix": "Bearer "}}`: {
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}, Secrets: secret},
+		`"url": " https://h/mcp ", "headers": {"Authorization": "${Q_AUTH}"}`: {
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}, Secrets: []string{"Bearer " + planted, planted}},
+		`"url": "${Q_BASE}/mcp?k=${Q_ODD}"`: {
+			URL: "https://h:1/a/mcp?k=a%2Bb%26c%20d%40%2F", Secrets: []string{"a%2Bb%26c%20d%40%2F", "https://h:1/a", "a+b&c d@/"}},
+		`"url": "https://h/?api_key=hunter2"`: {URL: "https://h/?api_key=hunter2", Secrets: secret},
+		`"url": "https://me:${Q_ODD}@h/mcp"`: {
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Basic bWU6YStiJmMgZEAv"},
+			Secrets: []string{"a%2Bb%26c%20d%40%2F", "bWU6YStiJmMgZEAv", "a+b&c d@/"}},
+		`"url": "http://h", "oauth": {}`: {URL: "http://h", OAuth: &OAuth{Grant: "authorization_code"}},
+		`"url": "http://h", "oauth": {"grant": "client_credentials", "clientId": "${Q_BASE}", "clientSecret": {"file": "plain"},
+			"scopes": ["a b", "c"], "callbackPort": 8, "clientMetadataUrl": "https://h/c"}`: {
+			URL: "http://h", Secrets: secret, OAuth: &OAuth{"client_credentials", "https://h:1/a", planted, "https://h/c", []string{"a", "b", "c"}, 8}},
+	} {
+		got, err := serverIn(t, folder, members).Resolve()
+		if diff := cmp.Diff(&want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Launch{}, "Transport")); diff != "" {
+			t.Errorf("%s: %v\n%s", members, err, diff)
+		}
+	}
+}
+
+func TestResolveMistakes(t *testing.T) {
+	folder, _ := surroundings(t)
+	for members, fragments := range map[string][]string{
+		`"command": "x", "env": {"A": {"env": "Q_UNSET"}}`:                       {"column 49 (servers.s.env.A)", "Q_UNSET is not set", "new terminal"},
+		`"url": "${Q_NO_URL}", "headers": {"A": "${Q_UNSET}${Q_UNSET}"}`:         {"Q_UNSET, Q_NO_URL are not set"},
+		`"command": "x", "env": {"A_TOKEN": "${Q_EMPTY}"}`:                       {"Q_EMPTY is empty"},
+		`"command": "x", "env": {"A": {"env": "ghp_hunter2hunter2abcd"}}`:        {"looks like a secret"},
+		`"command": "x", "args": ["H:${Q_OWN}"], "env": {"Q_OWN": "a"}`:          {"write $${Q_OWN}"},
+		`"command": "x", "env": {"A": {"file": "missing"}}`:                      {"cannot read " + filepath.Join(folder, "missing")},
+		`"command": "x", "env": {"A": {"file": "."}}`:                            {"it is a folder"},
+		`"command": "x", "env": {"A": {"file": "empty"}}`:                        {"is empty"},
+		`"command": "x", "env": {"A": {"file": "binary"}}`:                       {"not UTF-8"},
+		`"command": "./plain --token hunter2"`:                                   {"whole command line"},
+		`"url": "${Q_KEY}"`:                                                      {"http or https"},
+		`"url": "http://h", "headers": {"A": "${Q_LINES}"}`:                      {"line break"},
+		`"url": "http://a:${Q_KEY}@h", "headers": {"authorization": "${Q_KEY}"}`: {"Authorization header too"},
+	} {
+		t.Run(members, func(t *testing.T) {
+			_, err := serverIn(t, folder, members).Resolve()
+			wantMistake(t, fault.From(err), fragments...)
+		})
+	}
+}
+
+func TestSecretFileIsReadEachTime(t *testing.T) {
+	folder := t.TempDir()
+	server := serverIn(t, folder, `"command": "x", "env": {"A": {"file": "token"}}`)
+	for _, token := range []string{"first", "second"} {
+		write(t, filepath.Join(folder, "token"), token)
+		if launch, err := server.Resolve(); err != nil || launch.Env["A"] != token {
+			t.Errorf("got %+v, %v; want %s", launch, err, token)
+		}
+	}
+}
+
+func TestDefaultPath(t *testing.T) {
+	here, home := surroundings(t)
+	t.Chdir(here)
+	base := filepath.Join(here, "鹊 桥")
+	variable, inHome, file := "XDG_CONFIG_HOME", ".config", "queqiao/extensions/mcp/config.json"
+	if runtime.GOOS == "windows" {
+		variable, inHome, file = "LOCALAPPDATA", `AppData\Local`, `Queqiao\extensions\mcp\config.json`
+	}
+	for _, test := range []struct{ override, base, want string }{
+		{"", base, filepath.Join(base, file)},
+		{"", "", filepath.Join(home, inHome, file)},
+		{"", "relative", filepath.Join(home, inHome, file)},
+		{"my.json", base, filepath.Join(here, "my.json")},
+		{`"~/my.json"`, base, filepath.Join(home, "my.json")},
+	} {
+		t.Setenv("QUEQIAO_MCP_CONFIG", test.override)
+		t.Setenv(variable, test.base)
+		if got, err := DefaultPath(); got != test.want {
+			t.Errorf("%+v: got %q, %v", test, got, err)
+		}
+	}
+}
