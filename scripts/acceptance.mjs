@@ -1,0 +1,62 @@
+// Installs the packed packages as Queqiao does, and drives real MCP servers through them.
+// It uses only a temporary folder and loopback ports.
+//
+//   node scripts/acceptance.mjs            load the module into this process, with Queqiao's checks
+//   node scripts/acceptance.mjs QUEQIAO    go through the Worker of the built Queqiao in that folder
+//
+// It needs Chromium or Chrome: on PATH, or named by CHROME_PATH.
+import assert from "node:assert/strict";
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { parseArgs } from "node:util";
+import { checkChrome, chromeServer } from "./acceptance/chrome.mjs";
+import { checkEverything, everythingOverStdio, startEverythingOverHttp } from "./acceptance/everything.mjs";
+import { loadModule, startWorker } from "./acceptance/hosts.mjs";
+import { installFromRegistry } from "./acceptance/install.mjs";
+import { check, printSummary, step } from "./acceptance/report.mjs";
+import { checkServe } from "./acceptance/serve.mjs";
+import { checkStop, processesUnder } from "./acceptance/stop.mjs";
+import { install, main, scriptsDir } from "./lib/tools.mjs";
+
+/**
+ * @param {string} temp
+ * @param {string | undefined} queqiaoDir
+ * @param {(() => unknown)[]} cleanups Run afterwards, last first, whatever happens.
+ */
+async function accept(temp, queqiaoDir, cleanups) {
+  await install(scriptsDir, path.join(scriptsDir, "acceptance"));
+  const chrome = chromeServer(temp);
+  const packageDir = await installFromRegistry(temp);
+
+  const http = await startEverythingOverHttp();
+  cleanups.push(http.server.stop);
+  const servers = { stdio: everythingOverStdio(), http: { url: http.url }, chrome };
+  process.env.QUEQIAO_MCP_CONFIG = path.join(temp, "config.json");
+  process.env.QUEQIAO_MCP_STATE_DIR = path.join(temp, "state");
+  delete process.env.QUEQIAO_MCP_BINARY;
+  writeFileSync(process.env.QUEQIAO_MCP_CONFIG, JSON.stringify({ servers }));
+
+  const host = queqiaoDir
+    ? await step("Queqiao's Worker loads the module", () => startWorker(queqiaoDir, packageDir, temp))
+    : await step("the module passes Queqiao's checks", () => loadModule(packageDir));
+  cleanups.push(host.stop);
+  await check("loading starts no process", async () => assert.deepEqual(await processesUnder(temp), []));
+
+  await checkEverything(host, "stdio");
+  await checkEverything(host, "http");
+  await checkChrome(host);
+  await checkStop(host, temp, http.server);
+  await checkServe(packageDir, temp);
+}
+
+await main(async () => {
+  const [queqiaoDir] = parseArgs({ allowPositionals: true }).positionals;
+  const temp = realpathSync.native(mkdtempSync(path.join(tmpdir(), "queqiao-mcp-")));
+  /** @type {(() => unknown)[]} */
+  const cleanups = [() => rmSync(temp, { recursive: true, force: true, maxRetries: 5 })];
+  let failure;
+  await accept(temp, queqiaoDir, cleanups).catch((error) => (failure = error));
+  for (const cleanup of cleanups.reverse()) await cleanup();
+  printSummary(failure);
+});

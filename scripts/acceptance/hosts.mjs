@@ -1,0 +1,120 @@
+// The two ways to host the installed extension: in this process, or in a real Queqiao Worker.
+import assert from "node:assert/strict";
+import { randomBytes, randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { freePort, startServer } from "../lib/processes.mjs";
+import { readJson } from "../lib/tools.mjs";
+
+export const workspaceId = "acceptance";
+
+/**
+ * @typedef {object} Host
+ * @property {(input: object) => Promise<any>} execute
+ * @property {() => Promise<void>} stop
+ * @property {boolean} disposes Whether stopping calls `dispose()`, after which the host can be used again.
+ * @property {boolean} nativeMedia Whether it tells the extension that it delivers media natively.
+ */
+
+/**
+ * Loads the module with the checks that Queqiao makes, and calls it as a recent Worker does.
+ * @param {string} packageDir
+ * @returns {Promise<Host>}
+ */
+export async function loadModule(packageDir) {
+  const { version, queqiao } = readJson(path.join(packageDir, "package.json"));
+  const { manifest } = queqiao;
+  assert.equal(queqiao.apiVersion, 1);
+  assert.match(queqiao.module, /^\.\/(?!.*\.\.)/);
+  assert.equal(manifest.version, version);
+  assert.deepEqual(manifest.host, { kind: "worker" });
+
+  const { default: extension } = await import(pathToFileURL(path.join(packageDir, queqiao.module)).href);
+  assert.deepEqual(extension.manifest, { id: manifest.id, version, displayName: manifest.displayName });
+  /** @type {any[]} */
+  const registered = [];
+  const returned = extension.activate({ registerTool: (/** @type {unknown} */ tool) => registered.push(tool) });
+  assert.equal(returned, undefined, "activate is synchronous");
+
+  // The Worker converts the schema with a zod of its own.
+  const { toJSONSchema } = await import("zod");
+  const declarations = registered.map(({ name, inputSchema, execute: _execute, ...rest }) => {
+    const { $schema: _dialect, ...converted } = toJSONSchema(inputSchema, { io: "input" });
+    return { operation: "register", visibility: "internal", tool: name, inputSchema: converted, ...rest };
+  });
+  assert.deepEqual(declarations, manifest.contributions);
+
+  const [{ inputSchema, execute }] = registered;
+  return {
+    execute: (input) =>
+      execute(inputSchema.parse({ workspaceId, ...input }), {
+        workspaceId,
+        runtime: {},
+        signal: AbortSignal.timeout(125_000),
+      }),
+    stop: () => extension.dispose(),
+    disposes: true,
+    nativeMedia: true,
+  };
+}
+
+/**
+ * Starts the Worker of a built Queqiao 0.7.0, which has neither `dispose()` nor native media.
+ * @param {string} queqiaoDir
+ * @param {string} packageDir
+ * @param {string} temp
+ * @returns {Promise<Host>}
+ */
+export async function startWorker(queqiaoDir, packageDir, temp) {
+  const { module, manifest } = readJson(path.join(packageDir, "package.json")).queqiao;
+  const listen = { host: "127.0.0.1", port: await freePort() };
+  const token = randomBytes(32).toString("hex");
+  const tokenFile = path.join(temp, "worker.token");
+  writeFileSync(tokenFile, token, { mode: 0o600 });
+  const configFile = path.join(temp, "queqiao.json");
+  const config = {
+    version: 1,
+    worker: { workerId: randomUUID(), environmentId: "acceptance", listen, tokenFile, defaultWorkspaceId: workspaceId },
+    workspaces: [{ id: workspaceId, displayName: "Acceptance", root: temp, profile: "coding" }],
+    extensions: [{ trusted: true, source: { kind: "local-module", module: path.join(packageDir, module) }, manifest }],
+  };
+  writeFileSync(configFile, JSON.stringify(config));
+
+  const url = `http://${listen.host}:${listen.port}`;
+  const commandLine = [process.execPath, path.resolve(queqiaoDir, "dist/queqiao-worker.js")];
+  const worker = await startServer(commandLine, url, { QUEQIAO_CONFIG_FILE: configFile });
+  return {
+    async execute(input) {
+      const response = await fetch(`${url}/v1/tools/mcp`, {
+        method: "POST",
+        headers: { "content-type": "application/json", "x-queqiao-worker-token": token },
+        body: JSON.stringify({ workspaceId, ...input }),
+      });
+      const body = /** @type {{result?: unknown, message?: string}} */ (await response.json());
+      if (!response.ok) throw new Error(body.message);
+      return body.result;
+    },
+    async stop() {
+      const [, signal] = await worker.stop();
+      assert.notEqual(signal, "SIGKILL", "something held the Worker open");
+    },
+    disposes: false,
+    nativeMedia: false,
+  };
+}
+
+/**
+ * Calls a tool, and returns its result unless that is an error.
+ * @param {Host} host
+ * @param {string} server
+ * @param {string} tool
+ * @param {object} [args]
+ * @returns {Promise<{content: Record<string, string>[], _meta?: Record<string, any>}>}
+ */
+export async function callTool(host, server, tool, args) {
+  const { kind, result } = await host.execute({ operation: "call", server, tool, arguments: args });
+  assert.equal(kind, "mcp_tool_result");
+  assert.ok(!result.isError, result.content[0]?.text);
+  return result;
+}
