@@ -10,3 +10,7 @@ builds:
     ldflags: [-s -w]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
+
+# Releases go to npm, from the release workflow.
+release:
+  disable: true
