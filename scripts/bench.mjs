@@ -1,0 +1,107 @@
+// Compares the packed extension with clients that run inside the Worker, and prints Markdown tables.
+//
+//   node scripts/bench.mjs [--only small,load] [--contenders ours,baseline] [--rounds 5]
+//
+// With QUEQIAO_MCP_BINARY it measures that executable instead of building one. mcporter needs Node 24.
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { parseArgs } from "node:util";
+import { benchDir, CONTENDERS, PLAN } from "./bench/plan.mjs";
+import { printReport } from "./bench/report.mjs";
+import { freePort, startServer } from "./lib/processes.mjs";
+import { Failure, hostPlatform, install, main, run } from "./lib/tools.mjs";
+import { pack } from "./pack/packages.mjs";
+
+function readOptions() {
+  const { values } = parseArgs({
+    options: { only: { type: "string" }, contenders: { type: "string" }, rounds: { type: "string", default: "5" } },
+  });
+  const rounds = Number(values.rounds);
+  if (!Number.isInteger(rounds) || rounds < 1) throw new Failure("--rounds takes a whole number, 1 or more.");
+  const contenders = choose(values.contenders, CONTENDERS);
+  if (contenders.includes("mcporter") && Number.parseInt(process.versions.node) < 24) {
+    throw new Failure("mcporter needs Node 24. Use that, or pass --contenders ours,baseline,raw.");
+  }
+  return { rounds, contenders, scenarios: choose(values.only, Object.keys(PLAN)) };
+}
+
+/**
+ * @param {string | undefined} list
+ * @param {string[]} known
+ */
+function choose(list, known) {
+  const chosen = list?.split(",") ?? known;
+  const unknown = chosen.find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new Failure(`"${unknown}" is none of ${known.join(", ")}.`);
+  return chosen;
+}
+
+/**
+ * Runs one scenario: in each round, a fresh process for each contender in turn.
+ * @param {string} scenario
+ * @param {ReturnType<typeof readOptions>} options
+ * @param {{temp: string, folder: string, url: string}} places
+ */
+async function measure(scenario, options, { temp, folder, url }) {
+  const { servers, contenders = CONTENDERS, mostRounds = Infinity } = PLAN[scenario];
+  const entrants = options.contenders.filter((contender) => contenders.includes(contender));
+  const home = mkdtempSync(path.join(temp, scenario));
+  const env = {
+    BENCH_PACKAGE: folder,
+    QUEQIAO_MCP_CONFIG: path.join(home, "config.json"),
+    QUEQIAO_MCP_STATE_DIR: path.join(home, "state"),
+    // mcporter keeps files in the home folder.
+    HOME: home,
+    USERPROFILE: home,
+  };
+  writeFileSync(env.QUEQIAO_MCP_CONFIG, JSON.stringify({ servers: servers({ url, home }) }));
+
+  /** @type {import("./bench/report.mjs").Sample[]} */
+  const samples = [];
+  for (let round = 0; round < Math.min(options.rounds, mostRounds); round++) {
+    console.error(`${scenario}: round ${round + 1}`);
+    // The order alternates, so that a drift of the machine favours nobody.
+    for (const contender of round % 2 ? entrants.toReversed() : entrants) {
+      const commandLine = [process.execPath, "--expose-gc", path.join(benchDir, "measure.mjs"), contender, scenario];
+      const figures = JSON.parse(await run(commandLine, { cwd: home, env, capture: true }));
+      samples.push(...Object.entries(figures).map(([row, value]) => ({ row, contender, value })));
+    }
+  }
+  return samples;
+}
+
+/** @param {{folder: string, tarballs: string[]}} packed */
+async function packageSizes({ folder, tarballs }) {
+  const megabytes = (/** @type {string[]} */ files) => files.reduce((sum, file) => sum + statSync(file).size, 0) / 1e6;
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  const files = entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
+  return [
+    { row: "package size, download (MB)", contender: "ours", value: megabytes(tarballs) },
+    { row: "package size, installed (MB)", contender: "ours", value: megabytes(files) },
+  ];
+}
+
+await main(async () => {
+  const options = readOptions();
+  await install(benchDir);
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}/mcp`;
+  const httpServer = await startServer([process.execPath, path.join(benchDir, "server.mjs"), String(port)], url);
+  const temp = mkdtempSync(path.join(tmpdir(), "queqiao-mcp-bench-"));
+  try {
+    const { QUEQIAO_MCP_BINARY: binary } = process.env;
+    if (binary) process.env.QUEQIAO_MCP_BINARY = path.resolve(binary);
+    const packed = await pack(temp, binary ? [] : [hostPlatform]);
+    const samples = [];
+    for (const scenario of options.scenarios) {
+      samples.push(...(await measure(scenario, options, { temp, folder: packed.folder, url })));
+    }
+    if (!binary) samples.push(...(await packageSizes(packed)));
+    printReport(samples, options.contenders);
+  } finally {
+    await httpServer.stop();
+    rmSync(temp, { recursive: true, force: true, maxRetries: 5 });
+  }
+});

@@ -1,0 +1,60 @@
+// Which contenders run each scenario, and against which servers.
+import path from "node:path";
+import { packageBin, scriptsDir } from "../lib/tools.mjs";
+
+export const benchDir = path.join(scriptsDir, "bench");
+export const CONTENDERS = ["ours", "baseline", "mcporter", "raw"];
+
+/** @param {string[]} commandLine */
+const stdio = ([command, ...args]) => ({ transport: "stdio", command, args, maxResultBytes: 6_000_000 });
+const fast = stdio([process.execPath, path.join(benchDir, "server.mjs")]);
+const one = () => ({ main: fast });
+
+/** @param {number} count */
+const many = (count) => Object.fromEntries(Array.from({ length: count }, (_, i) => [i ? `other-${i}` : "main", fast]));
+
+/**
+ * Five published servers, twice each. Listing its tools does not make chrome-devtools-mcp start a browser.
+ * @param {{home: string}} places
+ */
+function tenRealServers({ home }) {
+  const official = (/** @type {string} */ name) => packageBin(benchDir, `@modelcontextprotocol/server-${name}`);
+  const commandLines = {
+    everything: official("everything"),
+    memory: official("memory"),
+    thinking: official("sequential-thinking"),
+    files: [...official("filesystem"), home],
+    chrome: [...packageBin(benchDir, "chrome-devtools-mcp"), "--no-usage-statistics", "--no-performance-crux"],
+  };
+  return Object.fromEntries(
+    Object.entries(commandLines).flatMap(([name, commandLine]) =>
+      ["1", "2"].map((copy) => [
+        `${name}-${copy}`,
+        { ...stdio(commandLine), env: { COPY: copy, CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS: "1" } },
+      ]),
+    ),
+  );
+}
+
+/**
+ * @typedef {object} Entry
+ * @property {(places: {url: string, home: string}) => object} servers
+ * @property {string[]} [contenders] By default all.
+ * @property {number} [mostRounds] For the slow ones, which have no target.
+ */
+
+/** @type {Record<string, Entry>} By the names of the functions in scenarios.mjs. */
+export const PLAN = {
+  small: { servers: one },
+  load: { servers: one },
+  large: { servers: one },
+  start: { servers: one },
+  beside: { servers: () => many(2), mostRounds: 3 },
+  http: { servers: ({ url }) => ({ main: { transport: "streamable-http", url } }), mostRounds: 3 },
+  restart: { servers: tenRealServers, contenders: ["ours", "baseline"], mostRounds: 2 },
+  cli: { servers: one, contenders: ["ours", "mcporter"], mostRounds: 3 },
+  // It reads /proc.
+  idle: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 1 },
+  ten: { servers: () => many(10), contenders: ["ours"], mostRounds: 1 },
+  hundred: { servers: () => many(100), contenders: ["ours"], mostRounds: 1 },
+};

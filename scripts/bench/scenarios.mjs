@@ -1,0 +1,155 @@
+// Each scenario returns its figures by the names of their rows.
+import assert from "node:assert/strict";
+import { rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { packageBin, run } from "../lib/tools.mjs";
+import { executable, executableActivity, executableBytes, packageDir, residentBytes } from "./footprint.mjs";
+import { benchDir } from "./plan.mjs";
+import { GOALS, median, quantile } from "./report.mjs";
+import { echo, fetchLarge, newSignals, repeat, searchAll, timed } from "./work.mjs";
+
+/** @typedef {import("./measure.mjs").Contender} Contender */
+
+/** @param {Contender} contender */
+export async function small({ open }) {
+  const client = await open();
+  await repeat(2000, (signal) => echo(client, signal));
+  const times = await repeat(3000, (signal) => echo(client, signal));
+  return { [GOALS.small.row]: median(times), "warm small call, p99 (ms)": quantile(times, 0.99) };
+}
+
+/** @param {Contender} contender */
+export async function load({ open }) {
+  const client = await open();
+  async function makeCalls(/** @type {number} */ count) {
+    const signals = newSignals(count);
+    const caller = async () => {
+      while (signals.length > 0) await echo(client, signals.pop());
+    };
+    return timed(() => Promise.all(Array.from({ length: 32 }, caller)));
+  }
+  await makeCalls(3000);
+  return { [GOALS.load.row]: await makeCalls(10_000) };
+}
+
+/** @param {Contender} contender */
+export async function large({ open }) {
+  const client = await open();
+  await repeat(3, (signal) => fetchLarge(client, "main", signal));
+  return { [GOALS.large.row]: median(await repeat(9, (signal) => fetchLarge(client, "main", signal))) };
+}
+
+/** @param {Contender} contender */
+export async function start({ name, open }) {
+  const before = await residentBytes();
+  const begun = performance.now();
+  const client = await open();
+  const importTime = performance.now() - begun;
+  const firstCall = await timed(() => echo(client));
+  const added = (await residentBytes()) - before;
+  const ours = await executableBytes();
+  assert.equal(ours > 0, name === "ours");
+  return {
+    [GOALS.import.row]: importTime,
+    [GOALS.memory.row]: (added + ours) / 1e6,
+    "of the memory added, in our executable (MB)": ours ? ours / 1e6 : undefined,
+    "first call, with the server's start (ms)": firstCall,
+  };
+}
+
+/**
+ * The large results come from a second server, since one server's own pipe would hold up its small ones.
+ * @param {Contender} contender
+ */
+export async function beside({ open }) {
+  const client = await open();
+  await Promise.all([repeat(1000, (signal) => echo(client, signal)), fetchLarge(client, "other-1")]);
+  const done = new AbortController();
+  const largeCalls = repeat(10, (signal) => fetchLarge(client, "other-1", signal)).finally(() => done.abort());
+  const times = [];
+  while (!done.signal.aborted) times.push(await timed(() => echo(client)));
+  await largeCalls;
+  return {
+    "small call beside 4 MB results, median (ms)": median(times),
+    "small call beside 4 MB results, p99 (ms)": quantile(times, 0.99),
+    "small call beside 4 MB results, longest (ms)": quantile(times, 1),
+  };
+}
+
+/** @param {Contender} contender */
+export async function http({ open }) {
+  const client = await open();
+  await repeat(500, (signal) => echo(client, signal));
+  const times = await repeat(500, (signal) => echo(client, signal));
+  return {
+    "small call over HTTP, median (ms)": median(times),
+    "small call over HTTP, p99 (ms)": quantile(times, 0.99),
+  };
+}
+
+/** @param {Contender} contender */
+export async function restart({ name, open }) {
+  const client = await open();
+  /** @type {Record<string, number>} */
+  const figures = {};
+  // The baseline keeps nothing, so for it every start is a first one.
+  if (name === "ours") {
+    rmSync(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
+    figures["first search ever, 10 real servers (ms)"] = await timed(() => searchAll(client, "screenshot"));
+    await client.dispose();
+  }
+  figures["first search after a restart, 10 real servers (ms)"] = await timed(() => searchAll(client, "screenshot"));
+  return figures;
+}
+
+/** @param {Contender} contender */
+export async function cli({ name, servers }) {
+  writeFileSync("mcporter.json", JSON.stringify({ mcpServers: servers, imports: [] }));
+  const mcporter = packageBin(benchDir, "mcporter");
+  const [program, call] =
+    name === "ours"
+      ? [[executable], [executable, "call", "main", "echo", "text=hello"]]
+      : [mcporter, [...mcporter, "--config", "mcporter.json", "call", "main.echo", "text=hello"]];
+  async function time(/** @type {string[]} */ commandLine, /** @type {RegExp} */ expected) {
+    return median(
+      await repeat(3, async () => assert.match(await run(commandLine, { cwd: ".", capture: true }), expected)),
+    );
+  }
+  const bin = [process.execPath, path.join(packageDir, "bin/queqiao-mcp.js")];
+  return {
+    "CLI: --version (ms)": await time([...program, "--version"], /\d/),
+    "CLI: --version through npm's bin (ms)": name === "ours" ? await time([...bin, "--version"], /\d/) : undefined,
+    "CLI: one call, with the server's start (ms)": await time(call, /hello/),
+  };
+}
+
+/** @param {Contender} contender */
+export async function idle({ open }) {
+  await echo(await open());
+  await sleep(1000);
+  const before = await executableActivity();
+  await sleep(10_000);
+  const after = await executableActivity();
+  return {
+    "idle for 10 s: the executable's CPU time (ms)": after.cpuMs - before.cpuMs,
+    "idle for 10 s: the executable's writes": after.writes - before.writes,
+  };
+}
+
+export { growth as hundred, growth as ten };
+
+/** @param {Contender} contender */
+async function growth({ open, servers }) {
+  const client = await open();
+  const search = () => searchAll(client, "list records");
+  const label = `${Object.keys(servers).length} servers of 20 tools`;
+  const figures = {
+    [`${label}: first search ever (ms)`]: await timed(search),
+    [`${label}: warm search (ms)`]: median(await repeat(200, search)),
+    [`${label}: warm small call (ms)`]: median((await repeat(4000, (signal) => echo(client, signal))).slice(2000)),
+    [`${label}: our executable, all connected (MB)`]: (await executableBytes()) / 1e6,
+  };
+  await client.dispose();
+  return { ...figures, [`${label}: first search after a restart (ms)`]: await timed(search) };
+}

@@ -1,0 +1,68 @@
+// An MCP server that does as little as it can, so that the client is what is measured.
+// It speaks stdio, or Streamable HTTP on the loopback port that is its argument.
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { LARGE_BYTES, onLines } from "./wire.mjs";
+
+const SNAPSHOT_LINE = '    uid=1_234 link "A line as in a page snapshot" url="http://127.0.0.1/page/1234"\n';
+
+const tools = ["echo", "large", ...Array.from({ length: 18 }, (_, i) => `list_records_${i}`)].map((name) => ({
+  name,
+  description: `Runs ${name.replaceAll("_", " ")} and returns its text.`,
+  inputSchema: { type: "object", properties: { text: { type: "string" } } },
+}));
+
+/** @param {string} content */
+const textResult = (content) => JSON.stringify({ content: [{ type: "text", text: content }] });
+
+/** @type {Buffer | undefined} Encoded once. */
+let large;
+
+/** @type {Record<string, (params: any) => string | Buffer>} */
+const methods = {
+  initialize: () =>
+    JSON.stringify({
+      protocolVersion: "2025-11-25",
+      capabilities: { tools: {} },
+      serverInfo: { name: "bench", version: "1" },
+    }),
+  "tools/list": () => JSON.stringify({ tools }),
+  "tools/call": (params) =>
+    params.name === "large"
+      ? (large ??= Buffer.from(textResult("".padEnd(LARGE_BYTES, SNAPSHOT_LINE))))
+      : textResult(params.arguments.text),
+};
+
+/**
+ * @param {string} line
+ * @returns {(string | Buffer)[]} The pieces of the response; none for a notification.
+ */
+function respond(line) {
+  const { id, method, params } = JSON.parse(line);
+  if (id === undefined) return [];
+  const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)}`;
+  if (!methods[method]) return [`${start},"error":{"code":-32601,"message":"Method not found"}}\n`];
+  const result = methods[method](params);
+  return typeof result === "string" ? [`${start},"result":${result}}\n`] : [`${start},"result":`, result, "}\n"];
+}
+
+function serveStdio() {
+  onLines(process.stdin, (lines) => {
+    const pieces = lines.flatMap(respond);
+    if (pieces.some(Buffer.isBuffer)) for (const piece of pieces) process.stdout.write(piece);
+    else process.stdout.write(pieces.join(""));
+  });
+}
+
+/** @param {number} port */
+function serveHttp(port) {
+  createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const body = respond(await text(request)).join("");
+    response.statusCode = body ? 200 : 202;
+    return response.setHeader("content-type", "application/json").end(body);
+  }).listen(port, "127.0.0.1");
+}
+
+if (process.argv[2]) serveHttp(Number(process.argv[2]));
+else serveStdio();

@@ -1,0 +1,68 @@
+// The calls that the scenarios make, each with a check of its answer, and their timing.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LARGE_BYTES } from "./wire.mjs";
+
+/** @typedef {import("./measure.mjs").Client} Client */
+
+/**
+ * @param {Client} client
+ * @param {AbortSignal} [signal]
+ */
+export async function echo(client, signal) {
+  const { result } = await client.execute(
+    { operation: "call", server: "main", tool: "echo", arguments: { text: "hello" } },
+    signal,
+  );
+  assert.equal(result.content[0].text, "hello");
+}
+
+/**
+ * @param {Client} client
+ * @param {string} server
+ * @param {AbortSignal} [signal]
+ */
+export async function fetchLarge(client, server, signal) {
+  const { result } = await client.execute({ operation: "call", server, tool: "large", arguments: {} }, signal);
+  assert.equal(result.content[0].text.length, LARGE_BYTES);
+}
+
+/**
+ * A search waits only so long for servers to start, so this asks until all of them are in the answer.
+ * @param {Client} client
+ * @param {string} query
+ */
+export async function searchAll(client, query) {
+  const deadline = Date.now() + 120_000;
+  for (;;) {
+    const { matches, unavailable = [] } = await client.execute({ operation: "search", query });
+    if (unavailable.length === 0) return assert.notEqual(matches.length, 0);
+    assert.ok(Date.now() < deadline, JSON.stringify(unavailable));
+    await sleep(50);
+  }
+}
+
+/** @param {() => Promise<unknown>} work */
+export async function timed(work) {
+  const begun = performance.now();
+  await work();
+  return performance.now() - begun;
+}
+
+/**
+ * @param {number} count
+ * @param {(signal: AbortSignal) => Promise<unknown>} work
+ */
+export async function repeat(count, work) {
+  const times = [];
+  for (const signal of newSignals(count)) times.push(await timed(() => work(signal)));
+  return times;
+}
+
+/**
+ * The Worker gives each call a signal of its own. Making it is the Worker's cost, so it is not timed.
+ * @param {number} count
+ */
+export function newSignals(count) {
+  return Array.from({ length: count }, () => new AbortController().signal);
+}
