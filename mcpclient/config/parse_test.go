@@ -75,6 +75,7 @@ func cutMark(marked string) (text, position string) {
 }
 
 var fileMistakes = map[string]string{
+	"‸```json\n{}\n```": "Markdown fence",
 	`{"servers": {"鹊桥": {"command": "C:‸\Users\hunter2"}}}`:   "double each one",
 	`{"servers": {"s": {"command": "C:\\a‸\users"}}}`:         "double each one",
 	"{\"servers\": {\"s\": {\"cwd\": \"D:\\\",‸\n\"a\": 1}}}": "double each one",

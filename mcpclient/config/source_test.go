@@ -64,6 +64,7 @@ func TestSourceFollowsTheFile(t *testing.T) {
 		{`{"version": 2}`, "b", "Update queqiao-mcp"},
 		{fileWith("c") + strings.Repeat(" ", MaxFileBytes), "b", "1 MiB"},
 		{fileWith("c") + strings.Repeat(" ", MaxFileBytes-len(fileWith("c"))), "c", ""},
+		{"// mine\r" + fileWith("cr"), "cr", ""},
 		{"{}", "", ""},
 		{fileWith("d"), "d", ""},
 	} {

@@ -17,7 +17,7 @@ var (
 // restrictingWords mark a key by which another client limits what a server may do.
 var restrictingWords = []string{
 	"tool", "allow", "deny", "denied", "block", "whitelist", "blacklist", "enable", "disable", "active",
-	"include", "exclude", "permission", "readonly", "restrict", "sandbox", "workspace",
+	"include", "exclude", "permission", "readonly", "restrict", "sandbox", "workspace", "hide", "hidden", "ignore", "filter",
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

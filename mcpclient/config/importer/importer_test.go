@@ -193,8 +193,8 @@ func TestClaudeCode(t *testing.T) {
 	m.write(m.project, ".mcp.json", `{"mcpServers": {"refused": {"url": "http://h"}}}`)
 	m.run("")
 	m.wantServers(`{
-		"my.git": {"transport": "streamable-http", "url": "http://h", "excludeTools": ["push"]},
-		"denied": {"transport": "streamable-http", "url": "http://h", "enabled": false},
+		"my.git": {"transport": "streamable-http", "url": "http://h", "excludeTools": ["push", "wipe"]},
+		"denied": {"transport": "streamable-http", "url": "http://h", "enabled": false, "excludeTools": ["wipe"]},
 		"local": {"transport": "stdio", "command": "x", "cwd": "PROJECT", "excludeTools": ["drop_*", "wipe"]},
 		"refused": {"transport": "streamable-http", "url": "http://h", "enabled": false, "excludeTools": ["wipe"]}}`)
 }

@@ -30,8 +30,11 @@ func rulesFor(path string, root *jsonc.Node, project string) (r rules) {
 	home, _ := os.UserHomeDir()
 	override := os.Getenv("CLAUDE_CONFIG_DIR")
 	r.read(filepath.Join(cmp.Or(override, filepath.Join(home, ".claude")), "settings.json"))
-	r.read(filepath.Join(cmp.Or(project, filepath.Dir(path)), ".claude", "settings.json"))
-	r.read(filepath.Join(cmp.Or(project, filepath.Dir(path)), ".claude", "settings.local.json"))
+	// The user's own servers take the current folder's rules: hiding a tool too many is the safer mistake.
+	for _, folder := range []string{filepath.Dir(path), cmp.Or(project, absolute("."))} {
+		r.read(filepath.Join(folder, ".claude", "settings.json"))
+		r.read(filepath.Join(folder, ".claude", "settings.local.json"))
+	}
 	if name == ".mcp.json" {
 		root = r.read(filepath.Join(cmp.Or(override, home), ".claude.json"))
 	}

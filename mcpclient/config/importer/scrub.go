@@ -52,7 +52,7 @@ func isSecretName(name string) bool {
 
 // isSetting spots what a name such as SSH_KEY or USE_AUTH holds when it holds no secret.
 func isSetting(text string) bool {
-	isPath := strings.HasPrefix(text, "~/") || strings.HasPrefix(text, "./") || strings.Contains(text, `:\`) ||
+	isPath := strings.HasPrefix(text, "~/") || strings.HasPrefix(text, "./") || strings.Index(text, `:\`) == 1 ||
 		strings.HasPrefix(text, "/") && strings.Contains(text, ".")
 	return isPath || slices.Contains([]string{"true", "false", "0", "1", "none"}, strings.ToLower(text))
 }

@@ -84,8 +84,12 @@ func (n *Node) Path() string {
 	return strings.TrimPrefix(fmt.Sprintf("%s.%.80s", n.Parent.Path(), n.Key), ".")
 }
 
+// Editors end a line at a lone CR, but hujson would let a comment run on. The replacement keeps every offset.
+var loneCarriageReturns = strings.NewReplacer("\r\n", "\r\n", "\r", "\n")
+
 // Parse returns the root value, or nil if the text holds only space and comments. Its error is a *SyntaxError.
 func Parse(text string) (*Node, error) {
+	text = loneCarriageReturns.Replace(text)
 	if err := checkText(text); err != nil {
 		return nil, err
 	}

@@ -96,6 +96,8 @@ const quoteAdvice = `JSON takes only straight double quotes. Replace this one, a
 func explainCharacter(rest, cause string) string {
 	r, _ := utf8.DecodeRuneInString(rest)
 	switch {
+	case strings.HasPrefix(rest, "```"):
+		return "this is a Markdown fence, copied with the snippet. Delete its line."
 	case strings.ContainsRune("“”„‘’«»＂'`", r):
 		return quoteAdvice
 	case strings.ContainsRune("，：｛｝［］【】", r):
