@@ -8,7 +8,7 @@ work=$(mktemp -d)
 export WINEPREFIX="$work/prefix" WINEDEBUG=-all
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=' # no downloads, menu entries or dialogs
 export LC_ALL=C.UTF-8                                                     # for Chinese file names
-unset DISPLAY WAYLAND_DISPLAY
+unset DISPLAY WAYLAND_DISPLAY QUEQIAO_MCP_CONFIG QUEQIAO_MCP_STATE_DIR
 
 clean_up() {
   wineserver --kill 2>/dev/null || true # the server of this prefix alone
@@ -61,9 +61,33 @@ test_package() {
   echo "ok  $1 ($passed tests under Wine)"
 }
 
+# The real executable finds its config in the usual place, and calls a tool through a .cmd launcher.
+test_executable() {
+  local tools="$WINEPREFIX/drive_c/My Tools (鹊桥)" text='你好 & "b" ^c' config answer
+  config="$WINEPREFIX/drive_c/users/$(id -un)/AppData/Local/Queqiao/extensions/mcp"
+  mkdir -p "$tools" "$config"
+  GOOS=windows GOARCH=amd64 go build -o "$tools/queqiao-mcp.exe" .
+  GOOS=windows GOARCH=amd64 go build -o "$tools/fixture.exe" ./testscripts/fixture/cmd/fixture
+  printf '@"%%~dp0fixture.exe" %%*\r\n' >"$tools/launch.cmd"
+  cat >"$config/config.json" <<'JSON'
+{"servers": {
+  "bare": {"command": "launch", "args": ["-child", "-journal", "C:\\a & 日志.txt"], "env": {"Path": "C:\\My Tools (鹊桥)"}},
+  "shell": {"command": "cmd.exe", "args": ["/d", "/s", "/c", "C:\\My Tools (鹊桥)\\launch.cmd", "-journal", "C:\\a & 日志.txt"]}
+}}
+JSON
+  for server in bare shell; do
+    answer=$(wine "$tools/queqiao-mcp.exe" call "$server" echo "text=$text" </dev/null 2>"$work/call.log") ||
+      fail "the call to $server failed: $(cat "$work/call.log")"
+    [[ $answer == "$text" ]] || fail "$server answered: $answer"
+  done
+  [[ $(grep -c '^tools/call echo' "$WINEPREFIX/drive_c/a & 日志.txt") == 2 ]] || fail "the servers did not get one call each"
+  answer=$(wine wmic process get name </dev/null | tr -d '\0') # it writes UTF-16
+  [[ $answer == *wmic.exe* && $answer != *fixture.exe* ]] || fail "a server is left, or wmic failed: $answer"
+  echo "ok  queqiao-mcp.exe (calls through a .cmd launcher under Wine)"
+}
+
 make_prefix
-packages=("$@")
-((${#packages[@]})) || packages=(mcpclient/{process,hint,state,config,oauth})
-for package in "${packages[@]}"; do
+for package in mcpclient/{process,hint,state,config,oauth}; do
   test_package "$package"
 done
+test_executable

@@ -83,7 +83,7 @@ func TestStopUnblocksPipes(t *testing.T) {
 	go func() { _, err := p.Stdout.Read(make([]byte, 1)); failures <- err }()
 	cast.wantRunning()
 	p.Stop()
-	if <-failures == nil || <-failures == nil {
+	if first, second := <-failures, <-failures; first == nil || second == nil {
 		t.Error("a read or write succeeded")
 	}
 	cast.wantGone()

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"testing"
@@ -104,6 +105,7 @@ func TestScriptsThatCannotRun(t *testing.T) {
 }
 
 func TestNothingIsHeldAfterStop(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // the collector would close what we leak
 	descriptors := func() int {
 		open, err := filepath.Glob("/dev/fd/*")
 		must(t, err)
@@ -117,10 +119,11 @@ func TestNothingIsHeldAfterStop(t *testing.T) {
 	p.Stop()
 	wantRefusal(t, Spec{Command: writeFile(t, filepath.Join(t.TempDir(), "empty"), "", 0o700)})
 
-	if got := descriptors(); got > descriptorsBefore || isLeft(watchdog) || len(running.trees) > 0 {
-		t.Errorf("%d descriptors after %d, %d trees, watchdog left: %v", got, descriptorsBefore, len(running.trees), isLeft(watchdog))
+	if isLeft(watchdog) || len(running.trees) > 0 {
+		t.Errorf("%d trees, watchdog left: %v", len(running.trees), isLeft(watchdog))
 	}
 	eventually(t, "goroutines end", func() bool { return runtime.NumGoroutine() <= goroutinesBefore })
+	eventually(t, "descriptors close", func() bool { return descriptors() <= descriptorsBefore })
 }
 
 func BenchmarkStartAndStop(b *testing.B) {
