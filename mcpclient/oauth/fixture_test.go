@@ -153,6 +153,11 @@ func (f *fixture) last(kind, parameter string) string {
 	return requests[len(requests)-1].Get(parameter)
 }
 
+// lastScopes sorts them, since the SDK sends them in any order.
+func (f *fixture) lastScopes(kind string) string {
+	return strings.Join(union(strings.Fields(f.last(kind, "scope"))), " ")
+}
+
 func (f *fixture) wantStatus(loggedIn, needed bool, text string) {
 	f.t.Helper()
 	got, err := Status(f.Target)

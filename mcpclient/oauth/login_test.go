@@ -184,7 +184,7 @@ func TestLoginWhereOnlyCallsAreChallenged(t *testing.T) {
 	f := newFixture(t)
 	f.guardCalls("write")
 	f.login() // the metadata alone shows that there is a login
-	equal(t, f.last("authorize", "scope"), "")
+	equal(t, f.lastScopes("authorize"), "")
 
 	f = newFixture(t)
 	f.guardCalls("write")
@@ -205,13 +205,13 @@ func TestStepUpKeepsEarlierScopes(t *testing.T) {
 			f := newFixture(t)
 			f.issuer.Scopes, f.Launch.OAuth = []string{"read"}, &config.OAuth{Scopes: c.configured}
 			f.login()
-			equal(t, f.last("authorize", "scope"), c.first)
+			equal(t, f.lastScopes("authorize"), c.first)
 
 			f.guardCalls("write")
 			wantFault(t, f.call(), fault.AuthRequired, `"write"`)
 			f.wantStatus(true, true, "logged in, but without the scopes write")
 			f.login()
-			equal(t, f.last("authorize", "scope"), c.second)
+			equal(t, f.lastScopes("authorize"), c.second)
 			must(t, f.call())
 			f.wantRequests("refresh_token", 0)
 		})

@@ -254,7 +254,7 @@ func TestClientCredentialsNeedNoLogin(t *testing.T) {
 	f.guardCalls("write")
 	must(t, f.call())
 	f.wantRequests("client_credentials", 3)
-	equal(t, f.last("client_credentials", "scope"), "read write")
+	equal(t, f.lastScopes("client_credentials"), "read write")
 	equal(t, f.stored().Client.Secret, "")
 }
 
