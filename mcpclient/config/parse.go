@@ -91,7 +91,7 @@ func (r *reader) unknownAtTop(n *jsonc.Node) {
 	case holdsServers, len(suggest.Nearest(n.Key, []string{"servers", "mcpServers"})) > 0 && n.Kind == jsonc.Object:
 		r.failKey(n, `servers are not read from this key. Put them under "servers", at the top of the file.`)
 	default:
-		r.warn(n, "this key is not used, and is ignored.")
+		r.warn(n, ignored)
 	}
 }
 

@@ -108,9 +108,9 @@ var (
 func TestExamplesInTheDocs(t *testing.T) {
 	_, validate := loadSchema(t)
 	examples := map[string]string{"docs/example.config.json": readProjectFile(t, "docs/example.config.json")}
-	pages, err := fs.Glob(os.DirFS(projectRoot), "docs/*.md")
-	must(t, err)
-	for _, page := range append(pages, "README.md") {
+	top, _ := fs.Glob(os.DirFS(projectRoot), "*.md")
+	manual, _ := fs.Glob(os.DirFS(projectRoot), "docs/*.md")
+	for _, page := range append(top, manual...) {
 		for i, block := range jsonBlock.FindAllStringSubmatch(readProjectFile(t, page), -1) {
 			if serversBlock.MatchString(block[1]) {
 				examples[fmt.Sprintf("%s, block %d", page, i+1)] = block[1]

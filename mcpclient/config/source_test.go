@@ -91,6 +91,20 @@ func TestSourceSeesEditsOfOneSizeWithinOneTick(t *testing.T) {
 	}
 }
 
+func TestSettledFileIsNotReadUntilItChanges(t *testing.T) {
+	source, path := newTestSource(t)
+	write(t, path, fileWith("a"))
+	for !source.last.Load().settled { // until the file system's clock has ticked
+		wantCurrent(t, source, "a", "")
+	}
+	settled := source.last.Load()
+	if wantCurrent(t, source, "a", ""); source.last.Load() != settled {
+		t.Error("an unchanged file was read again")
+	}
+	write(t, path, fileWith("b"))
+	wantCurrent(t, source, "b", "")
+}
+
 func TestRecentStamps(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // its clock starts on a whole second
 		for age, want := range map[time.Duration]bool{

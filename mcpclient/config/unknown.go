@@ -8,6 +8,8 @@ import (
 	"queqiao-mcp/mcpclient/suggest"
 )
 
+const ignored = "this key is not used, and is ignored."
+
 // Keys of other clients that look like one of ours, or like a restriction, but are safe to ignore. Folded.
 var (
 	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
@@ -59,25 +61,31 @@ func restrictsNothing(n *jsonc.Node) bool {
 
 // unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant.
 func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
-	if isComment(n.Key) {
+	key := fold(n.Key)
+	switch {
+	case isComment(n.Key):
+		return ""
+	case slices.Contains(timeoutKeys, key):
+		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
+		return ""
+	case slices.Contains(harmlessKeys, key), restrictsNothing(n):
+		r.warn(n, ignored)
 		return ""
 	}
-	key := fold(n.Key)
 	if near := suggest.Nearest(n.Key, known); len(near) > 0 {
 		meant = near[0]
 	}
+	isOthersToolList := strings.Contains(key, "tool") && !strings.Contains(key, "clu") // not includeTools, misspelt
 	switch {
-	case slices.Contains(timeoutKeys, key):
-		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
-	case slices.Contains(harmlessKeys, key), restrictsNothing(n), meant == "" && !restricts(n):
-		r.warn(n, "this key is not used, and is ignored.")
 	case key == "envfile":
 		r.failKey(n, `files of variables are not read. Name each variable under "env", as {"env": "NAME"} or {"file": "PATH"}.`)
-	case restricts(n) && (meant == "" || strings.Contains(key, "tool") && !strings.Contains(key, "clu")):
+	case restricts(n) && (meant == "" || isOthersToolList):
 		r.failKey(n, `this key seems to restrict the server, and would not be enforced. `+
 			`Say it with "includeTools", "excludeTools", "workspaces" or "enabled", or remove it.`)
-	default:
+	case meant != "":
 		r.failKey(n, "there is no such key. Did you mean %q? Correct it, or remove it.", meant)
+	default:
+		r.warn(n, ignored)
 	}
 	return meant
 }

@@ -140,6 +140,7 @@ func TestRefusalsLeaveTheFileAlone(t *testing.T) {
 		{good, disable, "server_not_found: "},
 		{`{"servers": {"a": 1}}`, disable, "must be an object"},
 		{good, adding("", Entry{Command: "x"}), "name"},
+		{good, adding("\xe3", Entry{Command: "x"}), "not UTF-8"},
 		{good, adding("s", Entry{URL: "ftp://h"}), "config_invalid: s.url: this is not an http"},
 		{good, adding("s", Entry{Command: "x", Env: map[string]any{"A_TOKEN": "hunter2"}}), `{"env": "A_TOKEN"}`},
 	} {
@@ -206,7 +207,7 @@ func FuzzEdits(f *testing.F) {
 		before := launches()
 		must(t, d.Add(name, entry))
 		must(t, d.setEnabled(name, false))
-		if added := d.config.Server(name); added.Err != nil || added.Enabled || added.Description != string([]rune(description)) {
+		if added := d.config.Server(name); added.Err != nil || added.Enabled || added.Description != description {
 			t.Fatalf("got %+v from %q", added, d.text)
 		}
 		must(t, d.remove(name))

@@ -3,6 +3,8 @@ package edit
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
@@ -43,6 +45,9 @@ type Reference struct {
 }
 
 func (e Entry) checked(name string) (*jsonc.Node, error) {
+	if !utf8.ValidString(fmt.Sprint(name, " ", e)) { // the encoder would change it without a word
+		return nil, fault.New(fault.InvalidRequest, "the name or entry of %q is not UTF-8 text. Type it again in a UTF-8 terminal.", name)
+	}
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
