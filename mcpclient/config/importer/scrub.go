@@ -23,7 +23,7 @@ type scrubber struct {
 }
 
 // secretName is wider than the names that the config refuses: a needless variable costs less than a copied secret.
-const secretName = `(?:[\w-]*(?:token|secret|password|passwd|passphrase|api[_-]?key|access[_-]?key|authorization|credentials|cookie)|(?:[\w-]*[_-])?(?:key|pass|pwd|pat|auth|sig))`
+const secretName = `(?:[\w-]*(?:token|secret|password|passwd|passphrase|api[_-]?key|access[_-]?key(?:[_-]?id)?|authorization|credentials|cookie|webhook(?:[_-]?url)?)|(?:[\w-]*[_-])?(?:key|pass|pwd|pat|auth|sig))`
 
 type patterns struct {
 	name *regexp.Regexp
@@ -33,8 +33,8 @@ type patterns struct {
 
 var secretPatterns = sync.OnceValue(func() patterns {
 	const scheme = `(?:(?:bearer|basic|token) +)?`
-	return patterns{regexp.MustCompile(`(?i)^` + secretName + `(?:_?\d+)?$`), []*regexp.Regexp{
-		regexp.MustCompile(`(?is)^(?:--[\w-]+=)?(?P<name>` + secretName + `)(?:=|: *)` + scheme + `(?P<secret>.+)`),
+	return patterns{regexp.MustCompile(`(?i)^` + secretName + `(?:_?\d+|_(?:prod|production|dev|staging|test|base|b64|base64|json|value))?$`), []*regexp.Regexp{
+		regexp.MustCompile(`(?is)^(?:--[\w-]+=)?(?P<name>` + secretName + `)(?:=|: *)["']?` + scheme + `(?P<secret>.+?)["']?$`),
 		regexp.MustCompile(`://[^\s/:@]*:(?P<secret>[^\s/]+)@`),
 		regexp.MustCompile(`https?://(?P<secret>[^\s/:@]+)@`),
 		regexp.MustCompile(`(?i)"(?P<name>` + secretName + `)"\s*:\s*"` + scheme + `(?P<secret>[^"]+)"`),
