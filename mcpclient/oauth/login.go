@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,9 +34,6 @@ type Probe = func(ctx context.Context, wrap func(base http.RoundTripper) http.Ro
 
 // Login gets and stores a new token. An earlier login stays in force until then.
 func Login(ctx context.Context, t Target, p Prompt, probe Probe) error {
-	if err := t.checkUsesOAuth(); err != nil {
-		return err
-	}
 	r, err := t.loadOrReset()
 	if err != nil {
 		return err
@@ -61,18 +57,6 @@ func Login(ctx context.Context, t Target, p Prompt, probe Probe) error {
 		return nil
 	})
 	return err
-}
-
-func (t Target) checkUsesOAuth() error {
-	if t.Launch.URL == "" {
-		return fault.New(fault.InvalidRequest, "%q is a local program, and logins are for HTTP servers. Give it its credentials in env.", t.Server)
-	}
-	for name := range t.Launch.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			return fault.New(fault.InvalidRequest, "%q has an Authorization header in the config, which is sent instead of a login. Remove the header to log in.", t.Server)
-		}
-	}
-	return nil
 }
 
 func (t Target) loginFailure(ctx context.Context, err error) error {

@@ -151,7 +151,7 @@ func TestServerWithoutRegistrationNamesTheCure(t *testing.T) {
 	wantFault(t, f.refusedLogin(), fault.AuthRequired, "does not register clients")
 }
 
-func TestServersThatTakeNoLogin(t *testing.T) {
+func TestOpenServerNeedsNoLogin(t *testing.T) {
 	f := newFixture(t)
 	f.Launch.URL = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/mcp" {
@@ -164,11 +164,6 @@ func TestServersThatTakeNoLogin(t *testing.T) {
 	if entries, err := os.ReadDir(string(f.State)); err != nil || len(entries) > 0 {
 		t.Fatalf("the state folder has %v, %v", entries, err)
 	}
-
-	f.Launch.Headers = map[string]string{"authorization": "Bearer key"}
-	wantFault(t, f.refusedLogin(), fault.InvalidRequest, "Remove the header")
-	f.Launch = &config.Launch{Command: "server"}
-	wantFault(t, f.refusedLogin(), fault.InvalidRequest, "local program")
 }
 
 // guardCalls lets anyone connect, and demands scopes for calls.
