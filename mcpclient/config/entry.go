@@ -18,10 +18,10 @@ import (
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
 )
 
-const (
-	defaultTimeout        = 30 * time.Second
-	defaultMaxResultBytes = 50_000
-)
+const defaultTimeout = 30 * time.Second
+
+// DefaultMaxResultBytes also bounds the answers that belong to no one server.
+const DefaultMaxResultBytes = 50_000
 
 // An entry reads one Server.
 type entry struct {
@@ -58,7 +58,7 @@ var policyKeys = []string{"enabled", "includeTools", "workspaces"}
 
 func readServer(config *Config, n *jsonc.Node) *Server {
 	e := &entry{reader{config: config}, &Server{
-		Name: n.Key, Enabled: true, Timeout: defaultTimeout, MaxResultBytes: defaultMaxResultBytes, Media: "auto",
+		Name: n.Key, Enabled: true, Timeout: defaultTimeout, MaxResultBytes: DefaultMaxResultBytes, Media: "auto",
 	}}
 	switch {
 	case strings.TrimSpace(n.Key) == "" || strings.ContainsFunc(n.Key, unicode.IsControl):

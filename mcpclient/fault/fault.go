@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -55,4 +56,15 @@ func From(err error) *Error {
 func Is(err error, code Code) bool {
 	coded, ok := errors.AsType[*Error](err)
 	return ok && coded.Code == code
+}
+
+// Interrupted says why ctx is done: its cause, if that has a code.
+func Interrupted(ctx context.Context) *Error {
+	if coded, ok := errors.AsType[*Error](context.Cause(ctx)); ok {
+		return coded
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return New(Timeout, "the time ran out.")
+	}
+	return New(Cancelled, "the operation was cancelled.")
 }

@@ -1,0 +1,127 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"queqiao-mcp/mcpclient/catalog"
+	"queqiao-mcp/mcpclient/session"
+)
+
+// Some servers announce a change whenever they are listed. After this many listings that nobody has looked at,
+// the next waits until it is needed.
+const mostUnreadListings = 3
+
+const shortestListingPatience = 10 * time.Second
+
+// A listing is one reading of a connection's tools, shared by all who wait for it.
+type listing struct {
+	done    chan struct{}
+	catalog *catalog.Catalog
+	err     error
+}
+
+func (l *listing) finished() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// A lister runs a connection's listings, one at a time.
+type lister struct {
+	mu       sync.Mutex
+	latest   *listing
+	queued   bool // latest has not been sent yet, so it will see any change up to now
+	outdated bool // the server announced a change after latest was sent
+	unread   int
+	closed   bool
+}
+
+// startListing returns a listing that is sent no earlier than now.
+func (c *connection) startListing() *listing {
+	c.lister.mu.Lock()
+	defer c.lister.mu.Unlock()
+	return c.startListingLocked()
+}
+
+func (c *connection) startListingLocked() *listing {
+	l := &c.lister
+	if l.queued || l.closed {
+		return l.latest
+	}
+	previous, next := l.latest, &listing{done: make(chan struct{})}
+	l.latest, l.queued, l.outdated = next, true, false
+	go func() {
+		defer close(next.done)
+		if previous != nil {
+			<-previous.done
+		}
+		l.mu.Lock()
+		l.queued = false
+		l.mu.Unlock()
+		next.catalog, next.err = c.listTools()
+	}()
+	return next
+}
+
+// currentListing returns the latest listing, or a new one if the server has announced a change since.
+func (c *connection) currentListing() *listing {
+	l := &c.lister
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.unread = 0; l.outdated {
+		return c.startListingLocked()
+	}
+	return l.latest
+}
+
+func (c *connection) toolsChanged() {
+	l := &c.lister
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.latest == nil || l.queued {
+		return
+	}
+	if l.outdated = true; l.unread < mostUnreadListings {
+		l.unread++
+		c.startListingLocked()
+	}
+}
+
+// close waits for the last listing, so that nothing is written after the pool has closed.
+func (l *lister) close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	<-l.latest.done
+}
+
+func (c *connection) listTools() (*catalog.Catalog, error) {
+	s := c.server
+	// Like the start, a listing is shared and outlasts a caller's patience.
+	ctx, cancel := context.WithTimeout(context.Background(), StartLimit)
+	defer cancel()
+	tools, err := c.session.List(ctx, session.Watch{Silence: max(s.Config().Timeout, shortestListingPatience)}, session.Tools)
+	if err != nil {
+		s.log.Note("listing its tools failed: %v", err)
+		return nil, err
+	}
+	s.unresponsive.Store(false)
+	listed := catalog.New(s.catalogKey(c.launch), c.session.Info(), tools)
+	if s.tools.remember(listed) {
+		if err := s.pool.catalogs.Save(listed, s.log.Redact); err != nil {
+			s.log.Note("its tool list is not cached: %v", err)
+		}
+	}
+	return listed, nil
+}
+
+func sameTools(a, b []session.Item) bool {
+	return slices.EqualFunc(a, b, func(a, b session.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
+}

@@ -1,0 +1,99 @@
+package mcpclient
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/oauth"
+	"queqiao-mcp/mcpclient/session"
+)
+
+// usesOAuth is true for every HTTP server whose entry does not bring its own credentials.
+func usesOAuth(launch *config.Launch) bool {
+	for name := range launch.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return false
+		}
+	}
+	return launch.Transport != config.Stdio
+}
+
+func (s *Server) oauthTarget(launch *config.Launch) oauth.Target {
+	return oauth.Target{
+		Server:       s.Name,
+		Launch:       launch,
+		State:        s.pool.options.State,
+		Client:       &http.Client{Timeout: 30 * time.Second},
+		LoginCommand: s.command("login"),
+		OnSecret:     s.log.Hide,
+	}
+}
+
+func (s *Server) authorizer(launch *config.Launch) func(http.RoundTripper) http.RoundTripper {
+	if !usesOAuth(launch) {
+		return nil
+	}
+	return func(base http.RoundTripper) http.RoundTripper { return oauth.Transport(s.oauthTarget(launch), base) }
+}
+
+func (s *Server) identity(launch *config.Launch) string {
+	if !usesOAuth(launch) {
+		return ""
+	}
+	return oauth.Identity(s.oauthTarget(launch))
+}
+
+func (s *Server) loginTarget() (oauth.Target, error) {
+	if err := s.Config().Err; err != nil {
+		return oauth.Target{}, err
+	}
+	launch, err := s.resolve(s.Config())
+	if err != nil {
+		return oauth.Target{}, err
+	}
+	if !usesOAuth(launch) {
+		return oauth.Target{}, fault.New(fault.InvalidRequest, "the server %q has no login: it is a local program, or its entry sets an Authorization header. Put its credentials in its config entry.", s.Name)
+	}
+	return s.oauthTarget(launch), nil
+}
+
+// Login has the person log in, on a connection of its own.
+func (s *Server) Login(ctx context.Context, prompt oauth.Prompt) error {
+	target, err := s.loginTarget()
+	if err != nil {
+		return err
+	}
+	return oauth.Login(ctx, target, prompt, func(ctx context.Context, wrap func(http.RoundTripper) http.RoundTripper) error {
+		probe, err := session.Open(ctx, s.sessionOptions(target.Launch, wrap, func() {}))
+		if err != nil {
+			return s.redacted(err)
+		}
+		defer probe.Close(context.Canceled)
+		if _, err := probe.List(ctx, session.Watch{Silence: s.Config().Timeout}, session.Tools); err != nil {
+			return s.redacted(err)
+		}
+		return nil
+	})
+}
+
+// Logout forgets the server's login, and reports whether there was one.
+func (s *Server) Logout(ctx context.Context) (bool, error) {
+	target, err := s.loginTarget()
+	if err != nil {
+		return false, err
+	}
+	return oauth.Logout(ctx, target)
+}
+
+// LoginState describes the stored login without asking anyone. It fails with invalid_request if there can be none.
+func (s *Server) LoginState() (oauth.LoginState, error) {
+	target, err := s.loginTarget()
+	if err != nil {
+		return oauth.LoginState{}, err
+	}
+	return oauth.Status(target)
+}

@@ -1,0 +1,156 @@
+package session
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Progress is a server's report on a running request.
+type Progress struct {
+	Progress float64 `json:"progress"`
+	Total    float64 `json:"total,omitempty"`
+	Message  string  `json:"message,omitempty"`
+}
+
+// Whether a request has left this process decides what may be said of it, and whether it may be sent again.
+const (
+	unsent int32 = iota
+	sent
+	withdrawn
+)
+
+// An exchange is one request in flight. It rides on the request's context, through the SDK, to the link.
+type exchange struct {
+	token    int64 // its progress token
+	watch    Watch
+	abort    context.CancelCauseFunc
+	silence  *time.Timer // nil without a limit
+	delivery atomic.Int32
+	outcome  atomic.Pointer[outcome]
+	// cancelSent gets a value once the server has been told that the request is cancelled.
+	cancelSent chan struct{}
+
+	// The SDK may send several JSON-RPC requests in turn for one of ours. These describe the last.
+	id     int64
+	method string
+}
+
+// An outcome is the server's raw result, or why there is none.
+type outcome struct {
+	result []byte
+	err    error
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(ctx context.Context) *exchange {
+	e, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return e
+}
+
+// markSent reports false if the caller has given up and been told that nothing was sent.
+func (e *exchange) markSent() bool {
+	return e.delivery.CompareAndSwap(unsent, sent) || e.delivery.Load() == sent
+}
+
+// withdraw reports whether the request was never sent, and makes sure that it will not be.
+func (e *exchange) withdraw() bool { return e.delivery.CompareAndSwap(unsent, withdrawn) }
+
+func (e *exchange) markCancelSent() {
+	select {
+	case e.cancelSent <- struct{}{}:
+	default:
+	}
+}
+
+func (e *exchange) progressed(progress Progress) {
+	if e.silence != nil {
+		e.silence.Reset(e.watch.Silence)
+	}
+	if e.watch.OnProgress != nil {
+		e.watch.OnProgress(progress)
+	}
+}
+
+// exchanges finds the requests in flight by progress token and by JSON-RPC id.
+type exchanges struct {
+	mu        sync.Mutex
+	lastToken int64
+	byToken   map[int64]*exchange
+	byID      map[int64]*exchange
+	drained   chan struct{} // closed when the last one leaves; nil unless someone waits
+}
+
+func (x *exchanges) add(e *exchange) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.byToken == nil {
+		x.byToken, x.byID = map[int64]*exchange{}, map[int64]*exchange{}
+	}
+	x.lastToken++
+	e.token = x.lastToken
+	x.byToken[e.token] = e
+}
+
+// bind records the JSON-RPC request that the SDK is about to send for e.
+func (x *exchanges) bind(e *exchange, id int64, method string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.byID, e.id)
+	e.id, e.method = id, method
+	e.outcome.Store(nil)
+	x.byID[id] = e
+}
+
+// take returns the exchange that a response answers. A second response finds none.
+func (x *exchanges) take(id int64) (e *exchange, method string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if e = x.byID[id]; e == nil {
+		return nil, ""
+	}
+	delete(x.byID, id)
+	return e, e.method
+}
+
+func (x *exchanges) withToken(token int64) *exchange {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.byToken[token]
+}
+
+func (x *exchanges) remove(e *exchange) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.byID, e.id)
+	delete(x.byToken, e.token)
+	if x.drained != nil && len(x.byToken) == 0 {
+		close(x.drained)
+		x.drained = nil
+	}
+}
+
+func (x *exchanges) abortAll(reason error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, e := range x.byToken {
+		e.abort(reason)
+	}
+}
+
+func (x *exchanges) drain(ctx context.Context) {
+	drained := make(chan struct{})
+	x.mu.Lock()
+	if len(x.byToken) == 0 {
+		close(drained)
+	} else {
+		x.drained = drained
+	}
+	x.mu.Unlock()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+	}
+}

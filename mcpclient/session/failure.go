@@ -1,0 +1,99 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+// maxMessageBytes bounds one message from a server, and all the pages of one list.
+const maxMessageBytes = 64 << 20
+
+var (
+	errTooLarge      = fault.New(fault.TooLarge, "the server sent a message of more than %d MiB. Ask for less.", maxMessageBytes>>20)
+	errInputRequired = errors.New("input required")
+
+	// ErrExpired ends a session that its HTTP server no longer knows. That is no fault of the server.
+	ErrExpired = errors.New("no longer knows our session")
+)
+
+// A Failure is a request that got no result.
+type Failure struct {
+	Fault   *fault.Error
+	RPCCode int64 // of the server's JSON-RPC error, or zero
+	// Resendable is set when the request certainly did not run, and a new session may do better.
+	Resendable bool
+
+	cause  error
+	status int
+}
+
+func (f *Failure) Error() string { return f.Fault.Error() }
+func (f *Failure) Unwrap() error { return f.Fault }
+
+// A wireError is something that a server did. Like every cause without a code, it reads on from "the server ".
+type wireError struct {
+	text    string
+	rpcCode int64
+	status  int  // of the HTTP response, or zero
+	settled bool // the server answered, so nothing is still running
+	expired bool // the request met a 404 for its session, and did not run
+}
+
+func (e *wireError) Error() string { return e.text }
+
+// A report holds what is known about a failed request.
+type report struct {
+	method       string
+	cause        error
+	sent         bool
+	sessionEnded bool
+	output       string
+}
+
+// failure is the one place that decides a failed request's code, and whether it may be sent again.
+func (r report) failure() *Failure {
+	failure := &Failure{cause: r.cause}
+	mayHaveRun := ""
+	if r.method == methodCallTool && r.sent {
+		mayHaveRun = " The call may have run: check before repeating it."
+	}
+	if coded, ok := errors.AsType[*fault.Error](r.cause); ok {
+		interrupted := coded.Code == fault.Timeout || coded.Code == fault.Cancelled || coded.Code == fault.TooLarge
+		failure.Fault = coded
+		if interrupted && r.sent {
+			failure.Fault = fault.New(coded.Code, "%s%s", coded.Message, mayHaveRun)
+		} else if interrupted {
+			failure.Fault = fault.New(coded.Code, "%s Nothing was sent.", coded.Message)
+		}
+		return failure
+	}
+	wire, _ := errors.AsType[*wireError](r.cause)
+	if wire != nil {
+		failure.RPCCode, failure.status = wire.rpcCode, wire.status
+	}
+	switch {
+	case !r.sent, wire != nil && wire.expired:
+		failure.Fault, failure.Resendable = Unavailable(r.cause, r.output), r.sessionEnded
+	case wire != nil && wire.settled:
+		failure.Fault = fault.New(fault.Downstream, "the server %v.", r.cause)
+	case mayHaveRun != "":
+		failure.Fault = fault.New(fault.OutcomeUnknown, "the server %v.%s%s", r.cause, mayHaveRun, r.output)
+	default:
+		failure.Fault = Unavailable(r.cause, r.output)
+	}
+	return failure
+}
+
+// Unavailable codes the reason why a session could not start or has ended.
+func Unavailable(cause error, lastOutput string) *fault.Error {
+	if coded, ok := errors.AsType[*fault.Error](cause); ok {
+		return coded
+	}
+	return fault.New(fault.ServerUnavailable, "the server %v. Try again; if that fails too, its config entry or installation needs attention.%s", cause, lastOutput)
+}
+
+func rpcError(code int64, message string) *wireError {
+	return &wireError{text: fmt.Sprintf("answered with error %d: %s", code, message), rpcCode: code, settled: true}
+}

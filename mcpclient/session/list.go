@@ -1,0 +1,141 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	methodListTools = "tools/list"
+	maxItems        = 10_000
+	maxPages        = 1_000
+)
+
+// A Kind is one of the lists that a server keeps.
+type Kind struct{ method, capability, member, key string }
+
+// The kinds of list.
+var (
+	Tools     = Kind{methodListTools, "tools", "tools", "name"}
+	Prompts   = Kind{"prompts/list", "prompts", "prompts", "name"}
+	Resources = Kind{"resources/list", "resources", "resources", "uri"}
+	Templates = Kind{"resources/templates/list", "resources", "resourceTemplates", "uriTemplate"}
+)
+
+// An Item is a tool, prompt, resource or template.
+type Item struct {
+	Key        string          `json:"key"` // its name or URI
+	Definition json.RawMessage `json:"definition"`
+}
+
+// A List holds each item once, in the server's order.
+type List struct {
+	Items []Item `json:"items"`
+	// TTL is how long the server lets the list count as fresh, if it says so.
+	TTL *time.Duration `json:"ttlNanoseconds,omitempty"`
+}
+
+// List reads all the pages of a list. A server that has no such list gives an empty one.
+func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error) {
+	var list List
+	keys, cursors := map[string]bool{}, map[string]bool{}
+	size := 0
+	for cursor := ""; !cursors[cursor]; { // the last page's missing cursor repeats the first one's
+		cursors[cursor] = true
+		if len(cursors) > maxPages {
+			return List{}, tooLong(kind, "1,000 pages")
+		}
+		page, unusable, err := s.page(ctx, watch, kind, cursor)
+		if cursor == "" && s.lacks(kind, err) {
+			return List{}, nil
+		} else if err != nil {
+			return List{}, err
+		}
+		for _, item := range page.Get(kind.member).Array() {
+			switch key := item.Get(kind.key).Str; {
+			case key == "" || unusable(item):
+				s.Log.Note("left out a malformed entry of %s: %s", kind.method, s.Log.Excerpt(item.Raw))
+			case !keys[key]:
+				keys[key] = true
+				list.Items = append(list.Items, newItem(key, item.Raw))
+			}
+			if len(list.Items) > maxItems {
+				return List{}, tooLong(kind, "10,000 entries")
+			}
+		}
+		if size += len(page.Raw); size > maxMessageBytes {
+			return List{}, tooLong(kind, "64 MiB")
+		}
+		list.TTL = s.shortestTTL(list.TTL, page.Get("ttlMs"))
+		cursor = page.Get("nextCursor").String()
+	}
+	return list, nil
+}
+
+// newItem copies, so that the page can be freed.
+func newItem(key, definition string) Item {
+	var compact bytes.Buffer
+	compact.Grow(len(definition))
+	_ = json.Compact(&compact, []byte(definition))
+	return Item{Key: strings.Clone(key), Definition: compact.Bytes()}
+}
+
+func (s *Session) page(ctx context.Context, watch Watch, kind Kind, cursor string) (page gjson.Result, unusable func(gjson.Result) bool, err error) {
+	var checked *mcp.ListToolsResult
+	raw, err := asError(s.request(ctx, kind.method, watch, func(ctx context.Context, _ mcp.Meta) (err error) {
+		switch kind {
+		case Tools:
+			checked, err = s.sdk.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		case Prompts:
+			_, err = s.sdk.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+		case Resources:
+			_, err = s.sdk.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
+		case Templates:
+			_, err = s.sdk.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+		}
+		return err
+	}))
+	// Where arguments travel as headers, the specification excludes a tool whose annotations the SDK refused.
+	unusable = func(tool gjson.Result) bool {
+		return checked != nil && s.info.modern() && s.Launch.Transport == config.StreamableHTTP &&
+			bytes.Contains([]byte(tool.Get("inputSchema").Raw), headerAnnotation) &&
+			!slices.ContainsFunc(checked.Tools, func(kept *mcp.Tool) bool { return kept.Name == tool.Get("name").Str })
+	}
+	return gjson.ParseBytes(raw), unusable, err
+}
+
+// lacks reports whether err means that the server has no such list. We ask even for a list that it did not
+// advertise, because some servers forget to.
+func (s *Session) lacks(kind Kind, err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok || failure.RPCCode == 0 {
+		return false
+	}
+	return failure.RPCCode == jsonrpc.CodeMethodNotFound || !gjson.GetBytes(s.info.Capabilities, kind.capability).Exists()
+}
+
+// shortestTTL ignores a zero under an older revision, where it is only an SDK's unset field.
+func (s *Session) shortestTTL(shortest *time.Duration, milliseconds gjson.Result) *time.Duration {
+	const year = 365 * 24 * time.Hour
+	ttl := time.Duration(min(max(milliseconds.Num, 0), float64(year.Milliseconds()))) * time.Millisecond
+	if milliseconds.Type != gjson.Number || ttl == 0 && !s.info.modern() || shortest != nil && *shortest < ttl {
+		return shortest
+	}
+	return &ttl
+}
+
+func tooLong(kind Kind, limit string) error {
+	return fault.New(fault.TooLarge, "the server's list of %s has more than %s. Configure it to offer fewer.", kind.member, limit)
+}

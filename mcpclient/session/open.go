@@ -1,0 +1,190 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	methodInitialize = "initialize"
+	methodDiscover   = "server/discover"
+
+	lastLegacyRevision = "2025-11-25"
+	// Some older HTTP servers never answer a method that they do not know.
+	discoveryPatience = 3 * time.Second
+)
+
+// Info is what a server says of itself in the handshake.
+type Info struct {
+	Name            string          `json:"name"`
+	Version         string          `json:"version"`
+	Title           string          `json:"title,omitempty"`
+	ProtocolVersion string          `json:"protocolVersion"`
+	Instructions    string          `json:"instructions,omitempty"`
+	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
+}
+
+// modern reports whether the server speaks a revision without the initialize handshake.
+func (i Info) modern() bool { return i.ProtocolVersion > lastLegacyRevision }
+
+// A handshake is one way to open a session, and what came of it.
+type handshake struct {
+	transport config.Transport
+	// Older stdio servers may exit on server/discover or ignore it, and a slow start looks the same as silence.
+	// So they get initialize first, which a newer server has to refuse.
+	initializeFirst bool
+	patience        time.Duration // for server/discover; zero is unlimited
+
+	initialized   mcp.Result
+	initializeErr error
+	greeting      []byte // the result that opened the session
+	failure       *Failure
+	refused       bool // initialize got a JSON-RPC error
+	impatient     bool // server/discover outlasted the patience
+}
+
+// Open starts or reaches a server and shakes hands. ctx bounds only that.
+func Open(ctx context.Context, options Options) (*Session, error) {
+	first := &handshake{transport: options.Launch.Transport, initializeFirst: true}
+	if first.transport == config.StreamableHTTP {
+		first = &handshake{transport: first.transport, patience: discoveryPatience}
+	}
+	session, err := first.open(ctx, options)
+	if second := first.alternative(); err != nil && second != nil && ctx.Err() == nil {
+		if session, _ = second.open(ctx, options); session != nil {
+			return session, nil
+		}
+	}
+	return session, err
+}
+
+// alternative returns the other handshake that this one's failure points to, if any.
+func (h *handshake) alternative() *handshake {
+	switch {
+	case h.impatient, h.initializeFirst && h.refused: // a newer server that is slow, or that exits once it has refused
+		return &handshake{transport: h.transport}
+	case h.transport != config.StreamableHTTP || h.failure == nil || h.refused:
+		return nil
+	}
+	switch h.failure.status {
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
+		return &handshake{transport: config.SSE, initializeFirst: true}
+	}
+	return nil
+}
+
+func (h *handshake) open(ctx context.Context, options Options) (*Session, error) {
+	s := &Session{Options: options}
+	s.life, s.endLife = context.WithCancelCause(context.Background())
+	if h.transport != config.Stdio {
+		s.link = newHTTPLink(s, h.transport)
+	} else if err := startProcess(s); err != nil {
+		return nil, fault.New(fault.ServerUnavailable, "%v.", err)
+	}
+
+	client := mcp.NewClient(&mcp.Implementation{Name: "queqiao-mcp", Version: options.Version}, &mcp.ClientOptions{
+		Capabilities: &mcp.ClientCapabilities{}, // or the SDK advertises roots
+		// Having a handler makes the SDK subscribe; receive is what acts on the notification.
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
+	})
+	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler { return h.steer(s, next) })
+
+	stopWatching := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
+	sdk, err := client.Connect(ctx, s.link, nil)
+	stopWatching()
+	s.sdk = sdk
+	if err != nil {
+		err = h.explain(s, err)
+		s.Close(err)
+		return nil, err
+	}
+	s.info = parseInfo(h.greeting, sdk.InitializeResult().ProtocolVersion)
+	go func() {
+		_ = sdk.Wait()
+		s.endLife(errors.New("closed the connection"))
+	}()
+	return s, nil
+}
+
+// steer orders and observes the requests of the SDK's handshake, which is server/discover and then initialize.
+func (h *handshake) steer(s *Session, next mcp.MethodHandler) mcp.MethodHandler {
+	send := func(ctx context.Context, method string, request mcp.Request, patience time.Duration) (result mcp.Result, err error) {
+		raw, failure := s.request(ctx, method, Watch{Silence: patience}, func(ctx context.Context, _ mcp.Meta) error {
+			result, err = next(ctx, method, request)
+			return err
+		})
+		if h.failure = failure; failure != nil {
+			h.refused = h.refused || method == methodInitialize && failure.RPCCode != 0
+			h.impatient = h.impatient || failure.Fault.Code == fault.Timeout
+			return nil, errors.Join(err, failure)
+		}
+		h.greeting = raw
+		return result, err
+	}
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		switch {
+		case method == methodInitialize && h.initializeFirst:
+			return h.initialized, h.initializeErr
+		case method == methodInitialize:
+			return send(ctx, method, request, 0)
+		case method != methodDiscover:
+			return next(ctx, method, request)
+		}
+		if h.initializeFirst && !h.refused {
+			h.initialized, h.initializeErr = send(ctx, methodInitialize, initializeRequest(request, s.Version), 0)
+			if !h.refused {
+				return nil, errors.New("no discovery") // the SDK goes on to initialize
+			}
+		}
+		return send(ctx, method, request, h.patience)
+	}
+}
+
+func initializeRequest(discover mcp.Request, version string) mcp.Request {
+	session, _ := discover.GetSession().(*mcp.ClientSession)
+	return &mcp.InitializeRequest{Session: session, Params: &mcp.InitializeParams{
+		ProtocolVersion: lastLegacyRevision,
+		ClientInfo:      &mcp.Implementation{Name: "queqiao-mcp", Version: version},
+		Capabilities:    &mcp.ClientCapabilities{},
+	}}
+}
+
+// explain turns a failed handshake into a coded error.
+func (h *handshake) explain(s *Session, err error) error {
+	cause := errors.New("failed the handshake: " + s.Log.Excerpt(err.Error()))
+	if ended := s.Err(); ended != nil {
+		cause = ended
+	} else if h.failure != nil {
+		cause = h.failure.cause
+	} else if failure, ok := errors.AsType[*wireError](err); ok {
+		cause = failure
+	} else if coded, ok := errors.AsType[*fault.Error](err); ok {
+		cause = coded
+	}
+	return Unavailable(cause, s.LastOutput())
+}
+
+func parseInfo(greeting []byte, revision string) Info {
+	result := gjson.ParseBytes(greeting)
+	server := result.Get("serverInfo")
+	if !server.Exists() {
+		server = result.Get("_meta." + gjson.Escape(mcp.MetaKeyServerInfo))
+	}
+	return Info{
+		Name:            server.Get("name").String(),
+		Version:         server.Get("version").String(),
+		Title:           server.Get("title").String(),
+		ProtocolVersion: revision,
+		Instructions:    result.Get("instructions").String(),
+		Capabilities:    json.RawMessage(result.Get("capabilities").Raw),
+	}
+}

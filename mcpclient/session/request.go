@@ -1,0 +1,108 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	methodCallTool  = "tools/call"
+	methodCancelled = "notifications/cancelled"
+
+	// The SDK sends a cancellation in the background, and the command line exits right after its error.
+	cancelPatience = 200 * time.Millisecond
+)
+
+// A Watch says how a caller follows a request.
+type Watch struct {
+	Silence    time.Duration  // the longest wait for an answer or for progress; zero is unlimited
+	OnProgress func(Progress) // may be nil; must not block
+}
+
+// CallTool returns the server's CallToolResult as it was sent. Like all requests, it fails with a *Failure.
+func (s *Session) CallTool(ctx context.Context, watch Watch, name string, arguments json.RawMessage) ([]byte, error) {
+	return asError(s.request(ctx, methodCallTool, watch, func(ctx context.Context, meta mcp.Meta) error {
+		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: meta, Name: name, Arguments: arguments})
+		return err
+	}))
+}
+
+// ReadResource returns the server's ReadResourceResult as it was sent.
+func (s *Session) ReadResource(ctx context.Context, watch Watch, uri string) ([]byte, error) {
+	return asError(s.request(ctx, "resources/read", watch, func(ctx context.Context, meta mcp.Meta) error {
+		_, err := s.sdk.ReadResource(ctx, &mcp.ReadResourceParams{Meta: meta, URI: uri})
+		return err
+	}))
+}
+
+// GetPrompt returns the server's GetPromptResult as it was sent.
+func (s *Session) GetPrompt(ctx context.Context, watch Watch, name string, arguments map[string]string) ([]byte, error) {
+	return asError(s.request(ctx, "prompts/get", watch, func(ctx context.Context, meta mcp.Meta) error {
+		_, err := s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: meta, Name: name, Arguments: arguments})
+		return err
+	}))
+}
+
+func asError(result []byte, failure *Failure) ([]byte, error) {
+	if failure != nil {
+		return nil, failure
+	}
+	return result, nil
+}
+
+var errSilence = errors.New("silence")
+
+// request lets send make one SDK request, and returns what the link saw come back for it.
+func (s *Session) request(caller context.Context, method string, watch Watch, send func(context.Context, mcp.Meta) error) ([]byte, *Failure) {
+	ctx, abort := context.WithCancelCause(caller)
+	defer abort(nil)
+	e := &exchange{watch: watch, abort: abort, cancelSent: make(chan struct{}, 1)}
+	if watch.Silence > 0 {
+		e.silence = time.AfterFunc(watch.Silence, func() { abort(errSilence) })
+		defer e.silence.Stop()
+	}
+	s.exchanges.add(e)
+	defer s.exchanges.remove(e)
+
+	err := s.Err()
+	if err == nil {
+		err = send(context.WithValue(ctx, exchangeKey{}, e), mcp.Meta{"progressToken": e.token})
+	}
+	outcome := e.outcome.Load()
+	if outcome != nil && outcome.err == nil {
+		return outcome.result, nil
+	}
+
+	report := report{method: method, sent: !e.withdraw()}
+	switch {
+	case outcome != nil && !errors.Is(outcome.err, errInputRequired):
+		report.cause = outcome.err
+	case caller.Err() != nil:
+		report.cause = fault.Interrupted(caller)
+	case errors.Is(context.Cause(ctx), errSilence):
+		report.cause = fault.New(fault.Timeout, "the server was silent for %v.", watch.Silence)
+	case ctx.Err() != nil:
+		report.cause = context.Cause(ctx)
+	case s.Err() != nil:
+		report.cause = s.Err()
+	case outcome != nil:
+		report.cause = fault.New(fault.Downstream, "the server asked for input that this client does not give (%s). Pass it in the arguments, if the tool allows.", s.Log.Excerpt(err.Error()))
+	default:
+		report.cause = errors.New("ended the connection or its stream before the answer")
+	}
+	if s.Err() != nil {
+		report.sessionEnded, report.output = true, s.LastOutput()
+	} else if ctx.Err() != nil && report.sent && outcome == nil {
+		select {
+		case <-e.cancelSent:
+		case <-time.After(cancelPatience):
+		}
+	}
+	return nil, report.failure()
+}

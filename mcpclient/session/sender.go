@@ -1,0 +1,60 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+)
+
+func newNetwork() *http.Transport {
+	network := http.DefaultTransport.(*http.Transport).Clone()
+	network.MaxIdleConnsPerHost = 64 // the default of 2 makes concurrent calls dial again and again
+	return network
+}
+
+// A sender is the last step before the network: it adds the configured headers and notes that a request has left.
+type sender struct {
+	session *Session
+	network http.RoundTripper
+}
+
+func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
+	if home, err := url.Parse(s.session.Launch.URL); err != nil || origin(home) != origin(request.URL) {
+		return nil, errors.New("it named an endpoint at another origin, where nothing is sent")
+	}
+	ctx := request.Context()
+	if e := exchangeOf(ctx); e != nil {
+		// Until there is a connection, a failure means that nothing was sent.
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { e.markSent() }})
+	}
+	request = request.Clone(ctx)
+	request.Header.Set("User-Agent", "queqiao-mcp/"+s.session.Version)
+	for name, value := range s.session.Launch.Headers {
+		if strings.EqualFold(name, "Host") {
+			request.Host = value
+		} else if !strings.EqualFold(name, "Accept") && !strings.EqualFold(name, "Content-Type") { // the protocol's own
+			request.Header.Set(name, value)
+		}
+	}
+	return s.network.RoundTrip(request)
+}
+
+// followWithinOrigin refuses a redirect that would hand headers and arguments to another origin, or lose the body.
+func followWithinOrigin(next *http.Request, earlier []*http.Request) error {
+	const mostRedirects = 10
+	if first := earlier[0]; origin(next.URL) != origin(first.URL) || next.Method != first.Method || len(earlier) >= mostRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func origin(address *url.URL) string {
+	port := "80"
+	if address.Scheme == "https" {
+		port = "443"
+	}
+	return address.Scheme + "://" + strings.ToLower(address.Hostname()) + ":" + cmp.Or(address.Port(), port)
+}

@@ -1,0 +1,63 @@
+package session
+
+import (
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	mostBarrenStreams = 5
+	// A stream that lasted this long was merely cut by a proxy's idle limit.
+	healthyStreamAge = 10 * time.Second
+)
+
+// openStream makes a GET that has to give an event stream.
+func (l *httpLink) openStream(request *http.Request, e *exchange) (*eventFilter, error) {
+	upstream, err := l.do(request, e)
+	if err != nil {
+		return nil, err
+	}
+	if upstream.StatusCode >= http.StatusMultipleChoices {
+		return nil, l.refusal(request, upstream)
+	}
+	if !isEventStream(upstream) {
+		_ = upstream.Body.Close()
+		problem := l.describe(upstream, nil)
+		problem.text += " and no event stream"
+		return nil, problem
+	}
+	return l.filterEvents(upstream.Body, e), nil
+}
+
+// An optionalStream is the GET on which a server may send notifications. The SDK waits for its headers and ends
+// the session if it fails, so it gets this stand-in at once, and the real request is made on the first read.
+type optionalStream struct {
+	link    *httpLink
+	request *http.Request
+	opened  time.Time
+	events  *eventFilter
+}
+
+func (o *optionalStream) Read(buffer []byte) (int, error) {
+	if o.opened.IsZero() && o.link.barrenStreams < mostBarrenStreams {
+		o.opened = time.Now()
+		o.events, _ = o.link.openStream(o.request, nil)
+	}
+	if o.events == nil { // an end would make the SDK ask again
+		<-o.request.Context().Done()
+		return 0, io.EOF
+	}
+	return o.events.Read(buffer)
+}
+
+func (o *optionalStream) Close() error {
+	if o.events == nil {
+		return nil
+	}
+	o.link.barrenStreams++
+	if o.events.fruitful || time.Since(o.opened) > healthyStreamAge {
+		o.link.barrenStreams = 0
+	}
+	return o.events.Close()
+}

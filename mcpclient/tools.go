@@ -1,0 +1,182 @@
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"queqiao-mcp/mcpclient/catalog"
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	// A running server that gives no time to live may change its tools without saying so.
+	runningFreshness = time.Minute
+	// A busy server does not hold up a caller for whom an older list will do.
+	relistPatience = time.Second
+	resaveAfter    = time.Hour
+)
+
+// ErrNoSuchTool means that a list made just now lacks the tool.
+var ErrNoSuchTool = errors.New("no such tool")
+
+// A toolCache is a server's last known catalogue, from any connection or from disk.
+type toolCache struct {
+	mu       sync.Mutex
+	catalog  *catalog.Catalog
+	fileTime time.Time
+	savedAt  time.Time
+}
+
+// remember reports whether the catalogue is worth writing. Unchanged tools keep their slice, by which the search
+// index knows that it still holds.
+func (t *toolCache) remember(listed *catalog.Catalog) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	old := t.catalog
+	t.catalog = listed
+	if old != nil && old.Key == listed.Key && sameTools(old.Items, listed.Items) {
+		listed.Items = old.Items
+		if time.Since(t.savedAt) < resaveAfter && (listed.TTL == nil || *listed.TTL == 0) && old.Info.Version == listed.Info.Version {
+			return false
+		}
+	}
+	t.savedAt = time.Now()
+	return true
+}
+
+func (s *Server) catalogKey(launch *config.Launch) string {
+	return s.pool.catalogs.Key(launch, s.identity(launch))
+}
+
+// ready returns the connection if it can take requests, without using it.
+func (s *Server) ready() *connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current != nil && s.current.session != nil {
+		return s.current
+	}
+	return nil
+}
+
+// Cached returns the last catalogue for the server's present launch and credentials, or nil. It never connects.
+func (s *Server) Cached() *catalog.Catalog {
+	c := s.ready()
+	var launch *config.Launch
+	if c != nil {
+		launch = c.launch
+	} else if s.Config().Err != nil {
+		return nil
+	} else if launch, _ = s.Config().Resolve(); launch == nil {
+		return nil
+	}
+	key, t := s.catalogKey(launch), &s.tools
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.catalog != nil && t.catalog.Key != key {
+		t.catalog, t.fileTime = nil, time.Time{}
+	}
+	if c == nil || t.catalog == nil { // another process may have listed since
+		var stored *catalog.Catalog
+		if stored, t.fileTime = s.pool.catalogs.Load(key, t.fileTime); stored != nil && (t.catalog == nil || stored.ListedAt.After(t.catalog.ListedAt)) {
+			t.catalog = stored
+		}
+	}
+	return t.catalog
+}
+
+// Fresh returns the cached catalogue if there is no reason to ask the server, or else nil.
+func (s *Server) Fresh() *catalog.Catalog {
+	if c := s.ready(); c != nil {
+		<-c.settled
+		if !c.currentListing().finished() {
+			return nil
+		}
+	}
+	cached := s.Cached()
+	if cached == nil || cached.Expired() || cached.TTL == nil && s.ready() != nil && time.Since(cached.ListedAt) > runningFreshness {
+		return nil
+	}
+	return cached
+}
+
+// Tools returns a fresh catalogue, starting the server only if there is none. If that fails, an older one serves.
+func (s *Server) Tools(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
+	if fresh := s.Fresh(); fresh != nil {
+		return fresh, nil
+	}
+	older := s.Cached()
+	if older != nil && s.ready() != nil {
+		patience.Start = relistPatience
+	}
+	listed, err := s.List(ctx, patience)
+	if err != nil && older != nil && !fault.Is(err, fault.Cancelled) && !fault.Is(err, fault.AuthRequired) && !fault.Is(err, fault.TooLarge) {
+		return older, nil
+	}
+	return listed, err
+}
+
+// List asks the server for its tools, or joins a listing that is under way.
+func (s *Server) List(ctx context.Context, patience Patience) (listed *catalog.Catalog, err error) {
+	began := time.Now()
+	err = s.use(ctx, patience, false, func(c *connection) error {
+		l := c.currentListing()
+		if l.finished() && c.readyAt.Before(began) {
+			l = c.startListing()
+		}
+		listed, err = l.await(ctx, patience)
+		return err
+	})
+	return listed, err
+}
+
+// Tool returns a tool's definition. Before ErrNoSuchTool it lists once more, since not every server announces a change.
+func (s *Server) Tool(ctx context.Context, patience Patience, name string) (json.RawMessage, error) {
+	tools, err := s.Tools(ctx, patience)
+	if err == nil && tools.Tool(name) == nil {
+		tools, err = s.List(ctx, patience)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if definition := tools.Tool(name); definition != nil {
+		return definition, nil
+	}
+	return nil, ErrNoSuchTool
+}
+
+// Refresh ends the server's processes or session, starts it again and lists its tools.
+func (s *Server) Refresh(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
+	s.stop("was stopped by a refresh")
+	s.tools.mu.Lock()
+	s.tools.savedAt = time.Time{}
+	s.tools.mu.Unlock()
+	return s.List(ctx, patience)
+}
+
+func (l *listing) await(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
+	if err := wait(ctx, l.done, patience.Start); err != nil {
+		return nil, fault.New(err.Code, "%s The server has not listed its tools yet, and nothing else was sent. Try again shortly, or refresh it.", err.Message)
+	}
+	return l.catalog, l.err
+}
+
+// checkTool returns ErrNoSuchTool if the server certainly lacks a tool. One that cannot be listed may still be called.
+func (c *connection) checkTool(ctx context.Context, patience Patience, name string) error {
+	l := c.currentListing()
+	for again := false; ; again = true {
+		listed, err := l.await(ctx, patience)
+		switch {
+		case err != nil && !l.finished():
+			return err
+		case err != nil || listed.Tool(name) != nil:
+			return nil
+		case again:
+			return ErrNoSuchTool
+		}
+		l = c.startListing()
+	}
+}
