@@ -1,0 +1,183 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const (
+	backgroundPrefix = "c_"
+	mostRunning      = 64
+	backgroundLimit  = time.Hour
+	waitLimit        = 100 * time.Second
+
+	// Ended calls keep their answers in memory, so that a wait can be repeated.
+	keptFor       = time.Hour
+	mostKept      = 1000
+	mostKeptBytes = 64 << 20
+)
+
+var errBackgroundLimit = fault.New(fault.Timeout, "the background call reached its limit of an hour.")
+
+type backgroundCall struct {
+	handle    string
+	workspace string
+	server    string
+	cancel    context.CancelFunc
+	progress  atomic.Pointer[mcpclient.Progress]
+
+	// These are set before done is closed.
+	done    chan struct{}
+	answer  []byte
+	err     error
+	endedAt time.Time
+}
+
+func (c *backgroundCall) status() string {
+	select {
+	case <-c.done:
+	default:
+		return "running"
+	}
+	switch {
+	case c.err == nil:
+		return "done"
+	case fault.Is(c.err, fault.Cancelled):
+		return "cancelled"
+	}
+	return "failed"
+}
+
+type backgroundCalls struct {
+	mu      sync.Mutex
+	running []*backgroundCall
+	ended   []*backgroundCall // the oldest first
+}
+
+func (b *backgroundCalls) start(workspace, server string, run func(context.Context, *backgroundCall) ([]byte, error)) (*backgroundCall, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.running) >= mostRunning {
+		return nil, fault.New(fault.TooLarge, `%d background calls are running already, so this one was not sent. "wait" for one, or "cancel" it.`, mostRunning)
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), backgroundLimit, errBackgroundLimit)
+	call := &backgroundCall{handle: backgroundPrefix + strings.ToLower(rand.Text()[:16]), workspace: workspace, server: server, cancel: cancel, done: make(chan struct{})}
+	b.running = append(b.running, call)
+	go func() {
+		defer cancel()
+		call.answer, call.err = run(ctx, call)
+		b.finish(call)
+	}()
+	return call, nil
+}
+
+func (b *backgroundCalls) finish(call *backgroundCall) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	call.endedAt = time.Now()
+	close(call.done)
+	b.running = slices.DeleteFunc(b.running, func(other *backgroundCall) bool { return other == call })
+	b.ended = append(b.ended, call)
+	size := 0
+	for i, kept := range slices.Backward(b.ended) {
+		if size += len(kept.answer); kept != call && (size > mostKeptBytes || len(b.ended)-i > mostKept || time.Since(kept.endedAt) > keptFor) {
+			b.ended = slices.Delete(b.ended, 0, i+1)
+			break
+		}
+	}
+}
+
+func (b *backgroundCalls) find(workspace, handle string) *backgroundCall {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, call := range slices.Concat(b.running, b.ended) {
+		if call.handle == handle && call.workspace == workspace && (call.endedAt.IsZero() || time.Since(call.endedAt) <= keptFor) {
+			return call
+		}
+	}
+	return nil
+}
+
+// cancelAll returns once the servers have been told.
+func (b *backgroundCalls) cancelAll() {
+	b.mu.Lock()
+	running := slices.Clone(b.running)
+	b.mu.Unlock()
+	for _, call := range running {
+		call.cancel()
+	}
+	for _, call := range running {
+		<-call.done
+	}
+}
+
+func (o *operation) callInBackground(server *mcpclient.Server, arguments json.RawMessage) ([]byte, error) {
+	call, err := o.service.background.start(o.WorkspaceID, server.Name, func(ctx context.Context, call *backgroundCall) ([]byte, error) {
+		var patience mcpclient.Patience
+		patience.OnProgress = func(progress mcpclient.Progress) { call.progress.Store(&progress) }
+		return o.callTool(ctx, server, patience, arguments)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return o.status(call, "running")
+}
+
+func (o *operation) wait(ctx context.Context) ([]byte, error) {
+	call, err := o.backgroundCall()
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-call.done:
+		return call.answer, call.err
+	case <-time.After(waitLimit):
+		return o.status(call, "running")
+	case <-ctx.Done():
+		return nil, extended(fault.Interrupted(ctx), `The call goes on: "wait" again, or "cancel" it.`)
+	}
+}
+
+func (o *operation) cancel() ([]byte, error) {
+	call, err := o.backgroundCall()
+	if err != nil {
+		return nil, err
+	}
+	call.cancel()
+	<-call.done
+	return o.status(call, call.status())
+}
+
+func (o *operation) backgroundCall() (*backgroundCall, error) {
+	if o.Handle == "" {
+		return nil, o.missing("handle")
+	}
+	if call := o.service.background.find(o.WorkspaceID, o.Handle); call != nil {
+		_, err := o.scope.entry(call.server) // the Workspace may have lost the server since
+		if err == nil || o.scope.view.Server(call.server) == nil {
+			return call, nil
+		}
+	}
+	return nil, fault.New(fault.HandleNotFound, `there is no background call %.60q in this Workspace. Its handle lasts an hour after it ends, and not over a restart: it may have run, so check before repeating it. A stored result's handle is for "read".`, o.Handle)
+}
+
+func (o *operation) status(call *backgroundCall, status string) ([]byte, error) {
+	answer := struct {
+		Handle   string              `json:"handle"`
+		Status   string              `json:"status"`
+		Progress *mcpclient.Progress `json:"progress,omitempty"`
+	}{Handle: call.handle, Status: status}
+	if o.Operation == "wait" {
+		answer.Progress = call.progress.Load()
+	}
+	return o.answer(nil, answer)
+}
