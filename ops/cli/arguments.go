@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+const mostArgumentBytes = 64 << 20
+
+func argsFlag() cli.Flag {
+	return &cli.StringFlag{Name: "args", Usage: "JSON|@FILE|-\tThe arguments as a JSON object: given here, in a file or on stdin"}
+}
+
+// arguments are what a person gave for a tool or a prompt. They stay text, so that numbers keep their digits.
+type arguments struct {
+	object []byte
+	pairs  []pair
+}
+
+type pair struct{ key, value string }
+
+func readArguments(c *cli.Context, words []string) (given arguments, err error) {
+	given.object = []byte("{}")
+	if given.pairs, err = parsePairs(words); err != nil || !c.IsSet("args") {
+		return given, err
+	}
+	if given.object, err = readArgsFlag(c.String("args")); err != nil {
+		return given, usageErrorf("Cannot read --args: %v.", err)
+	}
+	return given, checkObject(given.object)
+}
+
+func parsePairs(words []string) ([]pair, error) {
+	var pairs []pair
+	seen := map[string]bool{}
+	for _, word := range words {
+		key, value, found := strings.Cut(word, "=")
+		switch {
+		case strings.HasPrefix(word, "{"):
+			return nil, usageErrorf("An argument is key=value. To give a JSON object, put --args before it.")
+		case !found || key == "":
+			return nil, usageErrorf("%q is not key=value. Put a value that has spaces in quotes.", word)
+		case seen[key]:
+			return nil, usageErrorf("%s is given twice. Write a list as JSON: %[1]s='[1, 2]'.", key)
+		}
+		seen[key] = true
+		pairs = append(pairs, pair{key, value})
+	}
+	return pairs, nil
+}
+
+func readArgsFlag(value string) ([]byte, error) {
+	source := os.Stdin
+	if path, isFile := strings.CutPrefix(value, "@"); isFile {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	} else if value != "-" {
+		return []byte(value), nil
+	}
+	return io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), mostArgumentBytes+1))
+}
+
+func checkObject(text []byte) error {
+	if len(text) > mostArgumentBytes {
+		return fault.New(fault.TooLarge, "--args is over %d MiB. Give the tool a path or a URL instead.", mostArgumentBytes>>20)
+	}
+	if !utf8.Valid(text) {
+		return usageErrorf("--args is not UTF-8 text. Save it as UTF-8.")
+	}
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+		if bytes.Contains(text, []byte(":")) && !bytes.Contains(text, []byte(`"`)) {
+			return usageErrorf("--args is not JSON: it has no double quotes, which the shell may have removed. Use key=value or --args @FILE.")
+		}
+		return usageErrorf("--args is not JSON: %v.", err)
+	}
+	if !gjson.ParseBytes(text).IsObject() {
+		return usageErrorf(`--args must be a JSON object, such as {"name": "value"}.`)
+	}
+	return nil
+}
+
+// merge sets each pair in the object, with the JSON that typed gives its value.
+func (a arguments) merge(typed func(key, value string) (json.RawMessage, error)) (json.RawMessage, error) {
+	object := bytes.TrimSpace(a.object)
+	for _, pair := range a.pairs {
+		value, err := typed(pair.key, pair.value)
+		if err != nil {
+			return nil, err
+		}
+		if object, err = sjson.SetRawBytes(object, gjson.Escape(pair.key), value); err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}

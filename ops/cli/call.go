@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v2"
+
+	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/signature"
+)
+
+func (s *session) callCommand() *cli.Command {
+	return &cli.Command{
+		Name: "call", ArgsUsage: "SERVER TOOL [key=value...]", Category: categoryUse,
+		Usage: "Call a tool",
+		Description: "Each key=value takes its type from the tool's schema, and wins over the same key in --args.\n" +
+			"The server is started for this call and stopped after it.",
+		UsageText: `call everything get-sum a=2 b=3
+			call everything echo --args '{"message": "hello"}'
+			call everything echo --args '@arguments.json'
+			call everything get-tiny-image --save pictures`,
+		Flags:  []cli.Flag{argsFlag(), saveFlag()},
+		Action: s.action(s.call),
+	}
+}
+
+func (s *session) call(c *cli.Context) error {
+	request := ops.Request{Operation: "describe", Server: c.Args().Get(0), Tool: c.Args().Get(1)}
+	given, err := readArguments(c, c.Args().Slice()[2:])
+	if err != nil {
+		return err
+	}
+	var definition []byte
+	if len(given.pairs) > 0 {
+		described, err := s.ask(c, request)
+		if err != nil {
+			return err
+		}
+		definition = []byte(described.Get("tool").Raw)
+	}
+	request.Operation = "call"
+	request.Arguments, err = given.merge(func(key, value string) (json.RawMessage, error) {
+		return signature.Typed(definition, key, value)
+	})
+	if err != nil {
+		return err
+	}
+	answer, err := s.showContent(c, request, s.printResult)
+	if err == nil && answer.Get("result.isError").Bool() {
+		s.stderr.Println("The tool reported an error. ", answer.Get("hint").Str)
+		return exitToolError
+	}
+	return err
+}
+
+func (s *session) printResult(answer gjson.Result) {
+	content := answer.Get("result.content")
+	s.printContent(content)
+	structured := answer.Get("result.structuredContent")
+	if !structured.Exists() {
+		return
+	}
+	// Servers are asked to repeat structured content as text, and once is enough.
+	repeats := func(block gjson.Result) bool {
+		text := block.Get("text").Str
+		return gjson.Valid(text) && reflect.DeepEqual(gjson.Parse(text).Value(), structured.Value())
+	}
+	if !slices.ContainsFunc(content.Array(), repeats) {
+		s.stdout.Println(indented(structured))
+	}
+}

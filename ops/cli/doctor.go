@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/process"
+	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/cli/terminal"
+)
+
+const (
+	doctorTimeout  = 30 * time.Second
+	doctorParallel = 8
+	doctorCaveat   = "This checked the environment of this terminal. A Worker has the variables and PATH that it was\n" +
+		"started with: after changing them, restart it from a new terminal."
+)
+
+// A checkup is about the setup as a whole, or about one server.
+type checkup struct {
+	Server string  `json:"server,omitempty"`
+	Checks []check `json:"checks"`
+}
+
+type check struct {
+	Name   string  `json:"name"`
+	Status verdict `json:"status"`
+	Detail string  `json:"detail"`
+}
+
+type verdict string
+
+const (
+	fine    verdict = "ok"
+	skipped verdict = "skipped"
+	warning verdict = "warning"
+	problem verdict = "problem"
+)
+
+func (c *checkup) add(status verdict, name string, detail any) {
+	c.Checks = append(c.Checks, check{name, status, fmt.Sprint(detail)})
+}
+
+func (c checkup) failed() bool {
+	return slices.ContainsFunc(c.Checks, func(one check) bool { return one.Status == problem })
+}
+
+func (s *session) doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", ArgsUsage: "[SERVER...]", Category: categoryInspect,
+		Usage: "Check the config, and connect to each server",
+		Description: "It gives the cause and the cure of each problem, and then exits with status 1.\n" +
+			"A server has 30 seconds to answer, unless you give --timeout.",
+		UsageText: `doctor
+			doctor everything --timeout 5m`,
+		Action: s.action(s.doctor),
+	}
+}
+
+func (s *session) doctor(c *cli.Context) error {
+	servers, err := s.serversNamed(c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	setup, checkups := s.checkSetup(), s.checkServers(c.Context, servers)
+	if c.Err() != nil {
+		return exitFailed
+	}
+	failed := setup.failed() || slices.ContainsFunc(checkups, checkup.failed)
+	if c.Bool("json") {
+		err = s.printJSON(map[string]any{"ok": !failed, "checks": setup.Checks, "servers": checkups, "note": doctorCaveat})
+	} else {
+		for _, one := range append([]checkup{setup}, checkups...) {
+			s.printCheckup(one)
+		}
+		s.stdout.Println(doctorCaveat)
+	}
+	if failed {
+		return exitFailed
+	}
+	return err
+}
+
+// serversNamed returns every server if it is given no name.
+func (s *session) serversNamed(names []string) ([]*mcpclient.Server, error) {
+	if len(names) == 0 {
+		names = s.serverNames()
+	}
+	var servers []*mcpclient.Server
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		server, err := s.service.Server(name)
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func (s *session) checkSetup() (result checkup) {
+	switch current, err := s.service.Config(); {
+	case err != nil:
+		result.add(problem, "config", err)
+	case len(current.Servers) == 0:
+		result.add(warning, "config", s.noServers())
+	default:
+		result.add(fine, "config", s.configPath)
+	}
+	current, _ := s.service.Config()
+	for _, text := range current.Warnings {
+		result.add(warning, "config", text)
+	}
+	if err := s.tryWriting(); err != nil {
+		result.add(problem, "state", fmt.Sprintf("%v. Set QUEQIAO_MCP_STATE_DIR to a folder that you can write in.", err))
+	} else {
+		result.add(fine, "state", s.state)
+	}
+	return result
+}
+
+func (s *session) tryWriting() error {
+	path := s.state.Path(fmt.Sprint("doctor-", os.Getpid()))
+	if err := state.WriteFile(path, []byte("a full disk still takes an empty file")); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+func (s *session) checkServers(ctx context.Context, servers []*mcpclient.Server) []checkup {
+	defer s.stderr.StartProgress("Connecting to servers").Stop()
+	checkups := make([]checkup, len(servers))
+	var group errgroup.Group
+	group.SetLimit(doctorParallel)
+	for i, server := range servers {
+		group.Go(func() error {
+			checkups[i] = s.checkServer(ctx, server)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return checkups
+}
+
+func (s *session) checkServer(ctx context.Context, server *mcpclient.Server) checkup {
+	entry := server.Config()
+	result := checkup{Server: entry.Name}
+	if entry.Err == nil && !entry.Enabled {
+		result.add(skipped, "config", "Disabled. To use it: "+s.command("enable", entry.Name))
+		return result
+	}
+	launch, err := entry.Resolve()
+	if err != nil {
+		result.add(problem, "config", err)
+		return result
+	}
+	if launch.Transport == config.Stdio {
+		path, err := process.LookPath(process.Spec{Command: launch.Command, Dir: launch.Dir, Env: launch.Env})
+		if err != nil {
+			result.add(problem, "command", err)
+			return result
+		}
+		result.add(fine, "command", path)
+	}
+	summary, err := s.connect(ctx, entry.Name)
+	if launch.Transport != config.Stdio { // after connecting, which may renew a login or find that one is needed
+		s.checkLogin(server, &result)
+	}
+	if err != nil {
+		result.add(problem, "connect", err)
+	} else {
+		result.add(fine, "connect", summary)
+	}
+	return result
+}
+
+func (s *session) checkLogin(server *mcpclient.Server, result *checkup) {
+	switch login, err := server.LoginState(); {
+	case err != nil:
+		result.add(problem, "login", err)
+	case login.Needed:
+		result.add(problem, "login", fmt.Sprintf("%s. Run: %s", login, s.command("login", result.Server)))
+	case login.LoggedIn:
+		result.add(fine, "login", login)
+	}
+}
+
+// connect makes a real connection, whatever the catalogue holds, and sums it up.
+func (s *session) connect(ctx context.Context, name string) (string, error) {
+	caller := ops.Caller{Person: true, Timeout: cmp.Or(s.timeout, doctorTimeout)}
+	started := time.Now()
+	answer, err := s.service.Do(ctx, ops.Request{Operation: "refresh", Server: name}, caller)
+	took := time.Since(started).Round(time.Millisecond)
+	if reason := gjson.GetBytes(answer, "unavailable.0.error"); reason.Exists() {
+		err = faultIn(reason)
+	}
+	if err != nil {
+		return "", err
+	}
+	if answer, err = s.service.Do(ctx, ops.Request{Operation: "describe", Server: name}, caller); err != nil {
+		return "", err
+	}
+	server := gjson.GetBytes(answer, "server")
+	return fmt.Sprintf("%s, protocol %s, %d tools", took, server.Get("protocolVersion").Str, server.Get("tools").Int()), nil
+}
+
+func (s *session) printCheckup(c checkup) {
+	s.stdout.Println(terminal.Bold(cmp.Or(c.Server, program+" "+s.version)))
+	for _, check := range c.Checks {
+		paint := map[verdict]func(string) terminal.Span{
+			fine: terminal.Green, skipped: terminal.Dim, warning: terminal.Yellow, problem: terminal.Red,
+		}[check.Status]
+		detail := strings.ReplaceAll(strings.TrimSpace(check.Detail), "\n", "\n"+strings.Repeat(" ", 20))
+		s.stdout.Println("  ", paint(fmt.Sprintf("%-9s", check.Status)), fmt.Sprintf("%-9s", check.Name), detail)
+	}
+	s.stdout.Println()
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"queqiao-mcp/mcpclient/config/importer"
+	"queqiao-mcp/ops/cli/terminal"
+)
+
+func (s *session) importCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", ArgsUsage: "[FILE]", Category: categorySetUp,
+		Usage: "Copy servers from another client's config",
+		Description: "Without a file, it looks where Claude Desktop, Claude Code, Cursor, VS Code and Codex keep theirs.\n" +
+			"Your entries stay as they are. A secret becomes a reference to a variable, which it tells you to set.",
+		UsageText: `import --dry-run
+			import .vscode/mcp.json`,
+		Flags:  []cli.Flag{switchFlag("dry-run", "Say what would be imported, and write nothing", "n")},
+		Action: s.action(s.importServers),
+	}
+}
+
+func (s *session) importServers(c *cli.Context) error {
+	options := importer.Options{ConfigPath: s.configPath, File: c.Args().First(), DryRun: c.Bool("dry-run")}
+	report, err := importer.Import(c.Context, options)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return s.printJSON(report)
+	case len(report.Files) == 0:
+		s.stdout.Println("There are no servers in these places. If yours are elsewhere, name the file.\n  ", strings.Join(report.Searched, "\n  "))
+		return nil
+	}
+	for _, file := range report.Files {
+		s.printImported(file, report.Servers)
+	}
+	s.printVariables(report.Variables)
+	switch {
+	case options.DryRun:
+		s.stdout.Println("This was a dry run: nothing was written.")
+	case slices.ContainsFunc(report.Servers, wasAdded):
+		s.stdout.Println("Saved ", s.configPath, ". Try the servers: ", s.command("doctor"))
+	default:
+		s.stdout.Println("There was nothing to add.")
+	}
+	return nil
+}
+
+func wasAdded(server importer.Server) bool {
+	return server.Outcome == importer.Added || server.Outcome == importer.AddedDisabled
+}
+
+func (s *session) printImported(file importer.File, servers []importer.Server) {
+	s.stdout.Println(terminal.Bold(strings.TrimSpace(file.Client + " " + file.Path)))
+	if file.Problem != "" {
+		s.stdout.Println("  ", terminal.Red("not read:"), " ", terminal.Plain(file.Problem))
+	}
+	for _, server := range servers {
+		if server.File != file.Path {
+			continue
+		}
+		paint := terminal.Yellow
+		if server.Outcome == importer.Added {
+			paint = terminal.Green
+		}
+		s.stdout.Println("  ", paint(fmt.Sprintf("%-16s", server.Outcome)), terminal.Plain(server.Name))
+		for _, note := range server.Notes {
+			s.stdout.Println(strings.Repeat(" ", 20), terminal.Plain(note))
+		}
+	}
+	s.stdout.Println()
+}
+
+func (s *session) printVariables(variables []importer.Variable) {
+	if len(variables) == 0 {
+		return
+	}
+	s.stdout.Println(terminal.Bold("Set these variables, then restart the Worker from a new terminal:"))
+	for _, variable := range variables {
+		source := variable.Source
+		if variable.IsSet {
+			source += " (already set in this terminal)"
+		}
+		s.stdout.Println("  ", terminal.Plain(variable.Name+" to "+source))
+	}
+	s.stdout.Println()
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"queqiao-mcp/mcpclient/suggest"
+)
+
+// A line is a command line with its flags set apart. The library stops reading flags at the first
+// operand, so it is handed them first. Completion reads half-typed lines through this too.
+type line struct {
+	command  *cli.Command // nil until one is named
+	flags    []flagUse
+	operands []string
+	literal  bool // "--" was seen
+}
+
+type flagUse struct {
+	name, value string
+	hasValue    bool
+	lacksValue  bool // it takes one, and the line ends first
+	after       int  // how many operands come before it
+}
+
+// parseLine also returns what it has read so far when it meets a mistake.
+func parseLine(app *cli.App, words []string) (line, error) {
+	var l line
+	for _, word := range words {
+		last := len(l.flags) - 1
+		switch {
+		case last >= 0 && l.flags[last].lacksValue:
+			l.flags[last].value, l.flags[last].hasValue, l.flags[last].lacksValue = word, true, false
+		case word == "--" && !l.literal:
+			l.literal = true
+		case !l.literal && looksLikeFlag(word):
+			if err := l.addFlag(app, word); err != nil {
+				return l, err
+			}
+		case l.command != nil:
+			l.operands = append(l.operands, word)
+		default:
+			if l.command = app.Command(word); l.command == nil {
+				return l, unknownCommand(app, word)
+			}
+		}
+	}
+	if name := l.awaitedFlag(); name != "" {
+		return l, usageErrorf("--%s needs a value.", name)
+	}
+	return l, nil
+}
+
+func looksLikeFlag(word string) bool {
+	_, notNumber := strconv.ParseFloat(word, 64)
+	return len(word) > 1 && word[0] == '-' && notNumber != nil
+}
+
+func (l *line) addFlag(app *cli.App, word string) error {
+	typed, value, hasValue := strings.Cut(word, "=")
+	known := l.knownFlags(app)
+	for _, flag := range known {
+		if slices.Contains(flag.Names(), strings.TrimLeft(typed, "-")) {
+			_, isSwitch := flag.(*cli.BoolFlag)
+			l.flags = append(l.flags, flagUse{flag.Names()[0], value, hasValue, !isSwitch && !hasValue, len(l.operands)})
+			return nil
+		}
+	}
+	if near := suggest.Nearest(typed, flagNames(known)); len(near) > 0 {
+		return usageErrorf("Unknown flag %s. Did you mean %s?", typed, near[0])
+	}
+	return usageErrorf("Unknown flag %s. If it is not meant for %s, put -- before it.", typed, program)
+}
+
+// knownFlags returns the flags that may come next. Before the command is named, any command's may.
+func (l *line) knownFlags(app *cli.App) []cli.Flag {
+	if l.command != nil {
+		return l.command.Flags
+	}
+	known := slices.Clone(app.Flags)
+	for _, command := range app.VisibleCommands() {
+		known = append(known, command.Flags...)
+	}
+	return known
+}
+
+// awaitedFlag names the flag whose value must come next, if any.
+func (l *line) awaitedFlag() string {
+	if last := len(l.flags) - 1; last >= 0 && l.flags[last].lacksValue {
+		return l.flags[last].name
+	}
+	return ""
+}
+
+// flag returns the last value given for a flag, and whether it was given.
+func (l *line) flag(name string) (string, bool) {
+	for _, use := range slices.Backward(l.flags) {
+		if use.name == name {
+			return use.value, true
+		}
+	}
+	return "", false
+}
+
+// ordered returns the line as the library wants it.
+func (l *line) ordered() []string {
+	words := []string{program, l.command.Name}
+	for _, use := range l.flags {
+		word := "--" + use.name
+		if use.hasValue {
+			word += "=" + use.value
+		}
+		words = append(words, word)
+	}
+	return append(append(words, "--"), l.operands...)
+}
+
+// checkOperands holds the line against the command's synopsis, such as "SERVER [TOOL] [key=value...]".
+func (l *line) checkOperands() error {
+	synopsis := strings.Fields(l.command.ArgsUsage)
+	given := len(l.operands)
+	if given < len(synopsis) && !strings.HasPrefix(synopsis[given], "[") {
+		return usageErrorf("%s is missing.", strings.TrimSuffix(synopsis[given], "..."))
+	}
+	if given > len(synopsis) && !strings.Contains(l.command.ArgsUsage, "...") {
+		return usageErrorf("Unexpected argument %q.", l.operands[len(synopsis)])
+	}
+	return nil
+}
+
+// nextOperand returns the synopsis's placeholder for one more operand, if there can be one.
+func (l *line) nextOperand() string {
+	synopsis := strings.Fields(l.command.ArgsUsage)
+	next := len(l.operands)
+	if strings.Contains(l.command.ArgsUsage, "...") {
+		next = min(next, len(synopsis)-1)
+	}
+	if next >= len(synopsis) {
+		return ""
+	}
+	return strings.Trim(synopsis[next], "[.]")
+}
+
+func unknownCommand(app *cli.App, name string) error {
+	if near := suggest.Nearest(name, commandNames(app)); len(near) > 0 {
+		return usageErrorf("Unknown command %q. Did you mean %s?", name, strings.Join(near, " or "))
+	}
+	return usageErrorf("Unknown command %q.", name)
+}
+
+func commandNames(app *cli.App) (names []string) {
+	for _, command := range app.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return names
+}
+
+func flagNames(flags []cli.Flag) (names []string) {
+	for _, flag := range flags {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	return names
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pkg/browser"
+	"github.com/urfave/cli/v2"
+
+	"queqiao-mcp/mcpclient/oauth"
+	"queqiao-mcp/ops/cli/terminal"
+)
+
+type loginAnswer struct {
+	Server   string `json:"server"`
+	LoggedIn bool   `json:"loggedIn"`
+}
+
+func (s *session) loginCommand() *cli.Command {
+	return &cli.Command{
+		Name: "login", ArgsUsage: "SERVER", Category: categorySetUp,
+		Usage: "Log in to a server that uses OAuth",
+		Description: "A running Worker uses the new login at once. If the browser is on another machine, as with SSH,\n" +
+			"it ends on a page that does not load: paste that page's address here.",
+		UsageText: `login remote
+			login remote --no-browser`,
+		Flags:  []cli.Flag{switchFlag("no-browser", "Print the address without opening it")},
+		Action: s.action(s.login),
+	}
+}
+
+func (s *session) login(c *cli.Context) error {
+	name := c.Args().First()
+	server, err := s.service.Server(name)
+	if err != nil {
+		return err
+	}
+	ctx := c.Context
+	if s.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+	}
+	pasted := make(chan string)
+	err = server.Login(ctx, oauth.Prompt{Pasted: pasted, Warn: s.warn, Show: func(url string) {
+		s.stderr.Println("Open this address to log in to ", terminal.Bold(name), ":\n\n", terminal.Plain(url), "\n\n",
+			"If the browser ends on a page that does not load, paste that page's address here.")
+		go readPasted(pasted)
+		if !c.Bool("no-browser") {
+			go s.openBrowser(url) // some openers return only when the browser is closed
+		}
+	}})
+	if errors.Is(err, oauth.ErrNoLoginNeeded) {
+		return s.done(c, loginAnswer{name, false}, "%s needs no login.", name)
+	}
+	if err != nil {
+		return err
+	}
+	return s.done(c, loginAnswer{name, true}, "Logged in to %s.", name)
+}
+
+func readPasted(lines chan<- string) {
+	for scanner := bufio.NewScanner(os.Stdin); scanner.Scan(); {
+		if line := strings.TrimSpace(scanner.Text()); line != "" {
+			lines <- line
+		}
+	}
+}
+
+func (s *session) openBrowser(url string) {
+	browser.Stdout, browser.Stderr = io.Discard, io.Discard
+	if err := browser.OpenURL(url); err != nil {
+		s.warn("No browser could be opened. Open the address yourself.")
+	}
+}
+
+func (s *session) logoutCommand() *cli.Command {
+	return &cli.Command{
+		Name: "logout", ArgsUsage: "SERVER", Category: categorySetUp,
+		Usage:     "Forget a server's login",
+		UsageText: "logout remote",
+		Action: s.action(func(c *cli.Context) error {
+			name := c.Args().First()
+			server, err := s.service.Server(name)
+			if err != nil {
+				return err
+			}
+			wasLoggedIn, err := server.Logout(c.Context)
+			if err != nil {
+				return err
+			}
+			if !wasLoggedIn {
+				return s.done(c, loginAnswer{name, false}, "You were not logged in to %s.", name)
+			}
+			return s.done(c, loginAnswer{name, false}, "Logged out of %s.", name)
+		}),
+	}
+}
