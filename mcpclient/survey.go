@@ -47,11 +47,11 @@ func Survey(ctx context.Context, servers []*Server, patience func(*Server) Patie
 	return findings
 }
 
-// Relist asks the servers that are running for their tools once more.
-func Relist(ctx context.Context, findings []Finding) {
+// Relist asks running servers for their tools once more, unless a list is newer than since, or fresh by its server's word.
+func Relist(ctx context.Context, findings []Finding, since time.Time) {
 	var group sync.WaitGroup
 	for i, f := range findings {
-		if f.Catalog != nil && f.Server.ready() != nil {
+		if f.Catalog != nil && f.Catalog.TTL == nil && f.Catalog.ListedAt.Before(since) && f.Server.ready() != nil {
 			group.Go(func() {
 				if listed, err := f.Server.List(ctx, Patience{Start: relistPatience}); err == nil {
 					findings[i].Catalog = listed

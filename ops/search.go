@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
@@ -39,10 +40,11 @@ func (o *operation) search(ctx context.Context) ([]byte, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, mcpclient.SurveyLimit, fault.New(fault.Timeout, "no answer within %v.", mcpclient.SurveyLimit))
 		defer cancel()
 	}
+	began := time.Now()
 	findings := mcpclient.Survey(ctx, servers, o.patience)
 	best, total := o.rank(findings)
 	if total == 0 { // the tool may have appeared without notice
-		mcpclient.Relist(ctx, findings)
+		mcpclient.Relist(ctx, findings, began)
 		best, total = o.rank(findings)
 	}
 	if err := abandoned(ctx); err != nil {

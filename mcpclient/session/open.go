@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -46,20 +47,20 @@ type handshake struct {
 
 	initialized   mcp.Result
 	initializeErr error
-	greeting      []byte // the result that opened the session
-	failure       *Failure
-	refused       bool // initialize got a JSON-RPC error
-	impatient     bool // server/discover outlasted the patience
+	greeting      []byte   // the result that opened the session
+	failure       *Failure // the one that says most
+	refused       bool     // initialize got a JSON-RPC error
+	impatient     bool     // server/discover outlasted the patience
+	ended         bool     // the server went away
+	silent        bool     // it printed nothing
 }
 
 // Open starts or reaches a server and shakes hands. ctx bounds only that.
 func Open(ctx context.Context, options Options) (*Session, error) {
-	first := &handshake{transport: options.Launch.Transport, initializeFirst: true}
-	if first.transport == config.StreamableHTTP {
-		first = &handshake{transport: first.transport, patience: discoveryPatience}
-	}
+	transport, began := options.Launch.Transport, time.Now()
+	first := &handshake{transport: transport, initializeFirst: transport != config.StreamableHTTP, patience: discoveryPatience}
 	session, err := first.open(ctx, options)
-	if second := first.alternative(); err != nil && second != nil && ctx.Err() == nil {
+	if second := first.alternative(time.Since(began)); err != nil && second != nil && ctx.Err() == nil {
 		if session, _ = second.open(ctx, options); session != nil {
 			return session, nil
 		}
@@ -68,16 +69,17 @@ func Open(ctx context.Context, options Options) (*Session, error) {
 }
 
 // alternative returns the other handshake that this one's failure points to, if any.
-func (h *handshake) alternative() *handshake {
+func (h *handshake) alternative(took time.Duration) *handshake {
 	switch {
-	case h.impatient, h.initializeFirst && h.refused: // a newer server that is slow, or that exits once it has refused
-		return &handshake{transport: h.transport}
-	case h.transport != config.StreamableHTTP || h.failure == nil || h.refused:
+	// A newer server that could not bear initialize. One that cannot start at all says why, and is not run twice.
+	case h.transport == config.Stdio && h.ended && (h.refused || h.silent):
+		return &handshake{transport: h.transport, patience: 2*took + discoveryPatience}
+	case h.transport != config.StreamableHTTP || h.failure == nil:
 		return nil
-	}
-	switch h.failure.status {
-	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
-		return &handshake{transport: config.SSE, initializeFirst: true}
+	case h.refused && h.impatient: // a newer server that is slow
+		return &handshake{transport: h.transport, patience: 10 * discoveryPatience}
+	case !h.refused && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, h.failure.status):
+		return &handshake{transport: config.SSE, initializeFirst: true, patience: discoveryPatience}
 	}
 	return nil
 }
@@ -103,6 +105,7 @@ func (h *handshake) open(ctx context.Context, options Options) (*Session, error)
 	stopWatching()
 	s.sdk = sdk
 	if err != nil {
+		h.ended, h.silent = s.Err() != nil, s.LastOutput() == ""
 		err = h.explain(s, err)
 		s.Close(err)
 		return nil, err
@@ -122,12 +125,18 @@ func (h *handshake) steer(s *Session, next mcp.MethodHandler) mcp.MethodHandler 
 			result, err = next(ctx, method, request)
 			return err
 		})
-		if h.failure = failure; failure != nil {
+		if failure != nil {
+			if !h.refused { // the refusal says more than what an older server then makes of server/discover
+				h.failure = failure
+			}
 			h.refused = h.refused || method == methodInitialize && failure.RPCCode != 0
 			h.impatient = h.impatient || failure.Fault.Code == fault.Timeout
 			return nil, errors.Join(err, failure)
 		}
 		h.greeting = raw
+		if method == methodInitialize {
+			h.failure = nil
+		}
 		return result, err
 	}
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
@@ -161,7 +170,7 @@ func initializeRequest(discover mcp.Request, version string) mcp.Request {
 // explain turns a failed handshake into a coded error.
 func (h *handshake) explain(s *Session, err error) error {
 	cause := errors.New("failed the handshake: " + s.Log.Excerpt(err.Error()))
-	if ended := s.Err(); ended != nil {
+	if ended := s.Err(); ended != nil && !h.refused {
 		cause = ended
 	} else if h.failure != nil {
 		cause = h.failure.cause

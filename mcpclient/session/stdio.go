@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -30,6 +31,8 @@ type stdioLink struct {
 	unread  []jsonrpc.Message
 	// outbox lets a caller give up on a server that has stopped reading.
 	outbox chan outgoing
+	// stopping is set once the process's end is our doing, and so explains nothing.
+	stopping atomic.Bool
 }
 
 type outgoing struct {
@@ -61,7 +64,11 @@ func (l *stdioLink) Close() error {
 	return nil
 }
 
-func (l *stdioLink) interrupt() { go l.process.Stop() }
+func (l *stdioLink) interrupt() {
+	if !l.stopping.Swap(true) {
+		go l.process.Stop()
+	}
+}
 
 func (l *stdioLink) release() {
 	l.process.Stop()
@@ -160,6 +167,9 @@ func (l *stdioLink) watchExit() {
 }
 
 func (l *stdioLink) endAfterExit(otherwise string) {
+	if l.stopping.Load() {
+		return
+	}
 	what := otherwise
 	select {
 	case <-l.session.Done():

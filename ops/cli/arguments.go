@@ -103,7 +103,8 @@ func (a arguments) merge(typed func(key, value string) (json.RawMessage, error))
 		if err != nil {
 			return nil, err
 		}
-		if object, err = sjson.SetRawBytes(object, gjson.Escape(pair.key), value); err != nil {
+		// The colon makes sjson take all that follows as a name.
+		if object, err = sjson.SetRawBytes(object, ":"+gjson.Escape(pair.key), value); err != nil {
 			return nil, err
 		}
 	}

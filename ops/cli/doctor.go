@@ -15,6 +15,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/process"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
@@ -187,6 +188,7 @@ func (s *session) checkServer(ctx context.Context, server *mcpclient.Server) che
 
 func (s *session) checkLogin(server *mcpclient.Server, result *checkup) {
 	switch login, err := server.LoginState(); {
+	case fault.Is(err, fault.InvalidRequest): // its entry brings the credentials
 	case err != nil:
 		result.add(problem, "login", err)
 	case login.Needed:
