@@ -87,7 +87,7 @@ JSON
 }
 
 make_prefix
-for package in mcpclient/{process,hint,state,config,oauth}; do
+for package in mcpclient/{process,hint,state,config,config/edit,config/importer,oauth}; do
   test_package "$package"
 done
 test_executable

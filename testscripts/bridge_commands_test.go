@@ -74,7 +74,7 @@ func finished(ts *testscript.TestScript, r *bridgeclient.Request) *bridgeclient.
 	case <-time.After(patience):
 		ts.Fatalf("no answer after %v", patience)
 	}
-	if r.Err == nil && !(json.Valid(r.Answer) && gjson.GetBytes(r.Answer, "workspaceId").Exists()) {
+	if r.Err == nil && (!json.Valid(r.Answer) || !gjson.GetBytes(r.Answer, "workspaceId").Exists()) {
 		ts.Fatalf("an answer is JSON with a workspaceId, unlike %.2000s", r.Answer)
 	}
 	return r

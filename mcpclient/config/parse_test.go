@@ -248,7 +248,7 @@ func TestPolicy(t *testing.T) {
 	} {
 		server := serverIn(t, ".", `"command": "x", `+members)
 		var allowed []string
-		for _, name := range strings.Fields("get_a get.b/c Get_a rm w1 w2") {
+		for name := range strings.FieldsSeq("get_a get.b/c Get_a rm w1 w2") {
 			if name[0] == 'w' && server.AllowsWorkspace(name) || name[0] != 'w' && server.AllowsTool(name) {
 				allowed = append(allowed, name)
 			}

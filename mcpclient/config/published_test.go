@@ -88,13 +88,14 @@ func TestSchemaAgreesWithTheCode(t *testing.T) {
 
 func TestSchemaHasTheDefaults(t *testing.T) {
 	schema, _ := loadSchema(t)
-	members := `"command": "x"`
+	var members strings.Builder
+	members.WriteString(`"command": "x"`)
 	for key, property := range schema.Defs["server"].Properties {
 		if property.Default != nil {
-			members += fmt.Sprintf(", %q: %s", key, property.Default)
+			fmt.Fprintf(&members, ", %q: %s", key, property.Default)
 		}
 	}
-	if diff := cmp.Diff(serverIn(t, ".", `"command": "x"`), serverIn(t, ".", members), cmp.AllowUnexported(Server{}), ignoreRecipe); diff != "" {
+	if diff := cmp.Diff(serverIn(t, ".", `"command": "x"`), serverIn(t, ".", members.String()), cmp.AllowUnexported(Server{}), ignoreRecipe); diff != "" {
 		t.Error(diff)
 	}
 }

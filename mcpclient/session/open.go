@@ -131,7 +131,7 @@ func (h *handshake) steer(s *Session, next mcp.MethodHandler) mcp.MethodHandler 
 			}
 			h.refused = h.refused || method == methodInitialize && failure.RPCCode != 0
 			h.impatient = h.impatient || failure.Fault.Code == fault.Timeout
-			return nil, errors.Join(err, failure)
+			return nil, errors.Join(failure.cause, err) // the SDK acts on the first JSON-RPC error that it finds
 		}
 		h.greeting = raw
 		if method == methodInitialize {
@@ -143,6 +143,8 @@ func (h *handshake) steer(s *Session, next mcp.MethodHandler) mcp.MethodHandler 
 		switch {
 		case method == methodInitialize && h.initializeFirst:
 			return h.initialized, h.initializeErr
+		case method == methodInitialize && h.failure != nil && !h.impatient && hasCode(h.failure.cause):
+			return nil, h.failure // such as a missing login, which is no sign of an older server
 		case method == methodInitialize:
 			return send(ctx, method, request, 0)
 		case method != methodDiscover:
@@ -156,6 +158,11 @@ func (h *handshake) steer(s *Session, next mcp.MethodHandler) mcp.MethodHandler 
 		}
 		return send(ctx, method, request, h.patience)
 	}
+}
+
+func hasCode(err error) bool {
+	_, coded := errors.AsType[*fault.Error](err)
+	return coded
 }
 
 func initializeRequest(discover mcp.Request, version string) mcp.Request {

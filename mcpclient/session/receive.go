@@ -79,7 +79,7 @@ func (s *Session) route(m *envelope) jsonrpc.Message {
 		if err != nil {
 			return nil
 		}
-		return &jsonrpc.Request{ID: requestID, Method: method, Params: stdjson.RawMessage(m.Params)}
+		return &jsonrpc.Request{ID: requestID, Method: method, Params: m.Params}
 	}
 	switch params := gjson.ParseBytes(m.Params); method {
 	case "notifications/progress":
@@ -122,7 +122,7 @@ func (s *Session) settle(id int64, m *envelope) jsonrpc.Message {
 		response.Error = errRejected
 		e.outcome.Store(&outcome{err: &wireError{text: "answered with a result that is no object: " + s.Log.Excerpt(string(m.Result)), settled: true}})
 	case asksForInput(m.Result):
-		response.Result = stdjson.RawMessage(m.Result)
+		response.Result = m.Result
 		e.outcome.Store(&outcome{err: errInputRequired})
 	default:
 		response.Result = digest(method, m.Result)

@@ -20,11 +20,11 @@ func generate(n int) []Tool {
 	vocabulary := strings.Fields(commonWords)
 	syllables := strings.Fields("ac al an ar be ca co con de di en er ex fi ge hu im in ing ly ma ment mo na or pa per pro qu re ri sa se sh st ta ter th ti tion to un ur ve wo")
 	for len(vocabulary) < 40_000 {
-		text := ""
+		var text strings.Builder
 		for range 2 + random.IntN(4) {
-			text += syllables[random.IntN(len(syllables))]
+			text.WriteString(syllables[random.IntN(len(syllables))])
 		}
-		vocabulary = append(vocabulary, text)
+		vocabulary = append(vocabulary, text.String())
 	}
 	zipf := rand.NewZipf(random, 1.2, 4, uint64(len(vocabulary)-1))
 	words := func(count int, separator string) string {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"queqiao-mcp/ops/search"
@@ -31,7 +32,8 @@ func report(out io.Writer, folders []string, lines string) error {
 	if len(folders) == 0 || !slices.Contains([]string{"odd", "even", "all"}, lines) {
 		return errors.New("usage: searchbench [-lines odd|even|all] DATA_FOLDER…")
 	}
-	rows := "data\tlines\ttools\tqueries\thit@1\thit@5\tMRR@10\tbrief/full\n"
+	var rows strings.Builder
+	rows.WriteString("data\tlines\ttools\tqueries\thit@1\thit@5\tMRR@10\tbrief/full\n")
 	for _, folder := range folders {
 		tools, err := readCatalog(filepath.Join(folder, "catalog.json"))
 		if err != nil {
@@ -46,11 +48,11 @@ func report(out io.Writer, folders []string, lines string) error {
 			return err
 		}
 		hit1, hit5, mrr := measure(tools, queries)
-		rows += fmt.Sprintf("%s\t%s\t%d\t%d\t%.3f\t%.3f\t%.3f\t%.3f\n",
+		fmt.Fprintf(&rows, "%s\t%s\t%d\t%d\t%.3f\t%.3f\t%.3f\t%.3f\n",
 			filepath.Base(folder), lines, len(tools), len(queries), hit1, hit5, mrr, share)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, err := io.WriteString(table, rows)
+	_, err := io.WriteString(table, rows.String())
 	return errors.Join(err, table.Flush())
 }
 
