@@ -26,18 +26,18 @@ type bridge struct {
 
 	mu       sync.Mutex
 	inFlight map[int64]context.CancelFunc
-	requests sync.WaitGroup
+	requests *workers
 }
 
 // Serve answers the launcher until stdin ends or ctx is done, and then cancels what is in flight.
 func Serve(ctx context.Context, service *ops.Service, version string) error {
-	tuneRuntime()
-	b := &bridge{service: service, frames: newFrameWriter(pollable(os.Stdout)), inFlight: map[int64]context.CancelFunc{}}
+	stdin := tuneRuntime()
+	b := &bridge{service: service, frames: newFrameWriter(os.Stdout), inFlight: map[int64]context.CancelFunc{}, requests: newWorkers()}
 	b.frames.send(0, "hello", []byte(version))
 
 	requests, shutDown := context.WithCancelCause(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- b.read(requests, pollable(os.Stdin)) }()
+	go func() { ended <- b.read(requests, stdin) }()
 	var err error
 	select {
 	case err = <-ended:
@@ -46,7 +46,7 @@ func Serve(ctx context.Context, service *ops.Service, version string) error {
 	b.mu.Lock() // no request starts after this
 	shutDown(errShutdown)
 	b.mu.Unlock()
-	b.frames.close(&b.requests)
+	b.frames.close(&b.requests.running)
 	return err
 }
 
@@ -91,11 +91,11 @@ func (b *bridge) dispatch(ctx context.Context, line string) {
 		}
 	case id == 0 || ctx.Err() != nil:
 	case stats:
-		b.requests.Go(func() { b.frames.send(id, "answer", resourceUse()) })
+		b.requests.run(func() { b.frames.send(id, "answer", resourceUse()) })
 	default:
 		ctx, cancel := context.WithCancel(ctx)
 		b.inFlight[id] = cancel
-		b.requests.Go(func() {
+		b.requests.run(func() {
 			answer, err := b.answer(ctx, input, native)
 			b.mu.Lock()
 			delete(b.inFlight, id)

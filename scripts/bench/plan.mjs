@@ -11,7 +11,9 @@ const fast = stdio([process.execPath, path.join(benchDir, "server.mjs")]);
 const one = () => ({ main: fast });
 
 /** @param {number} count */
-const many = (count) => Object.fromEntries(Array.from({ length: count }, (_, i) => [i ? `other-${i}` : "main", fast]));
+const many = (count) =>
+  // Servers that are launched alike would share one catalogue.
+  Object.fromEntries(Array.from({ length: count }, (_, i) => [i ? `other-${i}` : "main", { ...fast, env: { COPY: `${i}` } }]));
 
 /**
  * Five published servers, twice each. Listing its tools does not make chrome-devtools-mcp start a browser.
