@@ -13,14 +13,14 @@ import (
 )
 
 // encode keeps raw members as they are, where json.Marshal would escape their < and >.
-func encode(value any) []byte {
+func encode(value any) ([]byte, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		panic(err) // our own types, around JSON that was validated when it was read
+		return nil, fault.New(fault.Downstream, "the server's answer cannot be passed on: %v.", err) // nested too deeply
 	}
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n")), nil
 }
 
 // prepend puts a member of ours first in a JSON object, in place of any of that name.
@@ -45,9 +45,13 @@ func (o *operation) signed(answer []byte) []byte {
 
 // answer encodes a value. One too large for a model is stored and paged; server, unless nil, sets that size.
 func (o *operation) answer(server *mcpclient.Server, value any) ([]byte, error) {
+	encoded, err := encode(value)
+	if err != nil {
+		return nil, err
+	}
 	limits := o.limits(server)
 	limits.MaxBytes = max(limits.MaxBytes, config.DefaultMaxResultBytes) // a small limit is meant for results
-	return o.fitted(o.service.results.FitAnswer, encode(value), limits)
+	return o.fitted(o.service.results.FitAnswer, encoded, limits)
 }
 
 func (o *operation) fitted(fit func([]byte, results.Limits) ([]byte, error), object []byte, limits results.Limits) (_ []byte, err error) {

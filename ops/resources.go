@@ -23,7 +23,8 @@ func (o *operation) read(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return o.signed(encode(stored)), nil
+		encoded, err := encode(stored)
+		return o.signed(encoded), err
 	case o.URI == "" && o.Server == "":
 		return nil, invalid(`read needs the field "handle", for a stored result, or "server" and "uri", for a resource.`)
 	case o.URI == "":

@@ -91,5 +91,6 @@ func (o *operation) match(tool search.Tool) json.RawMessage {
 	if o.Detail == "full" {
 		return prepend("server", tool.Server, tool.Definition)
 	}
-	return encode(briefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), signature.Of(tool.Definition)})
+	brief, _ := encode(briefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), signature.Of(tool.Definition)}) // only text
+	return brief
 }

@@ -105,7 +105,7 @@ func (t Target) save(r record) error {
 	}
 	data, err := json.MarshalIndent(file, "", "  ")
 	if err == nil {
-		err = state.WriteFile(t.path(), append(data, '\n'))
+		err = state.WriteDurably(t.path(), append(data, '\n'))
 	}
 	if err != nil {
 		return t.storageError(err)

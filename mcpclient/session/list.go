@@ -64,12 +64,12 @@ func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error
 			return List{}, err
 		}
 		for _, item := range page.Get(kind.member).Array() {
-			switch key := item.Get(kind.key).Str; {
-			case key == "" || unusable(item):
+			switch key, definition := item.Get(kind.key).Str, compact(item.Raw); {
+			case key == "" || definition == nil || unusable(item):
 				s.Log.Note("left out a malformed entry of %s: %s", kind.method, s.Log.Excerpt(item.Raw))
 			case !keys[key]:
 				keys[key] = true
-				list.Items = append(list.Items, newItem(key, item.Raw))
+				list.Items = append(list.Items, Item{Key: strings.Clone(key), Definition: definition})
 			}
 			if len(list.Items) > maxItems {
 				return List{}, tooLong(kind, "10,000 entries")
@@ -84,12 +84,13 @@ func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error
 	return list, nil
 }
 
-// newItem copies, so that the page can be freed.
-func newItem(key, definition string) Item {
-	var compact bytes.Buffer
-	compact.Grow(len(definition))
-	_ = json.Compact(&compact, []byte(definition))
-	return Item{Key: strings.Clone(key), Definition: compact.Bytes()}
+// compact copies, so that the page can be freed. It returns nil for JSON that is nested too deeply.
+func compact(definition string) []byte {
+	compacted := bytes.NewBuffer(make([]byte, 0, len(definition)))
+	if json.Compact(compacted, []byte(definition)) != nil {
+		return nil
+	}
+	return compacted.Bytes()
 }
 
 func (s *Session) page(ctx context.Context, watch Watch, kind Kind, cursor string) (page gjson.Result, unusable func(gjson.Result) bool, err error) {

@@ -60,7 +60,12 @@ func FileName(name string) string {
 }
 
 // WriteFile replaces a file, for this user alone. Readers see the old content or the new, never a part.
-func WriteFile(path string, data []byte) error {
+func WriteFile(path string, data []byte) error { return writeFile(path, data, false) }
+
+// WriteDurably is WriteFile for what cannot be made again: it also outlasts a power cut.
+func WriteDurably(path string, data []byte) error { return writeFile(path, data, true) }
+
+func writeFile(path string, data []byte, durably bool) error {
 	if err := MakeDir(filepath.Dir(path)); err != nil {
 		return err
 	}
@@ -68,7 +73,9 @@ func WriteFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	if _, err = file.Write(data); err == nil && durably {
+		err = file.Sync()
+	}
 	if closeErr := file.Close(); err == nil {
 		err = closeErr
 	}

@@ -114,12 +114,12 @@ func save(path, text string, as encoding.Encoding) error {
 	}
 	old, err := os.Stat(path)
 	if err != nil {
-		return state.WriteFile(path, data)
+		return state.WriteDurably(path, data)
 	}
 	if old.Mode().Perm()&0o200 == 0 { // a rename would get round that
 		return errors.New("it is read-only")
 	}
-	if err := state.WriteFile(path, data); err != nil {
+	if err := state.WriteDurably(path, data); err != nil {
 		return err
 	}
 	return os.Chmod(path, old.Mode().Perm())

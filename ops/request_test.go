@@ -1,0 +1,41 @@
+package ops
+
+import (
+	"encoding/json"
+	"testing"
+
+	"queqiao-mcp/mcpclient/fault"
+)
+
+// Whatever a model sends is understood or explained, and only a JSON object goes on as arguments.
+func FuzzParseRequest(f *testing.F) {
+	for _, seed := range []string{
+		`{"operation":"call","arguments":{"a":[1]},"background":"true"}`,
+		`{"arguments":" {\"a\":\n1} ","limit":"7","offset":1e3}`,
+		`{"arguments":"[]","limit":1e400,"server":{}}`,
+		`{"limit":"NaN","detail":null,"offset":-1}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if !json.Valid(input) {
+			return // both ways in have parsed it already
+		}
+		var arguments json.RawMessage
+		request, err := ParseRequest(input)
+		if err == nil {
+			err = request.check(Caller{})
+		}
+		if err == nil {
+			arguments, err = request.arguments()
+		}
+		switch {
+		case err != nil && !fault.Is(err, fault.InvalidRequest) && !fault.Is(err, fault.TooLarge):
+			t.Errorf("an error without a fitting code: %v", err)
+		case err == nil && (!json.Valid(arguments) || arguments[0] != '{'):
+			t.Errorf("arguments are %q", arguments)
+		case err == nil && (request.limit() < 1 || request.limit() > maxLimit || request.Offset < 0):
+			t.Errorf("limit %d and offset %d passed", request.limit(), request.Offset)
+		}
+	})
+}
