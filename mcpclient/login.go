@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
@@ -27,7 +26,6 @@ func (s *Server) oauthTarget(launch *config.Launch) oauth.Target {
 		Server:       s.Name,
 		Launch:       launch,
 		State:        s.pool.options.State,
-		Client:       &http.Client{Timeout: 30 * time.Second},
 		LoginCommand: s.command("login"),
 		OnSecret:     s.log.Hide,
 	}

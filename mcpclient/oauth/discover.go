@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/origin"
 )
 
 // An authority is who issues a server's tokens. The SDK's handlers find it too, but do not tell, and stored
@@ -33,8 +34,8 @@ func (t Target) discover(ctx context.Context, named string) (*authority, error) 
 	if err != nil {
 		return nil, errors.New("the url does not parse")
 	}
-	a := &authority{replay: &replay{base: t.plainTransport(), answers: map[string]answer{}}}
-	a.client = &http.Client{Transport: a.replay, Timeout: requestTimeout}
+	a := &authority{replay: &replay{base: http.DefaultTransport, answers: map[string]answer{}}}
+	a.client = &http.Client{Transport: a.replay, Timeout: requestTimeout, CheckRedirect: checkRedirect}
 	if err := a.findResource(ctx, server, named); err != nil {
 		return nil, err
 	}
@@ -48,9 +49,17 @@ func (t Target) discover(ctx context.Context, named string) (*authority, error) 
 	return a, err
 }
 
+// checkRedirect lets public metadata move anywhere. A POST holds a code or a secret.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	if earlier[0].Method == http.MethodGet && len(earlier) < 10 {
+		return nil
+	}
+	return origin.CheckRedirect(next, earlier)
+}
+
 func (a *authority) findResource(ctx context.Context, server *url.URL, named string) error {
-	origin := server.Scheme + "://" + server.Host
-	wellKnown := origin + "/.well-known/oauth-protected-resource"
+	root := server.Scheme + "://" + server.Host
+	wellKnown := root + "/.well-known/oauth-protected-resource"
 	var firstErr error
 	for _, address := range []string{named, wellKnown + server.EscapedPath(), wellKnown} {
 		if address == "" {
@@ -69,16 +78,16 @@ func (a *authority) findResource(ctx context.Context, server *url.URL, named str
 		return firstErr
 	}
 	// In revision 2025-03-26 a server is its own authorization server.
-	a.resource = &oauthex.ProtectedResourceMetadata{Resource: origin + server.EscapedPath(), AuthorizationServers: []string{origin}}
+	a.resource = &oauthex.ProtectedResourceMetadata{Resource: root + server.EscapedPath(), AuthorizationServers: []string{root}}
 	return nil
 }
 
 // resourceNames lists what a server may call itself: its URL, or a parent of it at the same origin.
 func resourceNames(server *url.URL) []string {
-	origin, path := server.Scheme+"://"+server.Host, server.EscapedPath()
-	names := []string{origin + path, origin + server.RequestURI()}
+	root, path := server.Scheme+"://"+server.Host, server.EscapedPath()
+	names := []string{root + path, root + server.RequestURI()}
 	for end := len(strings.TrimSuffix(path, "/")); end >= 0; end = strings.LastIndex(path[:end], "/") {
-		names = append(names, origin+path[:end], origin+path[:end]+"/")
+		names = append(names, root+path[:end], root+path[:end]+"/")
 	}
 	return slices.Compact(names)
 }
@@ -113,11 +122,4 @@ func (a *authority) authorize(ctx context.Context, handler auth.OAuthHandler, sc
 		return nil, err
 	}
 	return source.Token()
-}
-
-func (t Target) plainTransport() http.RoundTripper {
-	if t.Client == nil || t.Client.Transport == nil {
-		return http.DefaultTransport
-	}
-	return t.Client.Transport
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/origin"
 )
 
 const loginTimeout = 10 * time.Minute
@@ -73,7 +74,7 @@ func (t Target) loginFailure(ctx context.Context, err error) error {
 func (t Target) drawChallenge(ctx context.Context, r *record, probe Probe) error {
 	var drawn atomic.Pointer[challenge]
 	err := probe(ctx, func(base http.RoundTripper) http.RoundTripper {
-		return &challengeCatcher{base, t.origin(), &drawn}
+		return &challengeCatcher{base, t.Launch.URL, &drawn}
 	})
 	if c := drawn.Load(); c != nil {
 		r.remember(c)
@@ -83,14 +84,14 @@ func (t Target) drawChallenge(ctx context.Context, r *record, probe Probe) error
 }
 
 type challengeCatcher struct {
-	base   http.RoundTripper
-	origin string
-	first  *atomic.Pointer[challenge]
+	base  http.RoundTripper
+	home  string
+	first *atomic.Pointer[challenge]
 }
 
 func (c *challengeCatcher) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.base.RoundTrip(request)
-	if err != nil || originOf(request.URL) != c.origin {
+	if err != nil || !origin.Same(c.home, request.URL) {
 		return response, err
 	}
 	refusal := challengeIn(response)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"os"
 	"strings"
 
@@ -19,7 +18,6 @@ type Target struct {
 	Server       string
 	Launch       *config.Launch
 	State        state.Dir
-	Client       *http.Client // for metadata and token requests; it must add no headers
 	LoginCommand string       // printed in auth_required
 	OnSecret     func(string) // told every token, for redaction; may be nil
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/origin"
 )
 
 // requestTimeout bounds each request to an authorization server, and so the time for which the lock is held.
@@ -43,7 +44,7 @@ func (t Target) refresh(ctx context.Context, r *record) error {
 		AuthStyle:      r.Client.authStyle(),
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {r.RefreshToken}, "resource": {r.Resource}},
 	}
-	httpClient := &http.Client{Transport: t.plainTransport(), CheckRedirect: stayAtOrigin}
+	httpClient := &http.Client{CheckRedirect: origin.CheckRedirect}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClient))
 	if err == nil {
 		r.take(token)
@@ -65,13 +66,6 @@ func (t Target) refresh(ctx context.Context, r *record) error {
 
 func (t Target) loginEnded() error {
 	return fault.New(fault.AuthRequired, "the login to %q has ended. Run in a terminal: %s", t.Server, t.LoginCommand)
-}
-
-func stayAtOrigin(request *http.Request, via []*http.Request) error {
-	if len(via) >= 10 || originOf(request.URL) != originOf(via[0].URL) {
-		return http.ErrUseLastResponse
-	}
-	return nil
 }
 
 func (t Target) grantClientCredentials(ctx context.Context, r *record) error {

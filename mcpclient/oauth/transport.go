@@ -1,17 +1,16 @@
 package oauth
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/origin"
 )
 
 const (
@@ -26,14 +25,14 @@ const (
 // the token and repeats the request, or else returns a *fault.Error: the request has then not run. It never opens a
 // browser, and sees a login or logout by another process at the next request.
 func Transport(t Target, base http.RoundTripper) http.RoundTripper {
-	return &transport{target: t, base: base, origin: t.origin(), path: t.path()}
+	return &transport{target: t, base: base, path: t.path()}
 }
 
 type transport struct {
-	target       Target
-	base         http.RoundTripper
-	origin, path string
-	cached       atomic.Pointer[cachedRecord]
+	target Target
+	base   http.RoundTripper
+	path   string
+	cached atomic.Pointer[cachedRecord]
 }
 
 type cachedRecord struct {
@@ -42,7 +41,7 @@ type cachedRecord struct {
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if originOf(request.URL) != t.origin {
+	if !origin.Same(t.target.Launch.URL, request.URL) {
 		return t.base.RoundTrip(request)
 	}
 	attempt := attempt{target: t.target}
@@ -75,7 +74,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 func (t *transport) current() (record, error) {
 	file, err := os.Stat(t.path)
 	if err != nil {
-		return record{}, nil //nolint:nilerr // A broken state folder must not stop servers that need no login.
+		return record{}, nil // a broken state folder must not stop servers that need no login
 	}
 	if c := t.cached.Load(); c != nil && os.SameFile(c.file, file) && c.file.ModTime().Equal(file.ModTime()) && c.file.Size() == file.Size() {
 		return c.record, nil
@@ -163,20 +162,4 @@ func (a *attempt) improve(ctx context.Context, r *record, refused string, c *cha
 		return t.loginEnded()
 	}
 	return fault.New(fault.AuthRequired, "%q needs a login (or an API key in its headers). Run in a terminal: %s", t.Server, t.LoginCommand)
-}
-
-func (t Target) origin() string {
-	server, err := url.Parse(t.Launch.URL)
-	if err != nil {
-		return ""
-	}
-	return originOf(server)
-}
-
-func originOf(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), port)
 }

@@ -17,6 +17,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/origin"
 )
 
 const (
@@ -49,7 +50,7 @@ func newHTTPLink(s *Session, transport config.Transport) *httpLink {
 	if s.Authorize != nil {
 		next = s.Authorize(next)
 	}
-	l.client = &http.Client{Transport: next, CheckRedirect: followWithinOrigin}
+	l.client = &http.Client{Transport: next, CheckRedirect: origin.CheckRedirect}
 	return l
 }
 

@@ -1,12 +1,12 @@
 package session
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"strings"
+
+	"queqiao-mcp/mcpclient/origin"
 )
 
 func newNetwork() *http.Transport {
@@ -22,7 +22,7 @@ type sender struct {
 }
 
 func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
-	if home, err := url.Parse(s.session.Launch.URL); err != nil || origin(home) != origin(request.URL) {
+	if !origin.Same(s.session.Launch.URL, request.URL) {
 		return nil, errors.New("it named an endpoint at another origin, where nothing is sent")
 	}
 	ctx := request.Context()
@@ -40,21 +40,4 @@ func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	return s.network.RoundTrip(request)
-}
-
-// followWithinOrigin refuses a redirect that would hand headers and arguments to another origin, or lose the body.
-func followWithinOrigin(next *http.Request, earlier []*http.Request) error {
-	const mostRedirects = 10
-	if first := earlier[0]; origin(next.URL) != origin(first.URL) || next.Method != first.Method || len(earlier) >= mostRedirects {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-func origin(address *url.URL) string {
-	port := "80"
-	if address.Scheme == "https" {
-		port = "443"
-	}
-	return address.Scheme + "://" + strings.ToLower(address.Hostname()) + ":" + cmp.Or(address.Port(), port)
 }
