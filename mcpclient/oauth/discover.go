@@ -15,7 +15,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/origin"
 )
 
 // An authority is who issues a server's tokens. The SDK's handlers find it too, but do not tell, and stored
@@ -35,7 +34,7 @@ func (t Target) discover(ctx context.Context, named string) (*authority, error) 
 		return nil, errors.New("the url does not parse")
 	}
 	a := &authority{replay: &replay{base: http.DefaultTransport, answers: map[string]answer{}}}
-	a.client = &http.Client{Transport: a.replay, Timeout: requestTimeout, CheckRedirect: checkRedirect}
+	a.client = &http.Client{Transport: a.replay, Timeout: requestTimeout}
 	if err := a.findResource(ctx, server, named); err != nil {
 		return nil, err
 	}
@@ -47,14 +46,6 @@ func (t Target) discover(ctx context.Context, named string) (*authority, error) 
 		a.server = &oauthex.AuthServerMeta{Issuer: issuer, RegistrationEndpoint: issuer + "/register"} // revision 2025-03-26
 	}
 	return a, err
-}
-
-// checkRedirect lets public metadata move anywhere. A POST holds a code or a secret.
-func checkRedirect(next *http.Request, earlier []*http.Request) error {
-	if earlier[0].Method == http.MethodGet && len(earlier) < 10 {
-		return nil
-	}
-	return origin.CheckRedirect(next, earlier)
 }
 
 func (a *authority) findResource(ctx context.Context, server *url.URL, named string) error {

@@ -298,10 +298,3 @@ func TestCallbackPort(t *testing.T) {
 	f.login()
 	equal(t, f.last("authorize", "redirect_uri"), "http://"+taken.Addr().String()+"/callback")
 }
-
-func TestACodeDoesNotFollowARedirectToAnotherOrigin(t *testing.T) {
-	f := newFixture(t)
-	elsewhere := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("another origin got a %s", r.Method) })
-	f.override("/token", http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP)
-	wantFault(t, f.loginWith(func(url string) { f.visit(url) }), fault.AuthRequired, "307")
-}

@@ -3,7 +3,9 @@
 package oauth
 
 import (
+	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -22,6 +24,15 @@ func TestTokensAreForThisUserAlone(t *testing.T) {
 }
 
 func TestFullDiskSpendsNoRefreshToken(t *testing.T) {
+	// The limit binds a whole process, and `go test` has this one write a file.
+	if os.Getenv("OAUTH_TEST_FULL_DISK") == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "OAUTH_TEST_FULL_DISK=1")
+		if output, err := child.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("--- PASS")) {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
 	f := newFixture(t)
 	f.login()
 	f.issuer.Expire()
