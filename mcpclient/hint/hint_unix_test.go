@@ -47,6 +47,25 @@ func TestThePrintedLineRunsInSh(t *testing.T) {
 	}
 }
 
+func TestThePowerShellLineRunsInPowerShell(t *testing.T) {
+	if _, err := exec.LookPath("pwsh"); err != nil {
+		t.Skip("PowerShell is not installed")
+	}
+	self, err := os.Executable()
+	must(t, err)
+	program := filepath.Join(t.TempDir(), "it’s $HOME & 鹊桥")
+	must(t, os.Symlink(self, program))
+
+	args := []string{"--config", `C:\My Files\`, "a b", "$(exit)", "`n", "it's", `“"`, "%x%", "#", "a;b", "-a.b", "@x", "1e3"}
+	line := forPowerShell("my '$state", append([]string{program}, args...))
+	terminal := exec.Command("pwsh", "-NoProfile", "-NonInteractive", "-Command", line)
+	terminal.Env = append(os.Environ(), "HOME="+t.TempDir(), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")
+	got, err := terminal.CombinedOutput()
+	if want := fmt.Sprintf("%q %q", "my '$state", args); err != nil || string(got) != want {
+		t.Errorf("%s\ngot  %s (%v)\nwant %s", line, got, err, want)
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
