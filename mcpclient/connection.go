@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"reflect"
 	"time"
 
 	"queqiao-mcp/mcpclient/config"
@@ -34,7 +35,8 @@ type connection struct {
 
 var errStartLimit = fmt.Errorf("did not start within %v", StartLimit)
 
-func (c *connection) run(ctx context.Context) {
+// run may call release early, to let the next connection start.
+func (c *connection) run(ctx context.Context, release func()) {
 	defer c.stop(nil)
 	s := c.server
 	opened, err := c.open(ctx)
@@ -60,9 +62,10 @@ func (c *connection) run(ctx context.Context) {
 	}
 	s.log.Note("the server %v", err)
 	s.ended(c, err)
-	drainLimit, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	opened.Drain(drainLimit)
+	if c.launch.Transport != config.Stdio && ctx.Err() == nil { // requests in flight may still get their answers
+		release()
+		opened.Drain(ctx)
+	}
 	opened.Close(err)
 	c.lister.close()
 }
@@ -85,6 +88,12 @@ func (c *connection) explain(cause error) *fault.Error {
 		lastOutput = c.session.LastOutput()
 	}
 	return session.Unavailable(cause, lastOutput)
+}
+
+// outdated reports whether a file that the entry refers to now gives other credentials.
+func (c *connection) outdated() bool {
+	now, err := c.entry.Resolve()
+	return err == nil && !reflect.DeepEqual(now, c.launch)
 }
 
 // await waits for the start, which goes on for the next caller if this one gives up.

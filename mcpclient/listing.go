@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/catalog"
@@ -41,6 +42,7 @@ type lister struct {
 	outdated bool // the server announced a change after latest was sent
 	unread   int
 	closed   bool
+	lastGood atomic.Pointer[catalog.Catalog]
 }
 
 // startListing returns a listing that is sent no earlier than now.
@@ -119,6 +121,7 @@ func (c *connection) listTools() (*catalog.Catalog, error) {
 			s.log.Note("its tool list is not cached: %v", err)
 		}
 	}
+	c.lister.lastGood.Store(listed)
 	return listed, nil
 }
 

@@ -3,6 +3,8 @@
 package mcpclient
 
 import (
+	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -28,10 +30,12 @@ type Pool struct {
 	source      *config.Source
 	catalogs    *catalog.Store
 	connections sync.WaitGroup
+	// life ends at Close, and with it the connections that are only finishing their requests.
+	life context.Context
+	end  context.CancelCauseFunc
 
-	mu     sync.Mutex
-	view   View
-	closed bool
+	mu   sync.Mutex
+	view View
 }
 
 // A View is the servers at one moment.
@@ -52,7 +56,9 @@ func (v View) Server(name string) *Server {
 
 // NewPool starts nothing and reads nothing.
 func NewPool(options Options) *Pool {
-	return &Pool{options: options, source: config.NewSource(options.ConfigPath), catalogs: catalog.NewStore(options.State)}
+	p := &Pool{options: options, source: config.NewSource(options.ConfigPath), catalogs: catalog.NewStore(options.State)}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	return p
 }
 
 // Current applies any edit of the config file and returns the servers.
@@ -60,7 +66,7 @@ func (p *Pool) Current() View {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	current, err := p.source.Current()
-	if current != p.view.Config && !p.closed {
+	if current != p.view.Config && p.life.Err() == nil {
 		p.view = View{Config: current, Servers: p.reconcile(current)}
 	}
 	p.view.ConfigError = err
@@ -86,10 +92,11 @@ func (p *Pool) reconcile(current *config.Config) []*Server {
 // Close returns once every process tree and HTTP session has ended.
 func (p *Pool) Close() {
 	p.mu.Lock()
-	p.closed = true
+	const reason = "was stopped because queqiao-mcp is shutting down"
 	for _, server := range p.view.Servers {
-		server.retire("was stopped because queqiao-mcp is shutting down")
+		server.retire(reason)
 	}
+	p.end(errors.New(reason))
 	p.mu.Unlock()
 	p.connections.Wait()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/session"
 )
 
@@ -50,7 +51,11 @@ func (s *Server) attempt(ctx context.Context, patience Patience, isCall bool, re
 	if err := c.await(ctx, patience.Start); err != nil {
 		return err
 	}
-	return request(c)
+	if err = request(c); fault.Is(err, fault.AuthRequired) && c.outdated() {
+		c.session.Expire()
+		return &session.Failure{Fault: fault.From(err), Resendable: true}
+	}
+	return err
 }
 
 // CallTool returns the server's CallToolResult as it was sent, or ErrNoSuchTool.

@@ -145,16 +145,17 @@ func (s *Server) startLocked() error {
 	if wait := time.Until(s.retryAt); wait > 0 {
 		return fault.New(s.failure.Code, "it keeps failing, so the next start is in %v, or on refresh. Last time, %s", wait.Truncate(time.Second)+time.Second, s.failure.Message)
 	}
-	ctx, stop := context.WithCancelCause(context.Background())
+	ctx, stop := context.WithCancelCause(s.pool.life)
 	c := &connection{server: s, entry: s.Config(), stop: stop, settled: make(chan struct{}), users: 1} // the start is its first user
 	previous, released := s.released, make(chan struct{})
 	s.current, s.released = c, released
 	s.pool.connections.Go(func() {
-		defer close(released)
+		release := sync.OnceFunc(func() { close(released) })
+		defer release()
 		if previous != nil {
 			<-previous // the old process may hold a port or a profile
 		}
-		c.run(ctx)
+		c.run(ctx, release)
 	})
 	return nil
 }

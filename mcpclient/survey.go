@@ -19,7 +19,7 @@ const (
 	glance      = 100 * time.Millisecond
 )
 
-// A Finding is one server's catalogue, or why there is none.
+// A Finding is one server's catalogue, or why there is none, or an older one and why.
 type Finding struct {
 	Server  *Server
 	Catalog *catalog.Catalog
@@ -41,7 +41,7 @@ func Survey(ctx context.Context, servers []*Server, patience func(*Server) Patie
 		if f.Server.unresponsive.Load() {
 			limits.Start = glance
 		}
-		f.Catalog, f.Err = f.Server.Tools(ctx, limits)
+		f.Catalog, f.Err = f.Server.toolsOrOlder(ctx, limits)
 		f.Server.unresponsive.Store(fault.Is(f.Err, fault.Timeout))
 	})
 	return findings

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,16 +106,25 @@ func (s *Server) Fresh() *catalog.Catalog {
 
 // Tools returns a fresh catalogue, starting the server only if there is none. If that fails, an older one serves.
 func (s *Server) Tools(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
+	listed, err := s.toolsOrOlder(ctx, patience)
+	if listed != nil {
+		return listed, nil
+	}
+	return nil, err
+}
+
+// toolsOrOlder may return an older catalogue along with the reason why there is no fresh one.
+func (s *Server) toolsOrOlder(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
 	if fresh := s.Fresh(); fresh != nil {
 		return fresh, nil
 	}
 	older := s.Cached()
 	if older != nil && s.ready() != nil {
-		patience.Start = relistPatience
+		patience.Start = min(cmp.Or(patience.Start, relistPatience), relistPatience)
 	}
 	listed, err := s.List(ctx, patience)
-	if err != nil && older != nil && !fault.Is(err, fault.Cancelled) && !fault.Is(err, fault.AuthRequired) && !fault.Is(err, fault.TooLarge) {
-		return older, nil
+	if err != nil && !fault.Is(err, fault.Cancelled) && !fault.Is(err, fault.AuthRequired) && !fault.Is(err, fault.TooLarge) {
+		return older, err
 	}
 	return listed, err
 }
@@ -167,6 +177,9 @@ func (l *listing) await(ctx context.Context, patience Patience) (*catalog.Catalo
 // checkTool returns ErrNoSuchTool if the server certainly lacks a tool. One that cannot be listed may still be called.
 func (c *connection) checkTool(ctx context.Context, patience Patience, name string) error {
 	l := c.currentListing()
+	if known := c.lister.lastGood.Load(); !l.finished() && known != nil && known.Tool(name) != nil && wait(ctx, l.done, relistPatience) != nil {
+		return nil
+	}
 	for again := false; ; again = true {
 		listed, err := l.await(ctx, patience)
 		switch {

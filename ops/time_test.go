@@ -38,6 +38,7 @@ type world struct {
 	*testing.T
 	service          *Service
 	lists, cancelled atomic.Int32
+	hung             atomic.Bool // "work" is mute too
 }
 
 // inWorld offers the server "work", and "mute", which never answers.
@@ -86,13 +87,15 @@ func (w *world) handler() http.Handler {
 			return next(ctx, method, request)
 		}
 	})
-	mux := http.NewServeMux()
-	mux.Handle("/work", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
-	mux.HandleFunc("/mute", func(_ http.ResponseWriter, request *http.Request) {
+	work := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/work" && !w.hung.Load() {
+			work.ServeHTTP(response, request)
+			return
+		}
 		_, _ = io.Copy(io.Discard, request.Body) // or the client's leaving goes unnoticed
 		<-request.Context().Done()
 	})
-	return mux
 }
 
 // do checks how long an operation takes, and returns its answer, or its error as {"error": …}.
@@ -198,6 +201,20 @@ func TestSearchWaitsForASilentServerOnce(t *testing.T) {
 			answer := w.do(takes, `"operation":"search","query":"toil"`)
 			w.has(answer, "matches.0.name", "toil")
 			w.has(answer, "unavailable.0.server", "mute")
+		}
+	})
+}
+
+func TestAnOlderCatalogueServesWhileItsServerHangs(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const search = `"operation":"search","server":"work"`
+		w.do(0, search)
+		time.Sleep(8 * 24 * time.Hour)
+		w.hung.Store(true)
+		for _, takes := range []time.Duration{10 * time.Second, 100 * time.Millisecond} {
+			answer := w.do(takes, search)
+			w.has(answer, "matches.0.name", "toil")
+			w.has(answer, "unavailable.0.error.code", "timeout")
 		}
 	})
 }

@@ -26,7 +26,8 @@ func TestASecretIsHiddenInEverySpelling(t *testing.T) {
 	log.Hide(token)
 	log.Hide("-----BEGIN-----\r\nkey-material\r\n")
 	inJSON, _ := json.Marshal(token)
-	for _, echo := range []string{token, strings.Trim(string(inJSON), `"`), url.QueryEscape(token), url.PathEscape(token), "key-material"} {
+	for _, echo := range []string{token, strings.Trim(string(inJSON), `"`), url.QueryEscape(token), url.PathEscape(token), "key-material",
+		`s3cr3t\/\"<&>\" +\u00e9`, `s3cr3t/\u0022\u003C\u0026\u003E\u0022 \u002B\u00E9`} {
 		if got := log.Redact("(" + echo + ")"); got != "([redacted])" {
 			t.Errorf("%s became %s", echo, got)
 		}

@@ -2,12 +2,14 @@ package serverlog
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf16"
 )
 
 const (
@@ -25,9 +27,7 @@ type secrets struct {
 
 // Hide adds a secret, with the spellings in which a server may echo it.
 func (s *secrets) Hide(secret string) {
-	inJSON, _ := json.Marshal(secret)
-	quoted := strconv.Quote(secret)
-	forms := []string{secret, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(secret), url.PathEscape(secret)}
+	forms := append(jsonSpellings(secret), secret, url.QueryEscape(secret), url.PathEscape(secret))
 	for line := range strings.Lines(secret) { // output is redacted a line at a time
 		forms = append(forms, strings.TrimSpace(line))
 	}
@@ -43,6 +43,38 @@ func (s *secrets) Hide(secret string) {
 	}
 	s.forms = s.forms[max(0, len(s.forms)-mostForms):]
 	s.replacer = nil
+}
+
+// jsonSpellings returns the inside of a JSON string as the usual encoders write it.
+func jsonSpellings(text string) (spellings []string) {
+	for _, encoder := range []struct {
+		escaped, format, slash string
+		onlyASCII              bool
+	}{
+		{"", `\u%04x`, "/", false},        // JavaScript
+		{"", `\u%04x`, "/", true},         // Python
+		{"", `\u%04x`, `\/`, true},        // PHP
+		{"<>&", `\u%04x`, "/", false},     // Go
+		{"<>&='", `\u%04x`, "/", false},   // Gson
+		{"<>&'\"+`", `\u%04X`, "/", true}, // .NET
+	} {
+		var spelling strings.Builder
+		for _, r := range text {
+			switch {
+			case strings.ContainsRune(encoder.escaped, r) || encoder.onlyASCII && r > unicode.MaxASCII:
+				for _, unit := range utf16.AppendRune(nil, r) {
+					fmt.Fprintf(&spelling, encoder.format, unit)
+				}
+			case r == '/':
+				spelling.WriteString(encoder.slash)
+			default:
+				quoted := strconv.Quote(string(r))
+				spelling.WriteString(quoted[1 : len(quoted)-1])
+			}
+		}
+		spellings = append(spellings, spelling.String())
+	}
+	return spellings
 }
 
 // Redact replaces every secret in text.

@@ -46,13 +46,15 @@ func toolsWithHeaders(page []byte) []object {
 	if !bytes.Contains(page, headerAnnotation) {
 		return tools
 	}
-	for _, tool := range gjson.GetBytes(page, "tools").Array() {
+	for tool := range elements(gjson.GetBytes(page, "tools")) {
 		if schema := json.RawMessage(tool.Get("inputSchema").Raw); bytes.Contains(schema, headerAnnotation) {
 			tools = append(tools, object{"name": tool.Get("name").String(), "inputSchema": schema})
 		}
 	}
 	return tools
 }
+
+var mayAskForInput = []string{methodCallTool, methodReadResource, methodGetPrompt}
 
 // asksForInput reports an interim result, which the SDK has to answer or retry.
 func asksForInput(raw []byte) bool {

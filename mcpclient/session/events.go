@@ -59,13 +59,12 @@ type eventFilter struct {
 	upstream io.Closer
 	reader   *bufio.Reader
 	pending  bytes.Buffer
-	retry    int
 	ended    bool
 	fruitful bool // it has carried a message
 }
 
 func (l *httpLink) filterEvents(upstream io.ReadCloser, e *exchange) *eventFilter {
-	return &eventFilter{link: l, exchange: e, upstream: upstream, reader: bufio.NewReader(upstream), retry: shortestRetry}
+	return &eventFilter{link: l, exchange: e, upstream: upstream, reader: bufio.NewReader(upstream)}
 }
 
 func (f *eventFilter) Close() error { return f.upstream.Close() }
@@ -101,12 +100,20 @@ func (f *eventFilter) filter(next event) {
 		f.fruitful = true
 		f.pending.WriteString(asEvents(messages))
 	}
-	if retry, err := strconv.Atoi(next.retry); err == nil {
-		f.retry = max(retry, shortestRetry)
+	if f.link.transport == config.SSE || f.ended && len(next.data) == 0 && next.retry == "" {
+		return // an id that was cut off from its data would skip that data
 	}
-	if next.id != "" && f.link.transport != config.SSE { // the SDK resumes from it
-		fmt.Fprintf(&f.pending, "id: %s\nretry: %d\ndata: \n\n", next.id, f.retry)
+	if retry, err := strconv.ParseInt(next.retry, 10, 32); err == nil {
+		f.link.retry.Store(max(retry, 1))
 	}
+	if next.id != "" || next.retry != "" {
+		f.resumeFrom(next.id)
+	}
+}
+
+// resumeFrom tells the SDK where and when to go on if the stream ends. An empty id leaves the last one in force.
+func (f *eventFilter) resumeFrom(id string) {
+	fmt.Fprintf(&f.pending, "id: %s\nretry: %d\ndata: \n\n", id, max(f.link.retry.Load(), shortestRetry))
 }
 
 func (f *eventFilter) overflow() {

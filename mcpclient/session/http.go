@@ -10,8 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
@@ -41,6 +43,8 @@ type httpLink struct {
 	kill  context.CancelFunc
 	// barrenStreams counts the optional streams in a row that closed at once. Only one is open at a time.
 	barrenStreams int
+	// retry is the delay before a reconnection that the server last asked for, in milliseconds.
+	retry atomic.Int64
 }
 
 func newHTTPLink(s *Session, transport config.Transport) *httpLink {
@@ -108,11 +112,13 @@ func (l *httpLink) post(request *http.Request, e *exchange) (response *http.Resp
 		l.session.exchanges.bind(e, id.Int(), method)
 		defer func() {
 			if err != nil && request.Context().Err() == nil && l.alive.Err() == nil {
-				e.outcome.Store(&outcome{err: err})
+				e.outcome.CompareAndSwap(nil, &outcome{err: err}) // on SSE, the answer may have come first
 			}
 		}()
 	} else if e != nil && method == methodCancelled {
 		defer e.markCancelSent()
+	} else if answered, err := jsonrpc.MakeID(id.Value()); err == nil && method == "" {
+		defer l.session.owed.remove(answered)
 	}
 
 	upstream, err := l.do(request, e)

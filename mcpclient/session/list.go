@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 )
 
@@ -21,6 +21,7 @@ const (
 	methodListTools = "tools/list"
 	maxItems        = 10_000
 	maxPages        = 1_000
+	mostLogged      = 20
 )
 
 // A Kind is one of the lists that a server keeps.
@@ -51,7 +52,7 @@ type List struct {
 func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error) {
 	var list List
 	keys, cursors := map[string]bool{}, map[string]bool{}
-	size := 0
+	size, malformed := 0, 0
 	for cursor := ""; !cursors[cursor]; { // the last page's missing cursor repeats the first one's
 		cursors[cursor] = true
 		if len(cursors) > maxPages {
@@ -63,15 +64,17 @@ func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error
 		} else if err != nil {
 			return List{}, err
 		}
-		for _, item := range page.Get(kind.member).Array() {
+		for item := range elements(page.Get(kind.member)) {
 			switch key, definition := item.Get(kind.key).Str, compact(item.Raw); {
 			case key == "" || definition == nil || unusable(item):
-				s.Log.Note("left out a malformed entry of %s: %s", kind.method, s.Log.Excerpt(item.Raw))
+				if malformed++; malformed <= mostLogged {
+					s.Log.Note("left out a malformed entry of %s: %s", kind.method, s.Log.Excerpt(item.Raw))
+				}
 			case !keys[key]:
 				keys[key] = true
 				list.Items = append(list.Items, Item{Key: strings.Clone(key), Definition: definition})
 			}
-			if len(list.Items) > maxItems {
+			if len(list.Items)+malformed > maxItems {
 				return List{}, tooLong(kind, "10,000 entries")
 			}
 		}
@@ -82,6 +85,15 @@ func (s *Session) List(ctx context.Context, watch Watch, kind Kind) (List, error
 		cursor = page.Get("nextCursor").String()
 	}
 	return list, nil
+}
+
+// elements walks an array without holding all of it, as Array would.
+func elements(array gjson.Result) iter.Seq[gjson.Result] {
+	return func(yield func(gjson.Result) bool) {
+		if array.IsArray() {
+			array.ForEach(func(_, element gjson.Result) bool { return yield(element) })
+		}
+	}
 }
 
 // compact copies, so that the page can be freed. It returns nil for JSON that is nested too deeply.
@@ -110,7 +122,7 @@ func (s *Session) page(ctx context.Context, watch Watch, kind Kind, cursor strin
 	}))
 	// Where arguments travel as headers, the specification excludes a tool whose annotations the SDK refused.
 	unusable = func(tool gjson.Result) bool {
-		return checked != nil && s.info.modern() && s.Launch.Transport == config.StreamableHTTP &&
+		return checked != nil && s.argumentsTravelAsHeaders() &&
 			bytes.Contains([]byte(tool.Get("inputSchema").Raw), headerAnnotation) &&
 			!slices.ContainsFunc(checked.Tools, func(kept *mcp.Tool) bool { return kept.Name == tool.Get("name").Str })
 	}

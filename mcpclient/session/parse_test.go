@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -84,4 +85,38 @@ func FuzzReadEvent(f *testing.F) {
 			t.Errorf("%d bytes passed the limit", len(got.data))
 		}
 	})
+}
+
+func TestALogLineIsNoAnswer(t *testing.T) {
+	const answer = `{"jsonrpc":"2.0","id":3,"result":{}}`
+	for line, want := range map[string]int{
+		`{"id":3,"result":{}}`:                         1,
+		`loaded {debug: true} {"a":{"b":1}} ` + answer: 1,
+		`{"level":"info"}` + answer:                    1,
+		`[db] finished {"id":3,"result":{"rows":7}}`:   0,
+		`{"level":"info","id":3,"result":{}}`:          0,
+		`{"id":3,"result":"ok"}`:                       0,
+		`{"level":"debug","sent":` + answer + `}`:      0,
+		`got {"jsonrpc":"2.0","id":3,"method":"x"}`:    0,
+	} {
+		if messages, _ := findMessages([]byte(line)); len(messages) != want {
+			t.Errorf("%s: %d messages", line, len(messages))
+		}
+	}
+}
+
+func TestUnansweredRequestsAreBounded(t *testing.T) {
+	s := &Session{Options: Options{Log: serverlog.New(state.Dir(t.TempDir()), "one", nil)}}
+	passed := 0
+	ping := func(id int) {
+		messages, _ := s.receive(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id))
+		passed += len(messages)
+	}
+	for id := range 2 * mostOwed {
+		ping(id)
+	}
+	s.owed.remove(numericID(0))
+	if ping(-1); passed != mostOwed+1 {
+		t.Errorf("%d requests passed", passed)
+	}
 }

@@ -1,66 +1,20 @@
 package session
 
 import (
-	"bytes"
-	stdjson "encoding/json"
+	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 )
-
-// An envelope is a JSON-RPC message whose members still point into the bytes that were read.
-type envelope struct {
-	Version json.RawMessage `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  json.RawMessage `json:"method"`
-	Params  json.RawMessage `json:"params"`
-	Result  json.RawMessage `json:"result"`
-	Error   json.RawMessage `json:"error"`
-}
-
-// isMessage tells a message from a JSON log line. Some servers leave the version out of a result.
-func (m *envelope) isMessage() bool {
-	return m.Version != nil || m.ID != nil && m.Result != nil
-}
-
-// parseMessages reads a message, a batch, or several of them in a row. rest is what follows that is none.
-func parseMessages(data []byte) (messages []envelope, rest []byte) {
-	for rest = bytes.TrimSpace(data); len(rest) > 0 && (rest[0] == '{' || rest[0] == '[') && !tooDeep(rest); {
-		const flags = json.DontCopyRawMessage | json.DontMatchCaseInsensitiveStructFields
-		batch := make([]envelope, 1)
-		var target any = &batch[0]
-		if rest[0] == '[' {
-			target = &batch
-		}
-		after, err := json.Parse(rest, target, flags)
-		if err != nil || len(batch) == 0 || !batch[0].isMessage() {
-			break
-		}
-		messages, rest = append(messages, batch...), bytes.TrimSpace(after)
-	}
-	return messages, rest
-}
-
-// tooDeep guards the fast parser, which recurses without limit. The standard one has a limit, but is slow.
-func tooDeep(data []byte) bool {
-	const harmless = 100_000
-	return len(data) > harmless && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > harmless && !stdjson.Valid(data)
-}
 
 // receive acts on what a server sent and returns the messages that the SDK has to see. junk is what was no message.
 // It keeps data.
 func (s *Session) receive(data []byte) (forSDK []jsonrpc.Message, junk []byte) {
 	s.Log.Trace("<-", data)
-	messages, junk := parseMessages(data)
-	if start := bytes.IndexByte(junk, '{'); start > 0 {
-		// A banner without a line break runs into the next message. A request there is only a log of ours.
-		if glued, rest := parseMessages(junk[start:]); len(glued) == 1 && len(rest) == 0 && glued[0].Method == nil {
-			messages, junk = append(messages, glued...), junk[:start]
-		}
-	}
+	messages, junk := findMessages(data)
 	for i := range messages {
 		if message := s.route(&messages[i]); message != nil {
 			forSDK = append(forSDK, message)
@@ -76,7 +30,7 @@ func (s *Session) route(m *envelope) jsonrpc.Message {
 		return s.settle(id.Int(), m) // Int also reads an id that came back as a string
 	case id.Type != gjson.Null:
 		requestID, err := jsonrpc.MakeID(id.Value())
-		if err != nil {
+		if err != nil || !s.owed.add(requestID) {
 			return nil
 		}
 		return &jsonrpc.Request{ID: requestID, Method: method, Params: m.Params}
@@ -114,6 +68,9 @@ func (s *Session) settle(id int64, m *envelope) jsonrpc.Message {
 		} else {
 			e.outcome.Store(&outcome{err: refusal})
 		}
+		if method == methodCallTool {
+			response.Error = errRejected // or the SDK would list and call again after some errors
+		}
 		return response
 	}
 	switch {
@@ -121,7 +78,7 @@ func (s *Session) settle(id int64, m *envelope) jsonrpc.Message {
 	case len(m.Result) == 0 || m.Result[0] != '{':
 		response.Error = errRejected
 		e.outcome.Store(&outcome{err: &wireError{text: "answered with a result that is no object: " + s.Log.Excerpt(string(m.Result)), settled: true}})
-	case asksForInput(m.Result):
+	case slices.Contains(mayAskForInput, method) && s.info.modern() && asksForInput(m.Result):
 		response.Result = m.Result
 		e.outcome.Store(&outcome{err: errInputRequired})
 	default:
@@ -157,7 +114,7 @@ func (s *Session) readError(problem gjson.Result) (*jsonrpc.Error, *wireError) {
 		message += " " + data
 	}
 	message = strings.TrimSuffix(s.Log.Excerpt(message), ".")
-	return &jsonrpc.Error{Code: code, Message: message, Data: stdjson.RawMessage(data)}, rpcError(code, message)
+	return &jsonrpc.Error{Code: code, Message: message, Data: json.RawMessage(data)}, rpcError(code, message)
 }
 
 func numericID(id int64) jsonrpc.ID {

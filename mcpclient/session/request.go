@@ -4,16 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 )
 
 const (
-	methodCallTool  = "tools/call"
-	methodCancelled = "notifications/cancelled"
+	methodCallTool     = "tools/call"
+	methodReadResource = "resources/read"
+	methodGetPrompt    = "prompts/get"
+	methodCancelled    = "notifications/cancelled"
 
 	// The SDK sends a cancellation in the background, and the command line exits right after its error.
 	cancelPatience = 200 * time.Millisecond
@@ -27,15 +31,24 @@ type Watch struct {
 
 // CallTool returns the server's CallToolResult as it was sent. Like all requests, it fails with a *Failure.
 func (s *Session) CallTool(ctx context.Context, watch Watch, name string, arguments json.RawMessage) ([]byte, error) {
-	return asError(s.request(ctx, methodCallTool, watch, func(ctx context.Context, meta mcp.Meta) error {
+	result, failure := s.request(ctx, methodCallTool, watch, func(ctx context.Context, meta mcp.Meta) error {
 		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: meta, Name: name, Arguments: arguments})
 		return err
-	}))
+	})
+	if failure != nil && failure.RPCCode == mcp.CodeHeaderMismatch && s.argumentsTravelAsHeaders() {
+		s.OnToolsChanged() // the call was refused unread, because its tool's definition has changed
+		failure.Resendable = true
+	}
+	return asError(result, failure)
+}
+
+func (s *Session) argumentsTravelAsHeaders() bool {
+	return s.info.modern() && s.Launch.Transport == config.StreamableHTTP
 }
 
 // ReadResource returns the server's ReadResourceResult as it was sent.
 func (s *Session) ReadResource(ctx context.Context, watch Watch, uri string) ([]byte, error) {
-	return asError(s.request(ctx, "resources/read", watch, func(ctx context.Context, meta mcp.Meta) error {
+	return asError(s.request(ctx, methodReadResource, watch, func(ctx context.Context, meta mcp.Meta) error {
 		_, err := s.sdk.ReadResource(ctx, &mcp.ReadResourceParams{Meta: meta, URI: uri})
 		return err
 	}))
@@ -43,7 +56,7 @@ func (s *Session) ReadResource(ctx context.Context, watch Watch, uri string) ([]
 
 // GetPrompt returns the server's GetPromptResult as it was sent.
 func (s *Session) GetPrompt(ctx context.Context, watch Watch, name string, arguments map[string]string) ([]byte, error) {
-	return asError(s.request(ctx, "prompts/get", watch, func(ctx context.Context, meta mcp.Meta) error {
+	return asError(s.request(ctx, methodGetPrompt, watch, func(ctx context.Context, meta mcp.Meta) error {
 		_, err := s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: meta, Name: name, Arguments: arguments})
 		return err
 	}))
@@ -92,7 +105,7 @@ func (s *Session) request(caller context.Context, method string, watch Watch, se
 	case s.Err() != nil:
 		report.cause = s.Err()
 	case outcome != nil:
-		report.cause = fault.New(fault.Downstream, "the server asked for input that this client does not give (%s). Pass it in the arguments, if the tool allows.", s.Log.Excerpt(err.Error()))
+		report.cause = fault.New(fault.Downstream, "the server asked for input that this client does not give (%s). Pass it in the arguments, if the tool allows.", s.Log.Excerpt(fmt.Sprint(err)))
 	default:
 		report.cause = errors.New("ended the connection or its stream before the answer")
 	}

@@ -37,6 +37,7 @@ type Session struct {
 	closing sync.Once
 
 	exchanges exchanges
+	owed      owedAnswers
 }
 
 // A link is the process or the HTTP client under a session.
@@ -60,6 +61,9 @@ func (s *Session) Info() Info { return s.info }
 
 // LastOutput quotes what the server printed last, if anything, as the end of an error message.
 func (s *Session) LastOutput() string { return s.link.lastOutput() }
+
+// Expire ends the session for new requests, and lets those in flight finish.
+func (s *Session) Expire() { s.endLife(ErrExpired) }
 
 // Drain returns when no request is in flight. After an HTTP session has expired, each still gets its own answer.
 func (s *Session) Drain(ctx context.Context) { s.exchanges.drain(ctx) }

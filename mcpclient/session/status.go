@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 )
+
+var lostSession = regexp.MustCompile(`(?i)(valid|unknown|missing|expired|no) session|session.{0,60}(not found|expired|invalid|unknown)|mcp-session-id|not initialized`)
 
 // refusal explains a response whose status is no success, and closes it.
 func (l *httpLink) refusal(request *http.Request, upstream *http.Response) error {
@@ -25,11 +29,11 @@ func (l *httpLink) refusal(request *http.Request, upstream *http.Response) error
 		return fault.New(fault.AuthRequired, "the server %v. Check the credentials in its config entry.", problem)
 	case status == http.StatusNotFound && inSession:
 		problem.expired = true
-		l.session.endLife(ErrExpired)
-	case status == http.StatusBadRequest && inSession && strings.Contains(strings.ToLower(string(body)), "session"):
+		l.session.Expire()
+	case status == http.StatusBadRequest && inSession && problem.rpcCode != jsonrpc.CodeInvalidParams && lostSession.Match(body):
 		// Many servers say it this way. It is a guess, so the next request gets a new session and this one is not resent.
 		problem.text += ". The next request opens a new session"
-		l.session.endLife(ErrExpired)
+		l.session.Expire()
 	case status < http.StatusBadRequest:
 		problem.text = fmt.Sprintf("redirects (HTTP %d) to %s, which is not followed. If you trust that address, make it the server's url",
 			status, l.session.Log.Excerpt(upstream.Header.Get("Location")))

@@ -116,6 +116,8 @@ func (l *stdioLink) Write(ctx context.Context, message jsonrpc.Message) error {
 		if id, ok := request.ID.Raw().(int64); ok && out.exchange != nil {
 			l.session.exchanges.bind(out.exchange, id, request.Method)
 		}
+	} else if response, ok := message.(*jsonrpc.Response); ok {
+		defer l.session.owed.remove(response.ID)
 	}
 	select {
 	case l.outbox <- out:

@@ -27,7 +27,11 @@ func (l *httpLink) openStream(request *http.Request, e *exchange) (*eventFilter,
 		problem.text += " and no event stream"
 		return nil, problem
 	}
-	return l.filterEvents(upstream.Body, e), nil
+	events := l.filterEvents(upstream.Body, e)
+	if l.retry.Load() > 0 { // a server that names a delay wants to be polled, also after a stream with nothing new
+		events.resumeFrom(request.Header.Get("Last-Event-ID"))
+	}
+	return events, nil
 }
 
 // An optionalStream is the GET on which a server may send notifications. The SDK waits for its headers and ends
