@@ -33,7 +33,7 @@ type connection struct {
 	idle    *time.Timer
 }
 
-var errStartLimit = fmt.Errorf("did not start within %v", StartLimit)
+var errStartLimit = fmt.Errorf("did not start within %v", startLimit)
 
 // run may call release early, to let the next connection start.
 func (c *connection) run(ctx context.Context, release func()) {
@@ -77,7 +77,7 @@ func (c *connection) open(ctx context.Context) (opened *session.Session, err err
 	if c.launch, err = c.server.resolve(c.entry); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, StartLimit, errStartLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errStartLimit)
 	defer cancel()
 	return session.Open(ctx, c.server.sessionOptions(c.launch, c.server.authorizer(c.launch), c.toolsChanged))
 }

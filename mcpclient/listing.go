@@ -107,7 +107,7 @@ func (l *lister) close() {
 func (c *connection) listTools() (*catalog.Catalog, error) {
 	s := c.server
 	// Like the start, a listing is shared and outlasts a caller's patience.
-	ctx, cancel := context.WithTimeout(context.Background(), StartLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
 	tools, err := c.session.List(ctx, session.Watch{Silence: max(s.Config().Timeout, shortestListingPatience)}, session.Tools)
 	if err != nil {

@@ -29,8 +29,8 @@ const (
 )
 
 const (
-	// StartLimit bounds a start, however many callers come and go meanwhile.
-	StartLimit = 5 * time.Minute
+	// startLimit bounds a start, however many callers come and go meanwhile.
+	startLimit = 5 * time.Minute
 	// listedIdleLimit stops a server that nobody has called, which has no state to lose.
 	listedIdleLimit = time.Minute
 	longestBackoff  = 30 * time.Second

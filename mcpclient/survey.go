@@ -32,7 +32,7 @@ func Survey(ctx context.Context, servers []*Server, patience func(*Server) Patie
 	findings := make([]Finding, len(servers))
 	var unknown []*Finding
 	for i, server := range servers {
-		if findings[i] = (Finding{Server: server, Catalog: server.Fresh()}); findings[i].Catalog == nil {
+		if findings[i] = (Finding{Server: server, Catalog: server.fresh()}); findings[i].Catalog == nil {
 			unknown = append(unknown, &findings[i])
 		}
 	}
@@ -69,7 +69,7 @@ func RefreshAll(ctx context.Context, servers []*Server, patience func(*Server) P
 	for i, server := range servers {
 		findings[i].Server, all[i] = server, &findings[i]
 	}
-	inTurns(ctx, all, func(f *Finding) { f.Catalog, f.Err = f.Server.Refresh(ctx, patience(f.Server)) })
+	inTurns(ctx, all, func(f *Finding) { f.Catalog, f.Err = f.Server.refresh(ctx, patience(f.Server)) })
 	return findings
 }
 

@@ -89,8 +89,8 @@ func (s *Server) Cached() *catalog.Catalog {
 	return t.catalog
 }
 
-// Fresh returns the cached catalogue if there is no reason to ask the server, or else nil.
-func (s *Server) Fresh() *catalog.Catalog {
+// fresh returns the cached catalogue if there is no reason to ask the server, or else nil.
+func (s *Server) fresh() *catalog.Catalog {
 	if c := s.ready(); c != nil {
 		<-c.settled
 		if !c.currentListing().finished() {
@@ -115,8 +115,8 @@ func (s *Server) Tools(ctx context.Context, patience Patience) (*catalog.Catalog
 
 // toolsOrOlder may return an older catalogue along with the reason why there is no fresh one.
 func (s *Server) toolsOrOlder(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
-	if fresh := s.Fresh(); fresh != nil {
-		return fresh, nil
+	if cached := s.fresh(); cached != nil {
+		return cached, nil
 	}
 	older := s.Cached()
 	if older != nil && s.ready() != nil {
@@ -158,8 +158,8 @@ func (s *Server) Tool(ctx context.Context, patience Patience, name string) (json
 	return nil, ErrNoSuchTool
 }
 
-// Refresh ends the server's processes or session, starts it again and lists its tools.
-func (s *Server) Refresh(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
+// refresh ends the server's processes or session, starts it again and lists its tools.
+func (s *Server) refresh(ctx context.Context, patience Patience) (*catalog.Catalog, error) {
 	s.stop("was stopped by a refresh")
 	s.tools.mu.Lock()
 	s.tools.savedAt = time.Time{}

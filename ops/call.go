@@ -96,9 +96,3 @@ func (o *operation) usage(server *mcpclient.Server, arguments json.RawMessage, b
 	}
 	return usage
 }
-
-// extended adds a sentence to an error.
-func extended(err error, sentence string) error {
-	coded := fault.From(err)
-	return &fault.Error{Code: coded.Code, Message: strings.TrimSpace(coded.Message + " " + sentence)}
-}

@@ -12,7 +12,7 @@ import (
 )
 
 // This file is the only way from an operation to a server or a tool, so it alone enforces workspaces, includeTools
-// and excludeTools. What they hide gets the same answer as what does not exist.
+// and excludeTools. What they hide is reported as not found.
 
 // A scope is the servers that one Workspace may see.
 type scope struct {

@@ -3,14 +3,12 @@ package ops
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/suggest"
 )
 
 const (
@@ -105,8 +103,8 @@ func whole(name string, value gjson.Result) (int, error) {
 
 // check explains what is wrong with the fields that several operations share.
 func (r *Request) check(caller Caller) error {
-	switch {
-	case r.Limit != nil && (*r.Limit < 1 || *r.Limit > maxLimit && !caller.Person):
+	switch paged := r.Operation == "search" || r.Operation == "resources"; {
+	case paged && r.Limit != nil && (*r.Limit < 1 || *r.Limit > maxLimit && !caller.Person):
 		return invalid("limit must be from 1 to %d, not %d. Use offset for further pages.", maxLimit, *r.Limit)
 	case r.Offset < 0:
 		return invalid("offset must be 0 or more, not %d.", r.Offset)
@@ -159,35 +157,4 @@ func unknownOperation(name string) error {
 		return invalid(`the field "operation" is missing. Use one of: %s.`, strings.Join(operations, ", "))
 	}
 	return invalid("there is no operation %.40q.%s Use one of: %s.", name, didYouMean(name, operations), strings.Join(operations, ", "))
-}
-
-func invalid(format string, args ...any) error {
-	return fault.New(fault.InvalidRequest, format, args...)
-}
-
-// didYouMean is a sentence with a leading space, or empty.
-func didYouMean(wrong string, names []string) string {
-	nearest := suggest.Nearest(wrong, names)
-	if len(nearest) == 0 {
-		return ""
-	}
-	return " Did you mean " + strings.Join(quoted(nearest), " or ") + "?"
-}
-
-// someOf lists names for a message, without flooding it.
-func someOf(names []string) string {
-	const most = 30
-	listed := strings.Join(quoted(names[:min(len(names), most)]), ", ")
-	if len(names) > most {
-		listed += " and " + strconv.Itoa(len(names)-most) + " more"
-	}
-	return listed
-}
-
-func quoted(names []string) []string {
-	names = slices.Clone(names)
-	for i, name := range names {
-		names[i] = strconv.Quote(name)
-	}
-	return names
 }

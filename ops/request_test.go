@@ -13,6 +13,7 @@ func FuzzParseRequest(f *testing.F) {
 		`{"operation":"call","arguments":{"a":[1]},"background":"true"}`,
 		`{"arguments":" {\"a\":\n1} ","limit":"7","offset":1e3}`,
 		`{"arguments":"[]","limit":1e400,"server":{}}`,
+		`{"operation":"search","limit":51}`,
 		`{"limit":"NaN","detail":null,"offset":-1}`,
 	} {
 		f.Add([]byte(seed))
@@ -34,7 +35,7 @@ func FuzzParseRequest(f *testing.F) {
 			t.Errorf("an error without a fitting code: %v", err)
 		case err == nil && (!json.Valid(arguments) || arguments[0] != '{'):
 			t.Errorf("arguments are %q", arguments)
-		case err == nil && (request.limit() < 1 || request.limit() > maxLimit || request.Offset < 0):
+		case err == nil && request.Operation == "search" && (request.limit() < 1 || request.limit() > maxLimit || request.Offset < 0):
 			t.Errorf("limit %d and offset %d passed", request.limit(), request.Offset)
 		}
 	})

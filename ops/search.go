@@ -80,7 +80,7 @@ func (o *operation) rank(findings []mcpclient.Finding) (best []search.Tool, tota
 	if strings.TrimSpace(o.Query) == "" {
 		return indexed.tools, len(indexed.tools)
 	}
-	positions, total := indexed.index().Search(o.Query, nil, min(o.Offset+o.limit(), len(indexed.tools)))
+	positions, total := indexed.index().Search(o.Query, min(o.Offset+o.limit(), len(indexed.tools)))
 	for _, position := range positions {
 		best = append(best, indexed.tools[position])
 	}

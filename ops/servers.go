@@ -1,13 +1,9 @@
 package ops
 
 import (
-	"context"
-	"encoding/json"
-
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/session"
 )
 
 type serverStatus struct {
@@ -44,57 +40,4 @@ func (o *operation) servers() ([]byte, error) {
 		answer.Warnings = view.Config.Warnings
 	}
 	return o.answer(nil, answer)
-}
-
-func (o *operation) refresh(ctx context.Context) ([]byte, error) {
-	servers, err := o.targets()
-	if err != nil {
-		return nil, err
-	}
-	findings := mcpclient.RefreshAll(ctx, servers, o.patience)
-	if err := abandoned(ctx); err != nil {
-		return nil, err
-	}
-	refreshed := []string{}
-	for _, finding := range findings {
-		if finding.Err == nil {
-			refreshed = append(refreshed, finding.Server.Name)
-		}
-	}
-	return o.answer(nil, struct {
-		Refreshed   []string            `json:"refreshed"`
-		Unavailable []unavailableServer `json:"unavailable,omitempty"`
-	}{refreshed, unavailable(findings)})
-}
-
-// abandoned fails an operation on many servers if its caller has left. After a timeout, a partial answer still helps.
-func abandoned(ctx context.Context) error {
-	if ctx.Err() != nil && fault.Interrupted(ctx).Code == fault.Cancelled {
-		return fault.Interrupted(ctx)
-	}
-	return nil
-}
-
-func (o *operation) describe(ctx context.Context) ([]byte, error) {
-	server, err := o.server()
-	if err != nil {
-		return nil, err
-	}
-	if o.Tool != "" {
-		definition, err := o.definition(ctx, server)
-		if err != nil {
-			return nil, err
-		}
-		return o.answer(server, map[string]json.RawMessage{"tool": prepend("server", server.Name, definition)})
-	}
-	tools, err := server.Tools(ctx, o.patience(server))
-	if err != nil {
-		return nil, err
-	}
-	return o.answer(server, map[string]any{"server": struct {
-		Server string `json:"server"`
-		session.Info
-		Description string `json:"description,omitempty"`
-		Tools       int    `json:"tools"`
-	}{server.Name, tools.Info, server.Config().Description, len(allowedTools(server, tools.Items))}})
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -133,6 +134,14 @@ func TestDefaultPath(t *testing.T) {
 		t.Setenv(variable, test.base)
 		if got, err := DefaultPath(); got != test.want {
 			t.Errorf("%+v: got %q, %v", test, got, err)
+		}
+	}
+}
+
+func TestASettingIsNoSecret(t *testing.T) {
+	for variable, want := range map[string]bool{"LOG_LEVEL=error": false, "PGUSER=postgres": false, "DB_PASS=postgres": true, "DB_HOST=me:pw@db": true} {
+		if name, content, _ := strings.Cut(variable, "="); isSecret(name, content) != want {
+			t.Errorf("%s: want %t", variable, want)
 		}
 	}
 }

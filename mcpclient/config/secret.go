@@ -60,9 +60,14 @@ var ordinaryVariables = []string{
 	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
 }
 
+var (
+	settingName = regexp.MustCompile(`(?i)(level|user|username|host|port|region|_env|mode|database|profile|format|lang|language|locale)$`)
+	plainWord   = regexp.MustCompile(`^[\w.-]{1,16}$`)
+)
+
 // isSecret judges a variable's content. A setting such as DEBUG=1 is left alone, or every 1 would be hidden.
 func isSecret(variable, content string) bool {
-	isSetting := len(content) < 4 || content == "true" || content == "false"
+	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName.MatchString(variable) && plainWord.MatchString(content)
 	return IsCredentialName(variable) || !isSetting && !slices.Contains(ordinaryVariables, strings.ToUpper(variable))
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/edit"
+	"queqiao-mcp/mcpclient/config/importer"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/cli/terminal"
 )
@@ -18,8 +20,8 @@ func (s *session) addCommand() *cli.Command {
 	return &cli.Command{
 		Name: "add", ArgsUsage: "NAME URL|COMMAND...", Category: categorySetUp,
 		Usage: "Add a server to the config",
-		Description: "Put -- before a command, so that its flags are its own. Secrets are not stored: refer to a\n" +
-			"variable with --env NAME, or with ${NAME} in single quotes. --timeout is stored as timeoutMs.",
+		Description: "Put -- before a command, so that its flags are its own. Keep secrets out of the file: refer to\n" +
+			"a variable with --env NAME, or with ${NAME} in single quotes. --timeout is stored as timeoutMs.",
 		UsageText: `add everything -- npx -y @modelcontextprotocol/server-everything
 			add local --env API_TOKEN --env LOG_LEVEL=debug -- node server.js
 			add remote https://example.com/mcp
@@ -48,12 +50,17 @@ func (s *session) add(c *cli.Context) error {
 		}
 		return err
 	}
+	if importer.HoldsSecret(entry) {
+		s.warn("This seems to hold a secret, which is now in " + s.configPath + ". Put it in a variable, and write ${NAME} there instead.")
+	}
 	if entry.Cwd != "" && !c.IsSet("cwd") {
 		s.stderr.Println("The command names a file in ", entry.Cwd, ", so it will run there.")
 	}
 	defer s.stderr.Println(terminal.Dim("Try it: " + s.command("doctor", name)))
 	return s.done(c, editAnswer{name, "added", s.configPath}, "Added %s to %s.", name, s.configPath)
 }
+
+var bareAddress = regexp.MustCompile(`^[\w.-]{2,}:\d+(/|$)`)
 
 // newEntry leaves it to the config's own checks to refuse flags that do not go together.
 func (s *session) newEntry(c *cli.Context, target []string) (entry edit.Entry, err error) {
@@ -67,7 +74,11 @@ func (s *session) newEntry(c *cli.Context, target []string) (entry edit.Entry, e
 	if entry.Headers, err = parseHeaders(c.StringSlice("header")); err != nil {
 		return entry, err
 	}
-	switch isURL := strings.Contains(target[0], "://"); {
+	isURL := strings.Contains(target[0], "://") ||
+		strings.HasPrefix(target[0], "${") && (len(entry.Headers) > 0 || entry.Transport != "" && entry.Transport != config.Stdio)
+	switch {
+	case bareAddress.MatchString(target[0]):
+		return entry, usageErrorf("An address starts with http:// or https://.")
 	case isURL && len(target) > 1:
 		return entry, usageErrorf("Nothing may follow a URL. Put a value that has spaces in quotes.")
 	case isURL:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
 
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/signature"
 )
@@ -28,20 +30,22 @@ func (s *session) callCommand() *cli.Command {
 }
 
 func (s *session) call(c *cli.Context) error {
-	request := ops.Request{Operation: "describe", Server: c.Args().Get(0), Tool: c.Args().Get(1)}
+	request := ops.Request{Operation: "call", Server: c.Args().Get(0), Tool: c.Args().Get(1)}
 	given, err := readArguments(c, c.Args().Slice()[2:])
 	if err != nil {
 		return err
 	}
+	if s.timeout > 0 { // for the listing and the call together
+		var cancel context.CancelFunc
+		c.Context, cancel = context.WithTimeoutCause(c.Context, s.timeout, fault.New(fault.Timeout, "no answer within %v.", s.timeout))
+		defer cancel()
+	}
 	var definition []byte
 	if len(given.pairs) > 0 {
-		described, err := s.ask(c, request)
-		if err != nil {
+		if definition, err = s.liveDefinition(c, request); err != nil {
 			return err
 		}
-		definition = []byte(described.Get("tool").Raw)
 	}
-	request.Operation = "call"
 	request.Arguments, err = given.merge(func(key, value string) (json.RawMessage, error) {
 		return signature.Typed(definition, key, value)
 	})
@@ -54,6 +58,22 @@ func (s *session) call(c *cli.Context) error {
 		return exitToolError
 	}
 	return err
+}
+
+// liveDefinition asks the server, since the catalogue may be from before its last upgrade. One that runs but
+// cannot list its tools gives none.
+func (s *session) liveDefinition(c *cli.Context, call ops.Request) ([]byte, error) {
+	refreshed, err := s.ask(c, ops.Request{Operation: "refresh", Server: call.Server})
+	if problem := refreshed.Get("unavailable.0.error"); problem.Exists() {
+		err = faultIn(problem)
+	}
+	if fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	described, err := s.ask(c, ops.Request{Operation: "describe", Server: call.Server, Tool: call.Tool})
+	return []byte(described.Get("tool").Raw), err
 }
 
 func (s *session) printResult(answer gjson.Result) {

@@ -29,10 +29,18 @@ func (s *session) searchCommand() *cli.Command {
 			request := paged(c, ops.Request{
 				Operation: "search", Query: strings.Join(c.Args().Slice(), " "), Server: c.String("server"), Detail: c.String("detail"),
 			})
-			_, err := s.show(c, request, func(answer gjson.Result) { s.printMatches(request, answer) })
+			answer, err := s.show(c, request, func(answer gjson.Result) { s.printMatches(request, answer) })
+			if failedAlone(request, answer) {
+				return exitFailed
+			}
 			return err
 		}),
 	}
+}
+
+// failedAlone reports whether the one server that was asked for gave nothing but an error.
+func failedAlone(request ops.Request, answer gjson.Result) bool {
+	return request.Server != "" && answer.Get("total").Int() == 0 && answer.Get("unavailable.0").Exists()
 }
 
 func pageFlags() []cli.Flag {
@@ -68,7 +76,7 @@ func (s *session) printMatches(request ops.Request, answer gjson.Result) {
 			s.stdout.Println("    ", terminal.Plain(description))
 		}
 	}
-	if answer.Get("total").Int() == 0 {
+	if answer.Get("total").Int() == 0 && !failedAlone(request, answer) {
 		s.explainNoMatch(request)
 	}
 	s.printRest(request, len(matches), answer)

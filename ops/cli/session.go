@@ -80,12 +80,12 @@ func (s *session) withService(action cli.ActionFunc) cli.ActionFunc {
 // action is withService for a command that a person can always interrupt.
 func (s *session) action(run cli.ActionFunc) cli.ActionFunc {
 	return s.withService(func(c *cli.Context) error {
-		done := make(chan error, 1)
+		done, interrupted := make(chan error, 1), c.Done()
 		go func() { done <- run(c) }()
 		select {
 		case err := <-done:
 			return err
-		case <-c.Done():
+		case <-interrupted:
 		}
 		select {
 		case err := <-done:

@@ -56,7 +56,7 @@ func (s *Store) fit(raw []byte, form shape, l Limits) ([]byte, error) {
 		return raw, nil
 	}
 	r := parse(raw, form)
-	tooLarge := r.textBytes > l.MaxBytes || r.otherBytes() > max(l.MaxBytes, minOtherBytes)
+	tooLarge := r.textBytes > l.MaxBytes || r.otherBytes() > max(l.MaxBytes, minOtherBytes) || len(raw)-r.mediaBytes > maxNativeAnswer
 	if !tooLarge && (r.mediaCount == 0 || r.mediaBytes <= l.mediaRoom(r, false)) {
 		return raw, nil
 	}

@@ -179,3 +179,11 @@ func TestIndentAgreesWithTheStandardLibrary(t *testing.T) {
 	want, _ := json.MarshalIndent(json.RawMessage(raw), "", "  ")
 	same(t, "text", indent(raw), string(want))
 }
+
+func TestEscapesCountTowardWhatTheHostCarries(t *testing.T) {
+	result := content(textBlock(strings.Repeat("\"", 4<<20)))
+	answer, err := newStore(t).FitCall([]byte(result), Limits{Workspace: workspace, MaxBytes: 6_000_000, Media: "auto"})
+	if err != nil || len(answer) > maxNativeAnswer {
+		t.Errorf("%d bytes, %v", len(answer), err)
+	}
+}

@@ -15,8 +15,8 @@ const (
 )
 
 // Search returns the positions of at most `most` matching tools, best first, and how many match in all.
-// Only positions that keep accepts count; nil accepts all. Equal tools stay in their given order.
-func (x *Index) Search(query string, keep func(int) bool, most int) (best []int, total int) {
+// Equal tools stay in their given order.
+func (x *Index) Search(query string, most int) (best []int, total int) {
 	query = strings.TrimSpace(query)
 	opening := clip(query, longestQuery)
 	tallies, squeezed := x.score(x.parse(opening)), squeeze(opening)
@@ -24,7 +24,7 @@ func (x *Index) Search(query string, keep func(int) bool, most int) (best []int,
 	for i := range x.tools {
 		tool, t := &x.tools[i], &tallies[i]
 		naming := tool.namedBy(query, squeezed)
-		if (t.lastTerm > 0 || naming != unnamed) && (keep == nil || keep(i)) {
+		if t.lastTerm > 0 || naming != unnamed {
 			total++
 			coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
 			top.offer(match{i, naming, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
@@ -117,6 +117,9 @@ func (e *entry) namedBy(query, squeezed string) naming {
 		return unnamed
 	}
 	spellings := []string{e.name, e.server + "/" + e.name, e.server + "." + e.name}
+	for i := range spellings {
+		spellings[i] = strings.TrimSpace(spellings[i]) // as the query is
+	}
 	switch {
 	case slices.Contains(spellings, query):
 		return exactly

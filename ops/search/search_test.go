@@ -81,7 +81,7 @@ func TestBestMatch(t *testing.T) {
 		"misc/empty":                  {"empty"},
 	} {
 		for _, query := range queries {
-			if best, _ := index.Search(query, nil, 3); len(best) == 0 || ids(catalogue, best)[0] != want {
+			if best, _ := index.Search(query, 3); len(best) == 0 || ids(catalogue, best)[0] != want {
 				t.Errorf("%q found %v, want %s first", query, ids(catalogue, best), want)
 			}
 		}
@@ -94,39 +94,35 @@ func TestNoMatch(t *testing.T) {
 		"", " ", "?!", "\xff\x00", "zzzz", "xyzzy plugh", "qwertyuiop", "asdf", "xq7z9", "the of a",
 		"up the flibbertigibbet", "鑫淼犇", "火车站", "properties", strings.Repeat("x", 1<<20),
 	} {
-		if best, total := index.Search(query, nil, 5); len(best) > 0 || total > 0 {
+		if best, total := index.Search(query, 5); len(best) > 0 || total > 0 {
 			t.Errorf("%.20q found %v of %d", query, ids(catalogue, best), total)
 		}
 	}
-	if _, total := NewIndex(nil).Search("file", nil, 5); total != 0 {
+	if _, total := NewIndex(nil).Search("file", 5); total != 0 {
 		t.Errorf("an empty index found %d", total)
 	}
 }
 
 func TestAdjacentWordsWin(t *testing.T) {
 	tools := []Tool{tool("s", "one", "zone of a clock time"), tool("s", "two", "clock of a time zone")}
-	if best, _ := NewIndex(tools).Search("time zone", nil, 2); !slices.Equal(best, []int{1, 0}) {
+	if best, _ := NewIndex(tools).Search("time zone", 2); !slices.Equal(best, []int{1, 0}) {
 		t.Errorf("found %v", best)
 	}
 }
 
-func TestKeepAndTotal(t *testing.T) {
+func TestLimitAndTotal(t *testing.T) {
 	index := NewIndex(catalogue)
-	notGitHub := func(i int) bool { return catalogue[i].Server != "github" }
 	for _, c := range []struct {
 		query string
-		keep  func(int) bool
 		most  int
 		want  []string
 		total int
 	}{
-		{"issue", nil, 5, []string{"github/create_issue", "gitlab/create_issue"}, 2},
-		{"issue", nil, 1, []string{"github/create_issue"}, 2},
-		{"issue", nil, 0, nil, 2},
-		{"issue", notGitHub, 5, []string{"gitlab/create_issue"}, 1},
-		{"github/merge_pull_request", notGitHub, 5, nil, 0},
+		{"issue", 5, []string{"github/create_issue", "gitlab/create_issue"}, 2},
+		{"issue", 1, []string{"github/create_issue"}, 2},
+		{"issue", 0, nil, 2},
 	} {
-		if best, total := index.Search(c.query, c.keep, c.most); !slices.Equal(ids(catalogue, best), c.want) || total != c.total {
+		if best, total := index.Search(c.query, c.most); !slices.Equal(ids(catalogue, best), c.want) || total != c.total {
 			t.Errorf("%q, %d: found %v of %d, want %v of %d", c.query, c.most, ids(catalogue, best), total, c.want, c.total)
 		}
 	}
@@ -136,7 +132,7 @@ func TestKeepAndTotal(t *testing.T) {
 func TestOneOrder(t *testing.T) {
 	const query = "serach the project fil"
 	tools := generate(200)
-	all, total := NewIndex(tools).Search(query, nil, len(tools))
+	all, total := NewIndex(tools).Search(query, len(tools))
 	if len(all) != total || total < 100 {
 		t.Fatalf("found %d of %d", len(all), total)
 	}
@@ -144,7 +140,7 @@ func TestOneOrder(t *testing.T) {
 	var callers sync.WaitGroup
 	for most := range 40 {
 		callers.Go(func() {
-			if best, _ := index.Search(query, nil, most); !slices.Equal(best, all[:most]) {
+			if best, _ := index.Search(query, most); !slices.Equal(best, all[:most]) {
 				t.Errorf("the best %d are %v, want %v", most, best, all[:most])
 			}
 		})
@@ -165,7 +161,7 @@ func TestHugeTextsAreReadInPart(t *testing.T) {
 		"alpha": {0}, "omega": nil, longName: {1}, "own/" + longName: {1},
 		"deep " + strings.Repeat("? ", 100_000) + "alpha": {2},
 	} {
-		if best, _ := index.Search(query, nil, 5); !slices.Equal(best, want) {
+		if best, _ := index.Search(query, 5); !slices.Equal(best, want) {
 			t.Errorf("%.20q found %v, want %v", query, best, want)
 		}
 	}
@@ -175,6 +171,7 @@ func FuzzExactNameIsFirst(f *testing.F) {
 	f.Add("get_thing", `{"description":"Read a file"}`)
 	f.Add("读 File", `{"inputSchema":{"properties":{"a":{"enum":[`)
 	f.Add(" padded ", "")
+	f.Add("! ", "")
 	f.Add("\u0301e", "")
 	f.Fuzz(func(t *testing.T, name, definition string) {
 		if strings.TrimSpace(name) == "" || len(name) > longestQuery/2 {
@@ -182,9 +179,9 @@ func FuzzExactNameIsFirst(f *testing.F) {
 		}
 		tools := append(slices.Clone(catalogue[:8]), Tool{Server: "fuzz", Name: name, Definition: []byte(definition)})
 		index := NewIndex(tools)
-		index.Search(definition, nil, 1)
+		index.Search(definition, 1)
 		for _, query := range []string{name, "fuzz/" + name} {
-			best, _ := index.Search(query, nil, 1)
+			best, _ := index.Search(query, 1)
 			if len(best) == 0 || tools[best[0]].Name != name && !strings.HasSuffix(strings.TrimSpace(name), tools[best[0]].Name) {
 				t.Errorf("%q found %v", query, ids(tools, best))
 			}

@@ -59,7 +59,7 @@ func report(out io.Writer, folders []string, lines string) error {
 func measure(tools []search.Tool, queries []query) (hit1, hit5, mrr float64) {
 	index := search.NewIndex(tools)
 	for _, q := range queries {
-		best, _ := index.Search(q.Query, nil, 10)
+		best, _ := index.Search(q.Query, 10)
 		rank := 1 + slices.IndexFunc(best, func(i int) bool { return slices.Contains(q.Relevant, id(tools[i])) })
 		if rank == 0 {
 			continue

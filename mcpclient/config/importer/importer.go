@@ -129,14 +129,15 @@ func (r *Report) merge(document *edit.Document, found []*candidate) {
 	r.Variables = append(r.Variables, variables.list...)
 }
 
-// distinct drops the copies of a server that several clients define alike.
+// distinct makes one of the copies of a server that several clients launch alike.
 func distinct(found []*candidate) (kept []*candidate) {
 	for _, c := range found {
 		isCopy := func(other *candidate) bool {
-			return other.node.Key == c.node.Key && reflect.DeepEqual(other.entry, c.entry)
+			return other.node.Key == c.node.Key && reflect.DeepEqual(other.launch(), c.launch())
 		}
 		if i := slices.IndexFunc(kept, isCopy); i >= 0 {
 			kept[i].note("It is the same in %s.", c.file.Path)
+			kept[i].restrictLike(c)
 		} else {
 			kept = append(kept, c)
 		}

@@ -297,3 +297,14 @@ func FuzzImport(f *testing.F) {
 		}))
 	})
 }
+
+func TestCopiesOfAServerKeepEveryRestriction(t *testing.T) {
+	m := newMachine(t)
+	m.write(m.settings, "Claude/claude_desktop_config.json", `{"mcpServers": {"same": {"command": "x"}, "off": {"command": "y"}}}`)
+	m.write(m.home, ".claude.json", `{"mcpServers": {"same": {"command": "x"}, "off": {"command": "y"}},
+		"projects": {"PROJECT": {"disabledMcpServers": ["off"]}}}`)
+	m.write(m.home, ".claude/settings.json", `{"permissions": {"deny": ["mcp__same__delete"]}}`)
+	m.run("")
+	m.wantServers(`{"same": {"transport": "stdio", "command": "x", "excludeTools": ["delete"]},
+		"off": {"transport": "stdio", "command": "y", "enabled": false}}`)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobwas/glob"
 
+	"queqiao-mcp/mcpclient/config/edit"
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
 )
 
@@ -39,7 +40,7 @@ func rulesFor(path string, root *jsonc.Node, project string) (r rules) {
 		root = r.read(filepath.Join(cmp.Or(override, home), ".claude.json"))
 	}
 	for _, settings := range root.Get("projects").Members() {
-		if filepath.FromSlash(settings.Key) == project {
+		if filepath.FromSlash(settings.Key) == cmp.Or(project, absolute(".")) {
 			r.take(settings)
 		}
 	}
@@ -106,4 +107,29 @@ func toolsOf(rule, server string) string {
 		}
 	}
 	return ""
+}
+
+// launch is the entry without its restrictions.
+func (c *candidate) launch() edit.Entry {
+	e := c.entry
+	e.Enabled, e.IncludeTools, e.ExcludeTools = nil, nil, nil
+	return e
+}
+
+// restrictLike adds the restrictions that another client puts on the same server.
+func (c *candidate) restrictLike(other *candidate) {
+	ours, theirs := &c.entry, other.entry
+	for _, tools := range theirs.ExcludeTools {
+		if !slices.Contains(ours.ExcludeTools, tools) {
+			ours.ExcludeTools = append(ours.ExcludeTools, tools)
+		}
+	}
+	if ours.IncludeTools == nil {
+		ours.IncludeTools = theirs.IncludeTools
+	} else if theirs.IncludeTools != nil && !slices.Equal(ours.IncludeTools, theirs.IncludeTools) {
+		c.disable("%s allows it other tools. Compare the two, then enable it.", other.file.Path)
+	}
+	if theirs.Enabled != nil && ours.Enabled == nil {
+		c.disable("It is off or restricted in %s: %s", other.file.Path, strings.Join(other.notes, " "))
+	}
 }

@@ -57,6 +57,11 @@ func isSetting(text string) bool {
 	return isPath || slices.Contains([]string{"true", "false", "0", "1", "none"}, strings.ToLower(text))
 }
 
+// HoldsSecret reports whether an entry's arguments or address seem to have a secret written out.
+func HoldsSecret(entry edit.Entry) bool {
+	return findSecret(" "+strings.Join(entry.Args, " ")) != nil || findSecret(entry.URL) != nil
+}
+
 func (s *scrubber) scrubbed() edit.Entry {
 	e := s.entry
 	e.Env, e.Headers, e.OAuth = s.values("env", e.Env), s.values("headers", e.Headers), s.values("oauth", e.OAuth)
