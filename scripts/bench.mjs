@@ -1,6 +1,6 @@
 // Compares the packed extension with clients that run inside the Worker, and prints Markdown tables.
 //
-//   node scripts/bench.mjs [--only small,load] [--contenders ours,baseline] [--rounds 5]
+//   node scripts/bench.mjs [--only small,load] [--contenders ours,baseline] [--rounds 9]
 //
 // With QUEQIAO_MCP_BINARY it measures that executable instead of building one. mcporter needs Node 24.
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -16,7 +16,7 @@ import { pack } from "./pack/packages.mjs";
 
 function readOptions() {
   const { values } = parseArgs({
-    options: { only: { type: "string" }, contenders: { type: "string" }, rounds: { type: "string", default: "5" } },
+    options: { only: { type: "string" }, contenders: { type: "string" }, rounds: { type: "string", default: "9" } },
   });
   const rounds = Number(values.rounds);
   if (!Number.isInteger(rounds) || rounds < 1) throw new Failure("--rounds takes a whole number, 1 or more.");
