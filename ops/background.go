@@ -68,6 +68,7 @@ func (b *backgroundCalls) start(workspace, server string, run func(context.Conte
 		return nil, fault.New(fault.TooLarge, `%d background calls are running already, so this one was not sent. "wait" for one, or "cancel" it.`, mostRunning)
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), backgroundLimit, errBackgroundLimit)
+	workspace = strings.Clone(workspace) // or it would keep the whole request in memory
 	call := &backgroundCall{handle: backgroundPrefix + strings.ToLower(rand.Text()[:16]), workspace: workspace, server: server, cancel: cancel, done: make(chan struct{})}
 	b.running = append(b.running, call)
 	go func() {
