@@ -30,7 +30,9 @@ func (s *session) searchCommand() *cli.Command {
 				Operation: "search", Query: strings.Join(c.Args().Slice(), " "), Server: c.String("server"), Detail: c.String("detail"),
 			})
 			answer, err := s.show(c, request, func(answer gjson.Result) { s.printMatches(request, answer) })
-			if failedAlone(request, answer) {
+			if failedAlone(request, answer) && c.Bool("json") { // show has then said nothing on stderr
+				return faultIn(answer.Get("unavailable.0.error"))
+			} else if failedAlone(request, answer) {
 				return exitFailed
 			}
 			return err

@@ -80,10 +80,7 @@ let logins = 0;
 async function ask(...args) {
   for (;;) {
     try {
-      const answer = JSON.parse(await run(args));
-      const error = answer.unavailable?.[0].error;
-      if (error) throw new Error(`${error.code}: ${error.message}`);
-      return answer;
+      return JSON.parse(await run(args));
     } catch (error) {
       if (!String(error).includes("auth_required: ") || ++logins > MAX_LOGINS) throw error;
       await run(["login", SERVER, "--no-browser"]);
