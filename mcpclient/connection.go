@@ -117,7 +117,7 @@ func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) *fault
 	}
 	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fault.New(fault.Timeout, "no answer within %v.", limit))
+		ctx, cancel = fault.Within(ctx, limit)
 		defer cancel()
 	}
 	select {

@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
@@ -13,12 +12,7 @@ import (
 
 // usesOAuth is true for every HTTP server whose entry does not bring its own credentials.
 func usesOAuth(launch *config.Launch) bool {
-	for name := range launch.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			return false
-		}
-	}
-	return launch.Transport != config.Stdio
+	return launch.Transport != config.Stdio && !config.HasAuthorization(launch.Headers)
 }
 
 func (s *Server) oauthTarget(launch *config.Launch) oauth.Target {

@@ -37,7 +37,7 @@ func (o *operation) search(ctx context.Context) ([]byte, error) {
 	// A person who names a server waits for its start, since it ends with their command.
 	if !o.caller.Person || o.Server == "" && o.caller.Timeout == 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, mcpclient.SurveyLimit, fault.New(fault.Timeout, "no answer within %v.", mcpclient.SurveyLimit))
+		ctx, cancel = fault.Within(ctx, mcpclient.SurveyLimit)
 		defer cancel()
 	}
 	began := time.Now()

@@ -65,7 +65,7 @@ func (s *Service) Do(ctx context.Context, request Request, caller Caller) ([]byt
 	}
 	cancel := func() {}
 	if caller.Timeout > 0 {
-		ctx, cancel = context.WithTimeoutCause(ctx, caller.Timeout, fault.New(fault.Timeout, "no answer within %v.", caller.Timeout))
+		ctx, cancel = fault.Within(ctx, caller.Timeout)
 	} else if !caller.Person {
 		ctx, cancel = context.WithTimeoutCause(ctx, foregroundLimit, errForegroundLimit)
 	}

@@ -2,11 +2,9 @@ package config
 
 import (
 	"encoding/base64"
-	"maps"
 	"net/textproto"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -96,10 +94,19 @@ func (r *resolver) http(launch *Launch) {
 	}
 }
 
+// HasAuthorization reports whether headers bring their own credentials.
+func HasAuthorization(headers map[string]string) bool {
+	for name := range headers {
+		if strings.EqualFold(name, "Authorization") {
+			return true
+		}
+	}
+	return false
+}
+
 // basicAuthorization turns an address's user and password into a header, which keeps them out of every message.
 func (r *resolver) basicAuthorization(headers map[string]string, user *url.Userinfo) {
-	isAuthorization := func(name string) bool { return strings.EqualFold(name, "Authorization") }
-	if slices.ContainsFunc(slices.Collect(maps.Keys(headers)), isAuthorization) {
+	if HasAuthorization(headers) {
 		r.fail(r.URL, "this address has a user name, and there is an Authorization header too. Remove one of the two.")
 	}
 	password, _ := user.Password()

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // A Launch is all that it takes to start or reach a server, secrets included.
@@ -167,7 +167,7 @@ func (r *resolver) requireSet(v *value, name string) {
 }
 
 func (r *resolver) file(v *value) string {
-	path := absolute(r.folder, r.path(v))
+	path := paths.From(r.folder, r.path(v))
 	data, err := jsonc.ReadFile(path, MaxFileBytes)
 	content := strings.TrimSpace(jsonc.Decode(data))
 	switch {
@@ -180,15 +180,4 @@ func (r *resolver) file(v *value) string {
 	}
 	r.hide(content)
 	return content
-}
-
-// absolute joins a relative path to base. On Windows, a path from the root of a drive takes base's drive.
-func absolute(base, path string) string {
-	switch {
-	case filepath.IsAbs(path):
-		return path
-	case path != "" && os.IsPathSeparator(path[0]):
-		return filepath.Join(filepath.VolumeName(base), path)
-	}
-	return filepath.Join(base, path)
 }

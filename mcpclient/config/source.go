@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // renameGap is how long a file may be missing while an editor saves it by moving the old one away first.
@@ -50,9 +50,7 @@ func (s stamp) isRecent() bool {
 
 // NewSource returns a Source for the file at path, without reading it yet.
 func NewSource(path string) *Source {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
+	path = paths.Absolute(path)
 	source := &Source{path: path}
 	source.last.Store(&snapshot{config: &Config{Path: path}})
 	return source

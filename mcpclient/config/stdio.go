@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 const commandLineAdvice = `"command" is the program alone, and this looks like a whole command line. ` +
@@ -48,7 +49,7 @@ func (e *entry) environment(n *jsonc.Node) map[string]*value {
 func (r *resolver) stdio(launch *Launch) {
 	launch.Dir = r.folder
 	if r.Cwd != nil {
-		launch.Dir = absolute(r.folder, r.path(r.Cwd))
+		launch.Dir = paths.From(r.folder, r.path(r.Cwd))
 	}
 	launch.Command = r.program(launch.Dir)
 	flag := ""
@@ -70,7 +71,7 @@ func (r *resolver) program(dir string) string {
 	if filepath.Base(command) == command {
 		return command
 	}
-	command = absolute(dir, command)
+	command = paths.From(dir, command)
 	if first, _, spaced := strings.Cut(command, " "); spaced && isFile(first) && !isFile(command) {
 		r.fail(r.Command, "%s", commandLineAdvice)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // A Code names a kind of failure. Programs rely on these values.
@@ -67,4 +68,9 @@ func Interrupted(ctx context.Context) *Error {
 		return New(Timeout, "the time ran out.")
 	}
 	return New(Cancelled, "the operation was cancelled.")
+}
+
+// Within ends ctx after limit, with the timeout that Interrupted then reports.
+func Within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, New(Timeout, "no answer within %v.", limit))
 }

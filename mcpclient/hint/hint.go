@@ -4,7 +4,6 @@ package hint
 
 import (
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"unicode"
@@ -12,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 const stateVariable = "QUEQIAO_MCP_STATE_DIR"
@@ -25,12 +25,12 @@ func Command(configPath string, args ...string) string {
 	}
 	words := []string{program}
 	if configPath != "" && !isUsualPlace(configPath) {
-		words = append(words, "--config", absolute(configPath))
+		words = append(words, "--config", paths.Absolute(configPath))
 	}
 	words = append(words, args...)
 	stateDir := os.Getenv(stateVariable)
 	if stateDir != "" {
-		stateDir = absolute(stateDir)
+		stateDir = paths.Absolute(stateDir)
 	}
 	if runtime.GOOS == "windows" {
 		return forPowerShell(stateDir, words)
@@ -42,14 +42,7 @@ func Command(configPath string, args ...string) string {
 func isUsualPlace(configPath string) bool {
 	usual, err := config.PlatformPath()
 	chosen, _ := config.DefaultPath()
-	return err == nil && chosen == usual && absolute(configPath) == usual
-}
-
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
+	return err == nil && chosen == usual && paths.Absolute(configPath) == usual
 }
 
 func forSh(stateDir string, words []string) string {

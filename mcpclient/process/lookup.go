@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // LookPath returns the absolute path of the file that Start would run.
@@ -71,15 +73,7 @@ func searchPath(spec Spec, dir string) (folders []string) {
 	return folders
 }
 
-func resolve(dir, path string) string {
-	switch {
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	case path != "" && os.IsPathSeparator(path[0]): // on Windows, \tools is on the folder's drive
-		return filepath.Join(filepath.VolumeName(dir), path)
-	}
-	return filepath.Join(dir, path)
-}
+func resolve(dir, path string) string { return filepath.Clean(paths.From(dir, path)) }
 
 // fileNames returns the names that the command may have in a folder, best first.
 func fileNames(spec Spec) (names []string) {

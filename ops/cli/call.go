@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -37,7 +38,7 @@ func (s *session) call(c *cli.Context) error {
 	}
 	if s.timeout > 0 { // for the listing and the call together
 		var cancel context.CancelFunc
-		c.Context, cancel = context.WithTimeoutCause(c.Context, s.timeout, fault.New(fault.Timeout, "no answer within %v.", s.timeout))
+		c.Context, cancel = fault.Within(c.Context, s.timeout)
 		defer cancel()
 	}
 	var definition []byte
@@ -64,9 +65,7 @@ func (s *session) call(c *cli.Context) error {
 // cannot list its tools gives none.
 func (s *session) liveDefinition(c *cli.Context, call ops.Request) ([]byte, error) {
 	refreshed, err := s.ask(c, ops.Request{Operation: "refresh", Server: call.Server})
-	if problem := refreshed.Get("unavailable.0.error"); problem.Exists() {
-		err = faultIn(problem)
-	}
+	err = cmp.Or(err, firstUnavailable(refreshed))
 	if fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge) {
 		return nil, nil
 	} else if err != nil {

@@ -204,10 +204,7 @@ func (s *session) connect(ctx context.Context, name string) (string, error) {
 	started := time.Now()
 	answer, err := s.service.Do(ctx, ops.Request{Operation: "refresh", Server: name}, caller)
 	took := time.Since(started).Round(time.Millisecond)
-	if reason := gjson.GetBytes(answer, "unavailable.0.error"); reason.Exists() {
-		err = faultIn(reason)
-	}
-	if err != nil {
+	if err := cmp.Or(err, firstUnavailable(gjson.ParseBytes(answer))); err != nil {
 		return "", err
 	}
 	if answer, err = s.service.Do(ctx, ops.Request{Operation: "describe", Server: name}, caller); err != nil {

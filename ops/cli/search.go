@@ -31,7 +31,7 @@ func (s *session) searchCommand() *cli.Command {
 			})
 			answer, err := s.show(c, request, func(answer gjson.Result) { s.printMatches(request, answer) })
 			if failedAlone(request, answer) && c.Bool("json") { // show has then said nothing on stderr
-				return faultIn(answer.Get("unavailable.0.error"))
+				return firstUnavailable(answer)
 			} else if failedAlone(request, answer) {
 				return exitFailed
 			}

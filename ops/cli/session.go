@@ -165,6 +165,14 @@ func (s *session) warn(text string) { s.stderr.Println(terminal.Yellow("warning:
 // command returns a command of ours as the person must type it.
 func (s *session) command(args ...string) string { return hint.Command(s.configPath, args...) }
 
+// firstUnavailable returns the error of the first server that an answer could not reach, or nil.
+func firstUnavailable(answer gjson.Result) error {
+	if problem := answer.Get("unavailable.0.error"); problem.Exists() {
+		return faultIn(problem)
+	}
+	return nil
+}
+
 func faultIn(field gjson.Result) *fault.Error {
 	return &fault.Error{Code: fault.Code(field.Get("code").Str), Message: field.Get("message").Str}
 }

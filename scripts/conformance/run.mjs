@@ -1,11 +1,12 @@
 // Runs the official MCP conformance suite's client scenarios against our executable.
 // Usage: node scripts/conformance/run.mjs    (QUEQIAO_MCP_BINARY names an executable that is already built)
-import { execFileSync, execSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { install, run } from "../lib/tools.mjs";
 import { ALSO_REQUIRED, COMPLETED, EXPECTED_FAILURES, REVISIONS } from "./expectations.mjs";
 
 /** @typedef {{ id: string, status: string, description?: string, errorMessage?: string }} Check */
@@ -16,17 +17,11 @@ const suite = join(here, "node_modules", "@modelcontextprotocol", "conformance")
 /** @param {string[]} path */
 const read = (...path) => readFileSync(join(...path), "utf8");
 
-function installSuite() {
-  const pinned = JSON.parse(read(here, "package.json")).devDependencies["@modelcontextprotocol/conformance"];
-  if (existsSync(suite) && JSON.parse(read(suite, "package.json")).version === pinned) return;
-  execSync("npm ci --ignore-scripts --no-audit --no-fund", { cwd: here, stdio: "inherit" });
-}
-
 /** @param {string} folder */
-function executable(folder) {
+async function executable(folder) {
   if (process.env.QUEQIAO_MCP_BINARY) return resolve(process.env.QUEQIAO_MCP_BINARY);
   const path = join(folder, process.platform === "win32" ? "queqiao-mcp.exe" : "queqiao-mcp");
-  execFileSync("go", ["build", "-o", path, "."], { cwd: join(here, "..", ".."), stdio: "inherit" });
+  await run(["go", "build", "-o", path, "."]);
   return path;
 }
 
@@ -82,9 +77,9 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   console.error(`The conformance suite needs Node 24 or later, and this is ${process.version}.`);
   process.exit(1);
 }
-installSuite();
+await install(here);
 const folder = mkdtempSync(join(tmpdir(), "queqiao-mcp-conformance-"));
-const binary = executable(folder);
+const binary = await executable(folder);
 const count = { passed: 0, failed: 0, expected: 0 };
 for (const revision of REVISIONS) {
   const results = runSuite(revision, binary, folder);

@@ -11,6 +11,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config/edit"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // Options say what to import, and where to.
@@ -89,7 +90,7 @@ func Import(ctx context.Context, options Options) (*Report, error) {
 func (r *Report) collect(named string) (found []*candidate, _ error) {
 	files := usualFiles()
 	if named != "" {
-		files = []File{{Path: absolute(named)}}
+		files = []File{{Path: paths.Absolute(named)}}
 	}
 	for _, file := range files {
 		if slices.Contains(r.Searched, file.Path) { // the current folder may be the home folder

@@ -59,10 +59,3 @@ func projectOf(path string) string {
 	}
 	return ""
 }
-
-func absolute(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
-}

@@ -12,6 +12,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config/edit"
 	"queqiao-mcp/mcpclient/config/internal/jsonc"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // rules are the restrictions that a client keeps apart from its servers' entries.
@@ -32,7 +33,7 @@ func rulesFor(path string, root *jsonc.Node, project string) (r rules) {
 	override := os.Getenv("CLAUDE_CONFIG_DIR")
 	r.read(filepath.Join(cmp.Or(override, filepath.Join(home, ".claude")), "settings.json"))
 	// The user's own servers take the current folder's rules: hiding a tool too many is the safer mistake.
-	for _, folder := range []string{filepath.Dir(path), cmp.Or(project, absolute("."))} {
+	for _, folder := range []string{filepath.Dir(path), cmp.Or(project, paths.Absolute("."))} {
 		r.read(filepath.Join(folder, ".claude", "settings.json"))
 		r.read(filepath.Join(folder, ".claude", "settings.local.json"))
 	}
@@ -40,7 +41,7 @@ func rulesFor(path string, root *jsonc.Node, project string) (r rules) {
 		root = r.read(filepath.Join(cmp.Or(override, home), ".claude.json"))
 	}
 	for _, settings := range root.Get("projects").Members() {
-		if filepath.FromSlash(settings.Key) == cmp.Or(project, absolute(".")) {
+		if filepath.FromSlash(settings.Key) == cmp.Or(project, paths.Absolute(".")) {
 			r.take(settings)
 		}
 	}
