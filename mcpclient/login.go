@@ -36,13 +36,11 @@ func (s *Server) identity(launch *config.Launch) string {
 	if !usesOAuth(launch) {
 		return ""
 	}
-	return oauth.Identity(s.oauthTarget(launch))
+	// Every search asks this of every server. It sends no token and shows no message, so it needs no more of a target.
+	return oauth.Identity(oauth.Target{Server: s.Name, Launch: launch, State: s.pool.options.State})
 }
 
 func (s *Server) loginTarget() (oauth.Target, error) {
-	if err := s.Config().Err; err != nil {
-		return oauth.Target{}, err
-	}
 	launch, err := s.resolve(s.Config())
 	if err != nil {
 		return oauth.Target{}, err

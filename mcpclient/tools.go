@@ -69,8 +69,6 @@ func (s *Server) Cached() *catalog.Catalog {
 	var launch *config.Launch
 	if c != nil {
 		launch = c.launch
-	} else if s.Config().Err != nil {
-		return nil
 	} else if launch, _ = s.Config().Resolve(); launch == nil {
 		return nil
 	}

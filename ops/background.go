@@ -40,12 +40,9 @@ type backgroundCall struct {
 	endedAt time.Time
 }
 
-func (c *backgroundCall) status() string {
-	select {
-	case <-c.done:
-	default:
-		return "running"
-	}
+// outcome waits for the call to end.
+func (c *backgroundCall) outcome() string {
+	<-c.done
 	switch {
 	case c.err == nil:
 		return "done"

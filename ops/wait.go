@@ -45,8 +45,7 @@ func (o *operation) cancel() ([]byte, error) {
 		return nil, err
 	}
 	call.cancel()
-	<-call.done
-	return o.status(call, call.status())
+	return o.status(call, call.outcome())
 }
 
 func (o *operation) backgroundCall() (*backgroundCall, error) {

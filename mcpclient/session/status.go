@@ -38,7 +38,7 @@ func (l *httpLink) refusal(request *http.Request, upstream *http.Response) error
 		problem.text = fmt.Sprintf("redirects (HTTP %d) to %s, which is not followed. If you trust that address, make it the server's url",
 			status, l.session.Log.Excerpt(upstream.Header.Get("Location")))
 	}
-	if problem.rpcCode != 0 { // the SDK negotiates revisions and headers by these errors
+	if problem.rpcCode != 0 { // the SDK negotiates revisions by these errors
 		forSDK, _ := l.session.readError(gjson.GetBytes(body, "error"))
 		return withSDKError{problem, forSDK}
 	}

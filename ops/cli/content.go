@@ -31,12 +31,12 @@ func (s *session) showContent(c *cli.Context, request ops.Request, forPeople fun
 		}
 	}
 	answer, err := s.show(c, request, forPeople)
-	if err != nil {
+	if err != nil || folder == "" && c.Bool("json") {
 		return answer, err
 	}
 	media := results.Media([]byte(cmp.Or(answer.Get("result").Raw, answer.Raw)))
 	if folder == "" {
-		if len(media) > 0 && !c.Bool("json") {
+		if len(media) > 0 {
 			s.stderr.Println(terminal.Dim("To keep binary content, add --save FOLDER."))
 		}
 		return answer, nil

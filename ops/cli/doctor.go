@@ -111,7 +111,8 @@ func (s *session) serversNamed(names []string) ([]*mcpclient.Server, error) {
 }
 
 func (s *session) checkSetup() (result checkup) {
-	switch current, err := s.service.Config(); {
+	current, err := s.service.Config()
+	switch {
 	case err != nil:
 		result.add(problem, "config", err)
 	case len(current.Servers) == 0:
@@ -119,7 +120,6 @@ func (s *session) checkSetup() (result checkup) {
 	default:
 		result.add(fine, "config", s.configPath)
 	}
-	current, _ := s.service.Config()
 	for _, text := range current.Warnings {
 		result.add(warning, "config", text)
 	}
