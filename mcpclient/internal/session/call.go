@@ -56,24 +56,29 @@ type CallOptions struct {
 // CallTool returns the server's CallToolResult as it was sent. Like all requests, it fails with a *Failure.
 func (s *Session) CallTool(ctx context.Context, options CallOptions, name string, arguments json.RawMessage) ([]byte, error) {
 	c := &call{CallOptions: options, method: methodCallTool, asTask: s.requiresTask(name)}
-	return asError(s.run(ctx, c, func(ctx context.Context, meta mcp.Meta) error {
-		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: meta, Name: name, Arguments: arguments})
+	return asError(s.run(ctx, c, func(ctx context.Context) error {
+		if link := s.directLink(ctx); link != nil {
+			return link.callTool(ctx, c.token, name, arguments)
+		}
+		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: c.meta(), Name: name, Arguments: arguments})
 		return err
 	}))
 }
 
 // ReadResource returns the server's ReadResourceResult as it was sent.
 func (s *Session) ReadResource(ctx context.Context, options CallOptions, uri string) ([]byte, error) {
-	return asError(s.run(ctx, &call{CallOptions: options, method: methodReadResource}, func(ctx context.Context, meta mcp.Meta) error {
-		_, err := s.sdk.ReadResource(ctx, &mcp.ReadResourceParams{Meta: meta, URI: uri})
+	c := &call{CallOptions: options, method: methodReadResource}
+	return asError(s.run(ctx, c, func(ctx context.Context) error {
+		_, err := s.sdk.ReadResource(ctx, &mcp.ReadResourceParams{Meta: c.meta(), URI: uri})
 		return err
 	}))
 }
 
 // GetPrompt returns the server's GetPromptResult as it was sent.
 func (s *Session) GetPrompt(ctx context.Context, options CallOptions, name string, arguments map[string]string) ([]byte, error) {
-	return asError(s.run(ctx, &call{CallOptions: options, method: methodGetPrompt}, func(ctx context.Context, meta mcp.Meta) error {
-		_, err := s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: meta, Name: name, Arguments: arguments})
+	c := &call{CallOptions: options, method: methodGetPrompt}
+	return asError(s.run(ctx, c, func(ctx context.Context) error {
+		_, err := s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: c.meta(), Name: name, Arguments: arguments})
 		return err
 	}))
 }
@@ -108,8 +113,10 @@ func callOf(ctx context.Context) *call {
 	return c
 }
 
-// A sendFunc makes a call's own request through the SDK.
-type sendFunc func(context.Context, mcp.Meta) error
+func (c *call) meta() mcp.Meta { return mcp.Meta{"progressToken": c.token} }
+
+// A sendFunc makes one JSON-RPC request, and returns once that is answered or its context has ended.
+type sendFunc func(context.Context) error
 
 // run follows a call until it has its final result.
 func (s *Session) run(caller context.Context, c *call, send sendFunc) ([]byte, *Failure) {
@@ -175,9 +182,7 @@ func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *Failu
 		extra = object{"task": object{}}
 	}
 	c.inactivity.restart()
-	result, failure := s.request(withExtraParams(c.ctx, extra), c.method, 0, func(ctx context.Context) error {
-		return send(ctx, mcp.Meta{"progressToken": c.token})
-	})
+	result, failure := s.request(withExtraParams(c.ctx, extra), c.method, 0, send)
 	switch {
 	case failure == nil:
 	case failure.RPCCode == codeMissingCapability:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // Progress is a server's report on a running request.
@@ -30,6 +32,8 @@ type exchange struct {
 	outcome    atomic.Pointer[outcome] // nil until the server has answered or the link has failed
 	// cancelSent gets a value once the server has been told that the request is cancelled.
 	cancelSent chan struct{}
+	// isDirect is set, before bind, if the SDK does not know of the request.
+	isDirect bool
 
 	// These are set by bind, under the mutex of exchanges.
 	id     int64
@@ -48,6 +52,16 @@ type exchangeKey struct{}
 func exchangeOf(ctx context.Context) *exchange {
 	e, _ := ctx.Value(exchangeKey{}).(*exchange)
 	return e
+}
+
+// finish stores the outcome. It returns stub, with which the SDK ends its wait, or nil after ending a direct call's.
+func (e *exchange) finish(got *outcome, stub *jsonrpc.Response) jsonrpc.Message {
+	e.outcome.Store(got)
+	if e.isDirect {
+		e.abort(nil)
+		return nil
+	}
+	return stub
 }
 
 // markSent records that the request is leaving. It reports false if the request was withdrawn, and must not be written.
@@ -90,7 +104,7 @@ func (x *exchanges) count() int {
 	return len(x.inFlight)
 }
 
-// bind records the JSON-RPC request that the SDK is about to send for e.
+// bind records the JSON-RPC request that is about to be sent for e.
 func (x *exchanges) bind(e *exchange, id int64, method string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -75,7 +75,7 @@ func finite(number gjson.Result) float64 {
 	return 0
 }
 
-// deliverResponse keeps a response for the request that waits for it, and returns a stub of it for the SDK.
+// deliverResponse keeps a response for the request that waits for it, and returns what the SDK is to see of it.
 func (s *Session) deliverResponse(id int64, m *envelope) jsonrpc.Message {
 	response := &jsonrpc.Response{ID: numericID(id), Result: emptyObject}
 	e, method := s.exchanges.take(id)
@@ -97,21 +97,19 @@ func (s *Session) deliverResponse(id int64, m *envelope) jsonrpc.Message {
 		}
 		if e == nil {
 			s.Log.Note("for no waiting request, the server %v", refusal)
-		} else {
-			e.outcome.Store(&outcome{err: refusal})
+			return response
 		}
-		return response
+		return e.finish(&outcome{err: refusal}, response)
 	}
 	switch {
 	case e == nil:
+		return response
 	case len(m.Result) == 0 || m.Result[0] != '{':
 		response.Error = errRejected
-		e.outcome.Store(&outcome{err: refused("answered with a result that is no object: %s", s.Log.Excerpt(string(m.Result)))})
-	default:
-		response.Result = stubForSDK(method, m.Result)
-		e.outcome.Store(&outcome{result: m.Result})
+		return e.finish(&outcome{err: refused("answered with a result that is no object: %s", s.Log.Excerpt(string(m.Result)))}, response)
 	}
-	return response
+	response.Result = stubForSDK(method, m.Result)
+	return e.finish(&outcome{result: m.Result}, response)
 }
 
 // failUnreadable fails the request that a broken response names, which would otherwise wait for its timeout.
@@ -124,8 +122,8 @@ func (s *Session) failUnreadable(line []byte) jsonrpc.Message {
 	if e == nil {
 		return nil
 	}
-	e.outcome.Store(&outcome{err: errors.New("answered with broken JSON: " + s.Log.Excerpt(string(line)))})
-	return &jsonrpc.Response{ID: numericID(id), Error: errRejected}
+	broken := errors.New("answered with broken JSON: " + s.Log.Excerpt(string(line)))
+	return e.finish(&outcome{err: broken}, &jsonrpc.Response{ID: numericID(id), Error: errRejected})
 }
 
 // readError reads a JSON-RPC error whatever its members' types, once for the SDK and once for the caller.

@@ -16,14 +16,14 @@ import (
 const (
 	methodCancelled = "notifications/cancelled"
 
-	// cancelNoticeTimeout bounds the wait for a cancellation to be written. The SDK sends it in the background, and
+	// cancelNoticeTimeout bounds the wait for a cancellation to be written. It is sent in the background, and
 	// the command line would exit first.
 	cancelNoticeTimeout = 200 * time.Millisecond
 )
 
-// request lets send make one JSON-RPC request through the SDK, and returns the raw result that the link saw come back.
+// request lets send make one JSON-RPC request, and returns the raw result that the link saw come back.
 // It gives up after timeout, unless that is zero.
-func (s *Session) request(caller context.Context, method string, timeout time.Duration, send func(context.Context) error) ([]byte, *Failure) {
+func (s *Session) request(caller context.Context, method string, timeout time.Duration, send sendFunc) ([]byte, *Failure) {
 	ctx, abort := context.WithCancelCause(caller)
 	defer abort(nil)
 	e := &exchange{call: callOf(ctx), abort: abort, inactivity: startInactivityTimer(timeout, abort), cancelSent: make(chan struct{}, 1)}

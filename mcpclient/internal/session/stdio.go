@@ -36,7 +36,8 @@ type stdioLink struct {
 	// outbox feeds the goroutine that writes to stdin, so that a caller can give up on a server that has stopped reading.
 	outbox chan outgoing
 	// stopping is set once we have begun to stop the process, whose exit status is then not worth reporting.
-	stopping atomic.Bool
+	stopping    atomic.Bool
+	directCalls atomic.Int64
 }
 
 // An outgoing is a message that waits to be written.
@@ -101,7 +102,9 @@ func (l *stdioLink) Read(context.Context) (jsonrpc.Message, error) {
 		l.framing.afterLine(junk, len(l.unread) > 0)
 		if len(junk) > 0 {
 			l.output.Line(junk)
-			if response := l.session.failUnreadable(junk); response != nil && err == nil {
+		}
+		if err == nil { // a response that the server's end cut short is better explained by that end
+			if response := l.session.failUnreadable(junk); response != nil {
 				l.unread = append(l.unread, response)
 			}
 		}
@@ -136,6 +139,11 @@ func (l *stdioLink) Write(ctx context.Context, message jsonrpc.Message) error {
 			return nil
 		}
 	}
+	return l.send(ctx, out)
+}
+
+// send queues a message.
+func (l *stdioLink) send(ctx context.Context, out outgoing) error {
 	select {
 	case l.outbox <- out:
 		return nil
