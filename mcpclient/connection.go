@@ -164,6 +164,11 @@ func (c *connection) credentialsChanged() bool {
 	return err == nil && !reflect.DeepEqual(now, c.launch)
 }
 
+// takesCalls reports whether a call has neither the start nor the roots to wait for.
+func (c *connection) takesCalls() bool {
+	return isClosed(c.startDone) && (c.rootsApplied == nil || isClosed(c.rootsApplied))
+}
+
 // awaitStart waits for the start, which goes on for the next caller if this one gives up.
 func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) error {
 	switch err := wait(ctx, c.startDone, timeout); {
@@ -178,10 +183,8 @@ func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) erro
 
 // wait returns nil once done is closed, or why it gave up first. A zero timeout is none.
 func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fault.Error {
-	select {
-	case <-done: // the usual case needs no timer
+	if isClosed(done) { // the usual case needs no timer
 		return nil
-	default:
 	}
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -193,6 +196,15 @@ func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fau
 		return nil
 	case <-ctx.Done():
 		return fault.Interrupted(ctx)
+	}
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
 }
 

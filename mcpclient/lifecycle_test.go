@@ -44,7 +44,7 @@ func TestBeforeSendSeesAnEditThatCameDuringTheStart(t *testing.T) {
 		return counting("tools/call", &calls)(e)
 	})
 	forbidden := errors.New("forbidden")
-	_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(*Catalog) error {
+	_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(*Catalog, bool) error {
 		if server.pool.Current(); !server.Config().AllowsTool("a") {
 			return forbidden
 		}
@@ -69,7 +69,7 @@ func TestAnEditThatBeforeSendAppliesDecidesWhereTheCallGoes(t *testing.T) {
 		server, _ := scripted(t, legacy, func(e exchange) bool {
 			return counting("initialize", &started)(e) || counting("tools/call", &calls)(e)
 		})
-		_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(tools *Catalog) error {
+		_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(tools *Catalog, _ bool) error {
 			if checks.Add(1) == 1 {
 				editEntry(t, server, members)
 			}

@@ -28,14 +28,7 @@ type listing struct {
 	err     error
 }
 
-func (l *listing) finished() bool {
-	select {
-	case <-l.done:
-		return true
-	default:
-		return false
-	}
-}
+func (l *listing) finished() bool { return isClosed(l.done) }
 
 // A lister runs a connection's listings, one at a time.
 type lister struct {

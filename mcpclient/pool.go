@@ -65,9 +65,13 @@ func NewPool(options Options) *Pool {
 // Current applies any edit of the config file and returns the servers. Once it has returned, the Config method of
 // every Server gives the entry in force. It waits for no server, and may be called from RequestOptions.BeforeSend.
 func (p *Pool) Current() View {
+	current, err := p.source.Current() // before the lock, so that requests do not queue for the file system
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	current, err := p.source.Current()
+	if current == p.view.Config && err == p.view.ConfigError {
+		return p.view
+	}
+	current, err = p.source.Current() // a later edit may have been applied meanwhile
 	if current != p.view.Config && p.ctx.Err() == nil {
 		p.view = View{Config: current, Servers: p.reconcile(current)}
 	}

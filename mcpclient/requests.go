@@ -19,8 +19,9 @@ type RequestOptions struct {
 	StartTimeout time.Duration
 	// BeforeSend, unless nil, runs after all waiting and just before each attempt to send a call, a read or a prompt.
 	// If it fails, nothing is sent and its error is returned unchanged. For a tool call, tools is the connection's
-	// latest list, or nil if the server could not be listed. It runs with no lock held.
-	BeforeSend func(tools *Catalog) error
+	// latest list, or nil if the server could not be listed. waited is false if the request is on its first attempt
+	// and found everything ready. It runs with no lock held.
+	BeforeSend func(tools *Catalog, waited bool) error
 	// NeedsToolList makes a tool call wait for a listing that is under way, where an older list would otherwise do.
 	NeedsToolList bool
 	CallOptions
@@ -43,6 +44,8 @@ type refusal struct{ error }
 type attempt struct {
 	*connection
 	options RequestOptions
+	// waited is set if the request has waited for a start, for roots, for a listing or for an earlier attempt.
+	waited bool
 	// sent is set once a call, a read or a prompt has been handed to the session. It stays false for a list, which
 	// is harmless to ask for again.
 	sent bool
@@ -52,7 +55,7 @@ type attempt struct {
 // BeforeSend stopped it by applying an edit of the config.
 func (a *attempt) send(tools *Catalog, request func() ([]byte, error)) ([]byte, error) {
 	if a.options.BeforeSend != nil && !a.stopped.Load() {
-		if err := a.options.BeforeSend(tools); err != nil {
+		if err := a.options.BeforeSend(tools, a.waited); err != nil {
 			return nil, refusal{err}
 		}
 	}
@@ -69,8 +72,8 @@ var errStopped = errors.New("stopped before the request was sent")
 // use runs request on a ready connection. It is the only place that tries again, and only for a request that certainly
 // did not run: once after the server's own failure, and whenever a refresh or an edit took its connection away.
 func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, request func(*attempt) error) error {
-	for resent := false; ; {
-		err := s.try(ctx, options, isCall, request)
+	for resent, isRetry := false, false; ; isRetry = true {
+		err := s.try(ctx, &attempt{options: options, waited: isRetry}, isCall, request)
 		failure, _ := errors.AsType[*session.Failure](err)
 		refused, isRefusal := errors.AsType[refusal](err)
 		switch {
@@ -92,14 +95,14 @@ func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, r
 }
 
 // try makes one attempt, on the current connection.
-func (s *Server) try(ctx context.Context, options RequestOptions, isCall bool, request func(*attempt) error) (err error) {
+func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(*attempt) error) (err error) {
 	c, err := s.acquire(isCall)
 	if err != nil {
 		return err
 	}
 	defer func() { s.release(c, isCall && err == nil) }()
-	a := &attempt{connection: c, options: options}
-	err = c.awaitStart(ctx, options.StartTimeout)
+	a.connection, a.waited = c, a.waited || !c.takesCalls()
+	err = c.awaitStart(ctx, a.options.StartTimeout)
 	isReady := err == nil
 	if isReady {
 		if isCall && c.rootsApplied != nil {
@@ -128,7 +131,7 @@ func (a *attempt) mayHaveRun(err error) bool {
 // CallTool calls a tool, or returns ErrNoSuchTool.
 func (s *Server) CallTool(ctx context.Context, options RequestOptions, name string, arguments json.RawMessage) (result ToolResult, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		tools, err := a.checkTool(ctx, options, name)
+		tools, err := a.checkTool(ctx, name)
 		if err != nil {
 			return err
 		}

@@ -173,15 +173,16 @@ func (l *listing) await(ctx context.Context, options RequestOptions) (*catalog.C
 
 // checkTool returns the list that has a tool, or ErrNoSuchTool if the server certainly lacks it. A server that cannot
 // be listed may still be called, and then the list is nil.
-func (c *connection) checkTool(ctx context.Context, options RequestOptions, name string) (*Catalog, error) {
-	l := c.currentListing()
-	known := c.lister.lastGood.Load()
-	olderWillDo := !options.NeedsToolList && !l.finished() && known != nil && known.Tool(name) != nil
+func (a *attempt) checkTool(ctx context.Context, name string) (*Catalog, error) {
+	l := a.currentListing()
+	a.waited = a.waited || !l.finished()
+	known := a.lister.lastGood.Load()
+	olderWillDo := !a.options.NeedsToolList && !l.finished() && known != nil && known.Tool(name) != nil
 	if olderWillDo && wait(ctx, l.done, relistTimeout) != nil {
 		return known, nil
 	}
 	for again := false; ; again = true {
-		listed, err := l.await(ctx, options)
+		listed, err := l.await(ctx, a.options)
 		switch {
 		case err != nil && !l.finished():
 			return nil, err
@@ -190,6 +191,6 @@ func (c *connection) checkTool(ctx context.Context, options RequestOptions, name
 		case again:
 			return nil, ErrNoSuchTool
 		}
-		l = c.startListing() // not every server announces a new tool
+		l, a.waited = a.startListing(), true // not every server announces a new tool
 	}
 }

@@ -35,10 +35,7 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 	if err != nil {
 		return nil, err
 	}
-	sending := r.newSending(job, server, func(now scope, tools *mcpclient.Catalog) error {
-		return now.checkTool(server, tools, call.tool)
-	})
-	sending.options.NeedsToolList = start.policy(server).needsDefinitions()
+	sending := r.newToolSending(job, start, server, call.tool)
 	if call.beforeSend != nil {
 		sending.forScript(call.beforeSend)
 	}
@@ -104,7 +101,7 @@ func (r *activeRequest) newSending(job *jobs.Job, server *mcpclient.Server, chec
 		return check(now, tools)
 	}
 	s := &sending{options: r.timeouts(server)}
-	s.options.BeforeSend = allowed
+	s.options.BeforeSend = func(tools *mcpclient.Catalog, _ bool) error { return allowed(tools) }
 	s.options.BeforeResend = func() error { return allowed(server.Cached()) }
 	s.options.Principal = r.caller.WorkspaceID
 	s.options.OnProgress = job.ReportProgress
@@ -125,6 +122,22 @@ func (r *activeRequest) newSending(job *jobs.Job, server *mcpclient.Server, chec
 		}
 		return reply, nil
 	}
+	return s
+}
+
+// newToolSending is newSending for a call whose scope was taken just now. If the call then waits for nothing, that
+// scope is still the present one, and decides without another look at the config file.
+func (r *activeRequest) newToolSending(job *jobs.Job, start scope, server *mcpclient.Server, tool string) *sending {
+	check := func(now scope, tools *mcpclient.Catalog) error { return now.checkTool(server, tools, tool) }
+	s := r.newSending(job, server, check)
+	afterWaiting := s.options.BeforeSend
+	s.options.BeforeSend = func(tools *mcpclient.Catalog, waited bool) error {
+		if waited {
+			return afterWaiting(tools, waited)
+		}
+		return check(start, tools)
+	}
+	s.options.NeedsToolList = start.policy(server).needsDefinitions()
 	return s
 }
 

@@ -114,7 +114,9 @@ func (s *sending) forScript(beforeSend func() error) {
 		}
 		return beforeSend()
 	}
-	s.options.BeforeSend = func(tools *mcpclient.Catalog) error { return unlessRefused(plain.BeforeSend(tools)) }
+	s.options.BeforeSend = func(tools *mcpclient.Catalog, waited bool) error {
+		return unlessRefused(plain.BeforeSend(tools, waited))
+	}
 	s.options.BeforeResend = func() error { return unlessRefused(plain.BeforeResend()) }
 	s.options.Ask = func(ctx context.Context, question mcpclient.Question) (mcpclient.Reply, error) {
 		reply, err := plain.Ask(ctx, question)

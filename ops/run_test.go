@@ -42,7 +42,7 @@ func TestAScriptThatOutlastsTheForegroundGoesOnUnderAHandle(t *testing.T) {
 
 func TestAFailedScriptSendsNoFurtherRoundOrReply(t *testing.T) {
 	var s sending
-	s.options.BeforeSend = func(*mcpclient.Catalog) error { return nil }
+	s.options.BeforeSend = func(*mcpclient.Catalog, bool) error { return nil }
 	s.options.BeforeResend = func() error { return nil }
 	s.options.Ask = func(context.Context, mcpclient.Question) (mcpclient.Reply, error) {
 		return mcpclient.Reply{Action: "accept"}, nil
@@ -51,7 +51,7 @@ func TestAFailedScriptSendsNoFurtherRoundOrReply(t *testing.T) {
 	s.forScript(func() error { return failure })
 	for _, failure = range []error{nil, errors.New("the script failed")} {
 		_, askErr := s.options.Ask(t.Context(), mcpclient.Question{})
-		for i, err := range []error{s.options.BeforeSend(nil), s.options.BeforeResend(), askErr} {
+		for i, err := range []error{s.options.BeforeSend(nil, false), s.options.BeforeResend(), askErr} {
 			if !errors.Is(err, failure) {
 				t.Errorf("step %d gave %v, want %v", i, err, failure)
 			}
