@@ -12,7 +12,7 @@ import (
 )
 
 // This file sends the commonest request, a plain tool call on stdio, directly to the link. The SDK adds nothing to
-// such a call, and encoding it twice and decoding its stub is a fifth of the call's work.
+// such a call, but would encode it twice, decode its stub and pass both through more goroutines.
 
 // directIDBase keeps the ids of direct calls apart from the SDK's, which count from 1. It leaves room for servers that
 // hold an id in 32 bits.
