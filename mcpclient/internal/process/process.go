@@ -161,8 +161,10 @@ func openPipes() (ours, theirs stdio, err error) {
 	if err = errors.Join(errs[:]...); err != nil {
 		ours.close()
 		theirs.close()
+		return stdio{}, stdio{}, err
 	}
-	return ours, theirs, err
+	enlargePipe(theirs.out)
+	return ours, theirs, nil
 }
 
 func (s stdio) files() []*os.File { return []*os.File{s.in, s.out, s.err} }
