@@ -10,7 +10,6 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/ops/internal/activity"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -55,23 +54,6 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 		whole.advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer), sending.questionAdvice())
 	}
 	return whole, nil
-}
-
-// record adds a call to the owner's record of activity. whole is nil if the call failed or was refused.
-func (r *activeRequest) record(call toolCall, began time.Time, whole *result, err error) {
-	entry := activity.Entry{
-		Time: began, WorkspaceID: r.caller.WorkspaceID, Server: call.server, Tool: call.tool,
-		Ms: time.Since(began).Milliseconds(), Run: call.run,
-	}
-	switch {
-	case err != nil:
-		entry.Outcome = string(fault.From(err).Code)
-	case whole.isError:
-		entry.Outcome, entry.Bytes = activity.ToolError, len(whole.raw)
-	default:
-		entry.Outcome, entry.Bytes = activity.Done, len(whole.raw)
-	}
-	r.service.activity.Record(entry)
 }
 
 // serverForTool refuses what can be refused without starting a server.

@@ -1,7 +1,7 @@
 // Package testscripts tests the real executable from outside. Each .txtar file is a transcript of one
 // topic, run by github.com/rogpeppe/go-internal/testscript:
 //
-//	go test ./testscripts -run TestScripts/fault-crash -v
+//	go test ./testscripts -run TestScripts/faults/crash -v
 //
 // A script has `queqiao-mcp` and `fixture` (see package fixture) on its PATH, its own config file
 // $WORK/config.json, and its own state folder $STATE. A fixture given `-journal NAME.journal` is known to
@@ -79,7 +79,12 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	build(t)
-	testscript.Run(t, testscript.Params{Dir: ".", Cmds: commands, Setup: setup, RequireUniqueNames: true})
+	for _, folder := range []string{"cli", "faults", "ops"} {
+		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
+			testscript.Run(t, testscript.Params{Dir: folder, Cmds: commands, Setup: setup, RequireUniqueNames: true})
+		})
+	}
 }
 
 // build compiles the product, with the race detector if this test has it.
