@@ -43,7 +43,16 @@ type Config struct {
 	Path     string
 	Servers  []*Server // sorted by name
 	Warnings []string
+
+	Client          Client
+	SaveScripts     bool // a model may save scripts
+	ActivityDetails bool // the activity also records arguments, errors and scripts
+
+	outputFolder *value
 }
+
+// newConfig returns what holds while the file at path is missing or empty.
+func newConfig(path string) *Config { return &Config{Path: path, SaveScripts: true} }
 
 // Server returns the server with this name, or nil.
 func (c *Config) Server(name string) *Server {
@@ -69,6 +78,14 @@ type Server struct {
 	MaxResultBytes int
 	Media          string // auto, inline or file
 
+	// These say that the entry itself has timeoutMs or maxResultBytes, so that Client does not replace the default.
+	SetsTimeout, SetsMaxResultBytes bool
+
+	// ConfirmByChat lets a model's answer approve a call, besides the owner's command or code.
+	ConfirmByChat bool
+	// MisspeltConfirm is an ignored key that resembles confirm, or "". Its author may believe that calls need approval.
+	MisspeltConfirm string
+
 	// Elicitation lets the server ask the user questions.
 	Elicitation bool
 	// PerWorkspace gives each Workspace its own process or connection. ${workspaceFolder} implies it.
@@ -83,6 +100,9 @@ type Server struct {
 	readOnlyForAll bool
 	readOnlyFor    []string // Workspace ids
 	readOnlyTools  []*glob.Pattern
+
+	confirmsChanges bool
+	confirmTools    []*glob.Pattern
 
 	recipe    recipe
 	launchKey string
@@ -102,6 +122,14 @@ func (s *Server) IsReadOnlyFor(workspaceID string) bool {
 
 // IsReadOnlyTool reports whether readOnlyTools vouches for a tool.
 func (s *Server) IsReadOnlyTool(name string) bool { return matchesAny(s.readOnlyTools, name) }
+
+// HasConfirm reports whether any tool of the server can need approval.
+func (s *Server) HasConfirm() bool { return s.confirmsChanges || len(s.confirmTools) > 0 }
+
+// Confirms reports whether a call of a tool needs approval. A tool that a glob names does, even if it is read-only.
+func (s *Server) Confirms(tool string, readOnlyHint bool) bool {
+	return matchesAny(s.confirmTools, tool) || s.confirmsChanges && !readOnlyHint && !s.IsReadOnlyTool(tool)
+}
 
 func matchesAny(patterns []*glob.Pattern, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern *glob.Pattern) bool { return pattern.Match(name) })

@@ -28,45 +28,70 @@ const (
 // DefaultMaxResultBytes is the default of maxResultBytes. It also bounds the answers that belong to no one server.
 const DefaultMaxResultBytes = 50_000
 
+// largestAnswer is the most that maxResultBytes and maxAnswerBytes can allow.
+const largestAnswer = 6_000_000
+
 // An entry is a Server while it is being read, with the reader that collects its mistakes.
 type entry struct {
 	reader
 	*Server
 }
 
-// serverKeys says how each key of an entry is read.
-var serverKeys = map[string]func(*entry, *jsonc.Node){
-	"transport": (*entry).transport,
-	"type":      (*entry).transport,
-	"command":   func(e *entry, n *jsonc.Node) { e.recipe.Command = e.command(n) },
-	"args":      func(e *entry, n *jsonc.Node) { e.recipe.Args = list(&e.reader, n, e.value) },
-	"cwd":       func(e *entry, n *jsonc.Node) { e.recipe.Cwd = e.path(n) },
-	"env":       func(e *entry, n *jsonc.Node) { e.recipe.Env = e.environment(n) },
-	"url":       func(e *entry, n *jsonc.Node) { e.recipe.URL = e.url(n) },
-	"headers":   func(e *entry, n *jsonc.Node) { e.recipe.Headers = e.headers(n) },
-	"oauth":     func(e *entry, n *jsonc.Node) { e.recipe.OAuth = e.oauth(n) },
-
-	"enabled":        (*entry).enabled,
-	"disabled":       (*entry).enabled,
-	"timeoutMs":      func(e *entry, n *jsonc.Node) { e.Timeout = e.milliseconds(n, MinTimeout, MaxTimeout) },
-	"idleTimeoutMs":  func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) },
-	"includeTools":   func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) },
-	"excludeTools":   func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.pattern) },
-	"workspaces":     (*entry).workspaceIDs,
-	"maxResultBytes": func(e *entry, n *jsonc.Node) { e.MaxResultBytes = e.integer(n, 1, 6_000_000) },
-	"media":          func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") },
-	"description":    func(e *entry, n *jsonc.Node) { e.Description = e.text(n) },
-
-	"roots":         (*entry).roots,
-	"elicitation":   func(e *entry, n *jsonc.Node) { e.Elicitation = e.lenientBoolean(n) },
-	"perWorkspace":  func(e *entry, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) },
-	"pinned":        func(e *entry, n *jsonc.Node) { e.Pinned = e.lenientBoolean(n) },
-	"readOnly":      (*entry).readOnly,
-	"readOnlyTools": func(e *entry, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) },
+// A serverKey says how one key of an entry is read.
+type serverKey struct {
+	read   func(*entry, *jsonc.Node)
+	traits trait
 }
 
-// policyKeys are the keys for which null is a mistake, because it could mean all or none. Elsewhere it means absent.
-var policyKeys = []string{"enabled", "includeTools", "workspaces", "readOnly"}
+type trait int
+
+const (
+	// lenient marks a key that was added after files of this version were in use, as every new key is. What only
+	// resembles it must not stop a server that worked before, so that gets a warning instead of an error.
+	lenient trait = 1 << iota
+	// refusesNull marks a key whose null could mean all or none. Elsewhere null means absent.
+	refusesNull
+	// takesWorkspaceFolder marks a key that may hold ${workspaceFolder}.
+	takesWorkspaceFolder
+)
+
+func (k serverKey) is(t trait) bool { return k.traits&t != 0 }
+
+var serverKeys = map[string]serverKey{
+	"transport": {(*entry).transport, 0},
+	"type":      {(*entry).transport, 0},
+	"command":   {func(e *entry, n *jsonc.Node) { e.recipe.Command = e.command(n) }, 0},
+	"args":      {func(e *entry, n *jsonc.Node) { e.recipe.Args = list(&e.reader, n, e.value) }, takesWorkspaceFolder},
+	"cwd":       {func(e *entry, n *jsonc.Node) { e.recipe.Cwd = e.path(n) }, takesWorkspaceFolder},
+	"env":       {func(e *entry, n *jsonc.Node) { e.recipe.Env = e.environment(n) }, takesWorkspaceFolder},
+	"url":       {func(e *entry, n *jsonc.Node) { e.recipe.URL = e.url(n) }, 0},
+	"headers":   {func(e *entry, n *jsonc.Node) { e.recipe.Headers = e.headers(n) }, 0},
+	"oauth":     {func(e *entry, n *jsonc.Node) { e.recipe.OAuth = e.oauth(n) }, 0},
+
+	"enabled":  {(*entry).enabled, refusesNull},
+	"disabled": {(*entry).enabled, 0},
+	"timeoutMs": {func(e *entry, n *jsonc.Node) {
+		e.Timeout, e.SetsTimeout = e.milliseconds(n, MinTimeout, MaxTimeout), true
+	}, 0},
+	"idleTimeoutMs": {func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) }, 0},
+	"includeTools":  {func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) }, refusesNull},
+	"excludeTools":  {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.pattern) }, 0},
+	"workspaces":    {(*entry).workspaceIDs, refusesNull},
+	"maxResultBytes": {func(e *entry, n *jsonc.Node) {
+		e.MaxResultBytes, e.SetsMaxResultBytes = e.integer(n, 1, largestAnswer), true
+	}, 0},
+	"media":       {func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") }, 0},
+	"description": {func(e *entry, n *jsonc.Node) { e.Description = e.text(n) }, 0},
+
+	"roots":         {(*entry).roots, lenient | takesWorkspaceFolder},
+	"elicitation":   {func(e *entry, n *jsonc.Node) { e.Elicitation = e.lenientBoolean(n) }, lenient},
+	"perWorkspace":  {func(e *entry, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) }, lenient},
+	"pinned":        {func(e *entry, n *jsonc.Node) { e.Pinned = e.lenientBoolean(n) }, lenient},
+	"readOnly":      {(*entry).readOnly, lenient | refusesNull},
+	"readOnlyTools": {func(e *entry, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) }, lenient},
+	"confirm":       {(*entry).confirm, lenient | refusesNull},
+	"confirmBy":     {(*entry).confirmBy, lenient},
+}
 
 // readServer reads one entry. It always returns a Server, whose Err holds the first mistake.
 func readServer(config *Config, n *jsonc.Node) *Server {
@@ -80,12 +105,13 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 		e.failKey(n, "a whole block was pasted in the place of one server. Move its entries up one level.")
 	}
 	for _, member := range e.members(n, `{"command": "npx", "args": […]} or {"url": "https://…"}`) {
-		e.allowsWorkspaceFolder = slices.Contains(workspaceFolderKeys, member.Key)
-		switch read := serverKeys[member.Key]; {
-		case read == nil:
+		key, known := serverKeys[member.Key]
+		e.allowsWorkspaceFolder = key.is(takesWorkspaceFolder)
+		switch {
+		case !known:
 			e.unknownServerKey(member)
-		case member.Kind != jsonc.Null || slices.Contains(policyKeys, member.Key):
-			read(e, member)
+		case member.Kind != jsonc.Null || key.is(refusesNull):
+			key.read(e, member)
 		}
 	}
 	e.inferTransport(n)
@@ -105,8 +131,13 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 // unknownServerKey handles a key that we do not know. A misspelt "workspaces" still hides the entry from other
 // Workspaces, which must not learn of it from its error.
 func (e *entry) unknownServerKey(n *jsonc.Node) {
-	if e.unknownKey(n, slices.Collect(maps.Keys(serverKeys))) == "workspaces" {
+	all := slices.Collect(maps.Keys(serverKeys))
+	strict := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return serverKeys[name].is(lenient) })
+	switch meant := e.unknownKey(n, strict, all); {
+	case meant == "workspaces":
 		e.workspaceIDs(n)
+	case meant == "confirm", meant == "confirmBy" && n.Kind != jsonc.String:
+		e.MisspeltConfirm = n.Key
 	}
 }
 
@@ -153,6 +184,25 @@ func (e *entry) readOnly(n *jsonc.Node) {
 	}
 }
 
+func (e *entry) confirm(n *jsonc.Node) {
+	switch n.Kind {
+	case jsonc.Bool:
+		e.confirmsChanges = e.boolean(n)
+	case jsonc.List:
+		e.confirmTools = list(&e.reader, n, e.pattern)
+	default:
+		e.fail(n, `this must be true, false or a list of tools, not %s. Write it like true or ["delete_*"].`, n.Kind)
+	}
+}
+
+// confirmBy ignores a value that it does not know, which leaves the stricter choice in force.
+func (e *entry) confirmBy(n *jsonc.Node) {
+	e.ConfirmByChat = n.Text == "chat"
+	if !e.ConfirmByChat && n.Text != "owner" {
+		e.warn(n, `this key is ignored, because it is not "owner" or "chat".`)
+	}
+}
+
 // enabled reads the key "enabled" or its opposite, "disabled".
 func (e *entry) enabled(n *jsonc.Node) {
 	enabled := e.boolean(n) == (n.Key == "enabled")
@@ -160,10 +210,6 @@ func (e *entry) enabled(n *jsonc.Node) {
 		e.failKey(n, `this contradicts "enabled". Remove one of the two.`)
 	}
 	e.Enabled = enabled || n.Kind != jsonc.Bool // a mistake should show as one, not as a disabled server
-}
-
-func (e *entry) milliseconds(n *jsonc.Node, low, high time.Duration) time.Duration {
-	return time.Duration(e.integer(n, int(low.Milliseconds()), int(high.Milliseconds()))) * time.Millisecond
 }
 
 func (e *entry) pattern(n *jsonc.Node) *glob.Pattern {

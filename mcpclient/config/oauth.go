@@ -65,7 +65,7 @@ func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 		case "assumePkce":
 			o.Settings.AssumePKCE = e.boolean(member)
 		default:
-			e.unknownKey(member, strictOAuthKeys)
+			e.unknownKey(member, strictOAuthKeys, strictOAuthKeys)
 		}
 	}
 	if redirect, ok := parseURL(o.Settings.RedirectURI); ok && redirect.Port() != "" &&

@@ -30,7 +30,7 @@ func CheckEntry(name string, entry []byte) *fault.Error {
 
 // parse is Parse, and also reports whether the text holds nothing but space and comments.
 func parse(path, text string) (config *Config, blank bool, _ *fault.Error) {
-	config = &Config{Path: path}
+	config = newConfig(path)
 	root, err := jsonc.Parse(text)
 	switch {
 	case err != nil:
@@ -63,7 +63,11 @@ func (r *reader) topLevel(root *jsonc.Node) (entries []*jsonc.Node) {
 			r.version(member)
 		case "$schema":
 		default:
-			r.unknownAtTop(member)
+			if read := settings[member.Key]; read != nil && !holdsServers(member) {
+				r.setting(member, read)
+			} else {
+				r.unknownAtTop(member)
+			}
 		}
 	}
 	return entries
@@ -84,21 +88,27 @@ func (r *reader) version(n *jsonc.Node) {
 // unknownAtTop handles an unknown key at the top of the file. It is a mistake if ignoring it would lose a server or a
 // restriction, and otherwise gets a warning.
 func (r *reader) unknownAtTop(n *jsonc.Node) {
-	holdsServers := n.Get("servers") != nil || n.Get("mcpServers") != nil || slices.ContainsFunc(n.Members(), isEntry)
+	key, belongsInEntry := serverKeys[n.Key]
 	switch {
 	case isComment(n.Key):
 	case isEntry(n):
 		r.failKey(n, `this server stands outside "servers". Move it there: {"servers": {"NAME": {…}}}.`)
-	case serverKeys[n.Key] != nil && n.Key != "description" && !slices.Contains(lenientKeys, n.Key), restricts(n):
+	case belongsInEntry && n.Key != "description" && !key.is(lenient), restricts(n):
 		r.failKey(n, `this key has no effect at the top of the file. Move it into a server's entry under "servers", or remove it.`)
-	case holdsServers, len(suggest.Nearest(n.Key, []string{"servers", "mcpServers"})) > 0 && n.Kind == jsonc.Object:
+	case holdsServers(n), len(suggest.Nearest(n.Key, []string{"servers", "mcpServers"})) > 0 && n.Kind == jsonc.Object:
 		r.failKey(n, `servers are not read from this key. Put them under "servers", at the top of the file.`)
+	case key.is(lenient):
+		r.warn(n, `this key is ignored at the top of the file. Move it into a server's entry under "servers".`)
 	default:
-		r.warn(n, ignored)
+		r.warnOfUnused(n, slices.Collect(maps.Keys(settings)))
 	}
 }
 
 func isEntry(n *jsonc.Node) bool { return n.Get("command") != nil || n.Get("url") != nil }
+
+func holdsServers(n *jsonc.Node) bool {
+	return isEntry(n) || n.Get("servers") != nil || n.Get("mcpServers") != nil || slices.ContainsFunc(n.Members(), isEntry)
+}
 
 // readServers reads the entries and sorts them by name. A name that comes twice is a mistake of that server.
 func readServers(config *Config, entries []*jsonc.Node) []*Server {

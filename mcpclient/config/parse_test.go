@@ -50,10 +50,11 @@ func TestSettings(t *testing.T) {
 		`"command": "x", "disabled": false, "enabled": true`:                    func(*Server) {},
 		`"command": "x", "disabled": true`:                                      func(s *Server) { s.Enabled = false },
 		`"command": "x", "enabled": false`:                                      func(s *Server) { s.Enabled = false },
-		`"command": "x", "timeoutMs": 1.2e5, "idleTimeoutMs": 250`:              func(s *Server) { s.Timeout, s.IdleTimeout = 2*time.Minute, time.Second/4 },
-		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.Media = 6_000_000, "file" },
+		`"command": "x", "timeoutMs": 1.2e5, "idleTimeoutMs": 250`:              func(s *Server) { s.Timeout, s.SetsTimeout, s.IdleTimeout = 2*time.Minute, true, time.Second/4 },
+		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.SetsMaxResultBytes, s.Media = 6_000_000, true, "file" },
 		`"command": "x", "description": "鹊桥"`:                                   func(s *Server) { s.Description = "鹊桥" },
 		`"command": "x", "elicitation": true, "pinned": true`:                   func(s *Server) { s.Elicitation, s.Pinned = true, true },
+		`"command": "x", "confirm": true, "confirmBy": "chat"`:                  func(s *Server) { s.ConfirmByChat = true },
 		`"command": "x", "perWorkspace": true`:                                  func(s *Server) { s.PerWorkspace = true },
 		`"command": "x", "roots": ["${workspaceFolder}"]`:                       func(s *Server) { s.PerWorkspace = true },
 		`"url": "https://h/mcp"`:                                                func(s *Server) { s.Transport = StreamableHTTP },
@@ -208,6 +209,10 @@ var entryMistakes = map[string]string{
 	`"s": {"command": "x", "perWorkspace": ‸"yes"}`:                              "true or false",
 	`"s": {"command": "x", "readOnly": ‸"w1"}`:                                   "list of Workspace ids",
 	`"s": {"command": "x", "readOnly": ‸null}`:                                   "list of Workspace ids",
+	`"s": {"command": "x", "confirm": ‸"true"}`:                                  "list of tools",
+	`"s": {"command": "x", "confirm": ‸null}`:                                    "list of tools",
+	`"s": {"command": "x", "confirm": [‸"a["]}`:                                  "valid pattern",
+	`"s": {"command": "x", ‸"confirmTools": ["a"]}`:                              `"confirm"`,
 	`"s": {"command": "x", ‸"readonly": true}`:                                   `Did you mean "readOnly"?`,
 	`"s": {"command": "x", ‸"read_only_tools": ["a"]}`:                           `Did you mean "readOnlyTools"?`,
 	`"s": {"command": "x", ‸"per_workspace": true}`:                              `Did you mean "perWorkspace"?`,
@@ -279,6 +284,29 @@ func TestReadOnly(t *testing.T) {
 	}
 }
 
+func TestConfirm(t *testing.T) {
+	for value, want := range map[string][4]bool{
+		`false`: {}, `[]`: {}, `true`: {true, true, false, false}, `["get_*"]`: {true, false, false, true}, `["*"]`: {true, true, true, true},
+	} {
+		s := serverIn(t, ".", `"command": "x", "readOnlyTools": ["get_*"], "confirm": `+value)
+		if got := [4]bool{s.HasConfirm(), s.Confirms("rm", false), s.Confirms("ls", true), s.Confirms("get_a", false)}; got != want {
+			t.Errorf("%s: got %v, want %v", value, got, want)
+		}
+	}
+}
+
+func TestNearMissesOfConfirm(t *testing.T) {
+	for member, want := range map[string]string{
+		`"Confirm": true`: "Confirm", `"confrim": ["a"]`: "confrim", `"requireConfirmation": true`: "requireConfirmation",
+		`"confirmOnly": ["a"]`: "confirmOnly", `"confirm_by": "chat"`: "", `"confirmBy": "Chat"`: "", `"config": {}`: "",
+	} {
+		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
+		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || s.ConfirmByChat || s.MisspeltConfirm != want || len(config.Warnings) != 1 {
+			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
+		}
+	}
+}
+
 func TestPolicy(t *testing.T) {
 	for members, want := range map[string]string{
 		``:                   "get_a get.b/c Get_a rm w1 w2",
@@ -308,7 +336,7 @@ func TestPolicy(t *testing.T) {
 func TestLaunchKey(t *testing.T) {
 	groups := [][]string{
 		{`"command": "x"`, `"type": "stdio", "command": "x", "args": [], "timeoutMs": 500, "excludeTools": ["a"], "description": "d",
-			"readOnly": true, "readOnlyTools": ["a"], "pinned": true, "elicitation": false`},
+			"readOnly": true, "readOnlyTools": ["a"], "pinned": true, "elicitation": false, "confirm": true, "confirmBy": "chat"`},
 		{`"command": "x", "elicitation": true`},
 		{`"command": "x", "perWorkspace": true`},
 		{`"command": "x", "roots": []`},

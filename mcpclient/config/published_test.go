@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tailscale/hujson"
 )
@@ -42,9 +43,14 @@ func loadSchema(t *testing.T) (schema *jsonschema.Schema, validate func(text str
 func TestSchemaAndManualHaveEveryKey(t *testing.T) {
 	schema, _ := loadSchema(t)
 	manual := readProjectFile(t, "docs/configuration.md")
-	for name, keys := range map[string][]string{"server": slices.Sorted(maps.Keys(serverKeys)), "oauth": slices.Sorted(slices.Values(oauthKeys))} {
-		if diff := cmp.Diff(keys, slices.Sorted(maps.Keys(schema.Defs[name].Properties))); diff != "" {
-			t.Errorf("keys of %s:\n%s", name, diff)
+	for object, keys := range map[*jsonschema.Schema][]string{
+		schema:                append(slices.Collect(maps.Keys(settings)), "$schema", "version", "servers", "mcpServers"),
+		schema.Defs["client"]: slices.Collect(maps.Keys(clientKeys)),
+		schema.Defs["server"]: slices.Collect(maps.Keys(serverKeys)),
+		schema.Defs["oauth"]:  oauthKeys,
+	} {
+		if diff := cmp.Diff(slices.Sorted(slices.Values(keys)), slices.Sorted(maps.Keys(object.Properties))); diff != "" {
+			t.Errorf("the keys of the code and of the schema differ:\n%s", diff)
 		}
 		for _, key := range keys {
 			if !strings.Contains(manual, "`"+key+"`") {
@@ -61,7 +67,10 @@ func TestSchemaAgreesWithTheCode(t *testing.T) {
 		for key, property := range properties {
 			values := append([]any{[]any{[]any{}}}, property.Enum...)
 			if property.Minimum != nil {
-				values = append(values, *property.Minimum-1, *property.Minimum, *property.Maximum, *property.Maximum+1, *property.Minimum+0.5)
+				values = append(values, *property.Minimum-1, *property.Minimum, *property.Minimum+0.5)
+			}
+			if property.Maximum != nil {
+				values = append(values, *property.Maximum, *property.Maximum+1)
 			}
 			for _, value := range values {
 				encoded, _ := json.Marshal(value)
@@ -78,8 +87,17 @@ func TestSchemaAgreesWithTheCode(t *testing.T) {
 		`{"value": 1}`, `{"value": "a", "env": "A"}`, `{"prefix": "a"}`} {
 		cases = append(cases, `"command": "x", "env": {"A": `+value+`}`, `"command": "x", "args": [`+value+`]`)
 	}
-	for _, members := range append(cases, ``, `"command": "x", "url": "http://h"`, `"command": "x", "_comment": 1`) {
-		text := `{"servers": {"s": {` + members + `}}}`
+	cases = append(cases, ``, `"command": "x", "url": "http://h"`, `"command": "x", "_comment": 1`)
+	for i, members := range cases {
+		cases[i] = `"servers": {"s": {` + members + `}}`
+	}
+	const server = `"servers": {"s": {"command": "x"}}, `
+	probe(server+`"client": {%q: %s}`, schema.Defs["client"].Properties)
+	for key := range settings {
+		probe(server+`%q: %s`, map[string]*jsonschema.Schema{key: {Enum: []any{"", "chatgpt", "details", true, 1, map[string]any{}}}})
+	}
+	for _, members := range cases {
+		text := `{` + members + `}`
 		bySchema, byCode := validate(text), mustParse(t, "config.json", text)
 		if mistake := byCode.Server("s").Err; (bySchema == nil) != (mistake == nil && len(byCode.Warnings) == 0) {
 			t.Errorf("%s\nschema: %v\ncode: %v %q", members, bySchema, mistake, byCode.Warnings)
@@ -96,7 +114,8 @@ func TestSchemaHasTheDefaults(t *testing.T) {
 			fmt.Fprintf(&members, ", %q: %s", key, property.Default)
 		}
 	}
-	if diff := cmp.Diff(serverIn(t, ".", `"command": "x"`), serverIn(t, ".", members.String()), cmp.AllowUnexported(Server{}), ignoreRecipe); diff != "" {
+	if diff := cmp.Diff(serverIn(t, ".", `"command": "x"`), serverIn(t, ".", members.String()), cmp.AllowUnexported(Server{}), ignoreRecipe,
+		cmpopts.IgnoreFields(Server{}, "SetsTimeout", "SetsMaxResultBytes")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/fault"
@@ -42,12 +43,17 @@ type reader struct {
 	config *Config
 	err    *fault.Error
 
+	onlyWarns             bool // the mistake is also a warning, because the caller will drop it
 	allowsWorkspaceFolder bool // in the key that is being read
 	usesWorkspaceFolder   bool // anywhere so far
 }
 
 func (r *reader) failAt(n *jsonc.Node, at jsonc.Position, format string, args ...any) {
-	if r.err == nil {
+	switch {
+	case r.onlyWarns && r.err == nil:
+		r.warn(n, "this key is ignored: "+fmt.Sprintf(format, args...))
+		fallthrough
+	case r.err == nil:
 		r.err = place{r.config.Path, n, at}.mistake(format, args...)
 	}
 }
@@ -117,6 +123,10 @@ func (r *reader) integer(n *jsonc.Node, low, high int) int {
 		return low
 	}
 	return int(number)
+}
+
+func (r *reader) milliseconds(n *jsonc.Node, low, high time.Duration) time.Duration {
+	return time.Duration(r.integer(n, int(low.Milliseconds()), int(high.Milliseconds()))) * time.Millisecond
 }
 
 func (r *reader) choice(n *jsonc.Node, choices ...string) string {

@@ -15,12 +15,9 @@ const ignored = "this key is not used, and is ignored."
 // fold returns them.
 var (
 	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
-	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl"}
+	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl",
+		"conf", "config", "configs"}
 )
-
-// lenientKeys were added after files of this version were already in use. A key that only resembles one of them must
-// not stop a server that worked before, so it gets a warning where other misspellings get an error.
-var lenientKeys = []string{"roots", "elicitation", "perWorkspace", "pinned", "readOnly", "readOnlyTools"}
 
 // restrictingWords mark a key by which another client limits what a server may do.
 var restrictingWords = []string{
@@ -65,8 +62,9 @@ func restrictsNothing(n *jsonc.Node) bool {
 	return false
 }
 
-// unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant.
-func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
+// unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant. strict are
+// those of the known keys whose misspelling is an error.
+func (r *reader) unknownKey(n *jsonc.Node, strict, known []string) (meant string) {
 	key := fold(n.Key)
 	switch {
 	case isComment(n.Key):
@@ -78,7 +76,7 @@ func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
 		r.warn(n, ignored)
 		return ""
 	}
-	meant = probablyMeant(n.Key, known)
+	meant = probablyMeant(n.Key, strict, known)
 	// A misspelling of includeTools, excludeTools or readOnlyTools is not another client's list.
 	isOthersToolList := strings.Contains(key, "tool") && !containsAny(key, []string{"clu", "readonly"})
 	switch {
@@ -86,28 +84,33 @@ func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
 		r.failKey(n, `files of variables are not read. Name each variable under "env", as {"env": "NAME"} or {"file": "PATH"}.`)
 	case restricts(n) && (meant == "" || isOthersToolList):
 		r.failKey(n, `this key seems to restrict the server, and would not be enforced. `+
-			`Say it with "includeTools", "excludeTools", "workspaces" or "enabled", or remove it.`)
-	case slices.Contains(lenientKeys, meant) && !restricts(n):
-		r.warn(n, fmt.Sprintf("%s Did you mean %q?", ignored, meant))
-	case meant != "":
+			`Say it with "includeTools", "excludeTools", "confirm", "workspaces" or "enabled", or remove it.`)
+	case restricts(n) || slices.Contains(strict, meant):
 		r.failKey(n, "there is no such key. Did you mean %q? Correct it, or remove it.", meant)
 	default:
-		r.warn(n, ignored)
+		r.warnOfUnused(n, known)
 	}
 	return meant
 }
 
+// warnOfUnused warns that a key is ignored, and names the known one that it resembles.
+func (r *reader) warnOfUnused(n *jsonc.Node, known []string) {
+	text := ignored
+	if nearest := suggest.Nearest(n.Key, known); len(nearest) > 0 {
+		text += fmt.Sprintf(" Did you mean %q?", nearest[0])
+	}
+	r.warn(n, text)
+}
+
 // probablyMeant returns the known key that a wrong one resembles, or "". A strict key wins over a lenient one, unless
 // the wrong key differs from the lenient one only in case and separators.
-func probablyMeant(wrong string, known []string) string {
-	isLenient := func(key string) bool { return slices.Contains(lenientKeys, key) }
+func probablyMeant(wrong string, strict, known []string) string {
 	nearest := suggest.Nearest(wrong, known)
 	if len(nearest) == 0 {
 		return ""
 	}
-	strict := suggest.Nearest(wrong, slices.DeleteFunc(slices.Clone(known), isLenient))
-	if len(strict) > 0 && fold(nearest[0]) != fold(wrong) {
-		return strict[0]
+	if nearestStrict := suggest.Nearest(wrong, strict); len(nearestStrict) > 0 && fold(nearest[0]) != fold(wrong) {
+		return nearestStrict[0]
 	}
 	return nearest[0]
 }

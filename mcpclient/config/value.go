@@ -161,9 +161,6 @@ func (r *reader) template(n *jsonc.Node) *value {
 	return v
 }
 
-// workspaceFolderKeys are the keys of an entry that may hold ${workspaceFolder}.
-var workspaceFolderKeys = []string{"roots", "cwd", "args", "env"}
-
 // editorVariables are VS Code's. Of these we know only a plain ${workspaceFolder}.
 var editorVariables = []string{"workspaceFolder", "workspaceFolderBasename", "workspaceRoot", "userHome", "pathSeparator"}
 
@@ -173,7 +170,7 @@ func (r *reader) variable(n *jsonc.Node, inside string, closed bool) part {
 	switch kind, _, _ := strings.Cut(inside, ":"); {
 	case closed && inside == "workspaceFolder":
 		if !r.allowsWorkspaceFolder {
-			r.fail(n, `${workspaceFolder} works only in "roots", "cwd", "args" and "env". Write the path itself here.`)
+			r.fail(n, `${workspaceFolder} works only in "roots", "cwd", "args", "env" and "outputFolder". Write the path itself here.`)
 		}
 		r.usesWorkspaceFolder = true
 		return part{Variable: inside, IsWorkspaceFolder: true}
