@@ -23,3 +23,15 @@ func (r *activeRequest) record(call toolCall, began time.Time, whole *result, er
 	}
 	r.service.activity.Record(entry)
 }
+
+// recordFile adds a script's writeFile to the record. name is the one that the script gave.
+func (r *activeRequest) recordFile(run, name string, size int, began time.Time, err error) {
+	entry := activity.Entry{
+		Time: began, WorkspaceID: r.caller.WorkspaceID, Tool: "writeFile", Outcome: activity.Done,
+		Ms: time.Since(began).Milliseconds(), Bytes: size, Run: run,
+	}
+	if err != nil {
+		entry.Outcome, entry.Bytes = string(fault.From(err).Code), 0
+	}
+	r.service.activity.Record(entry)
+}

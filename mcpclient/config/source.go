@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/state"
 )
 
 // renameGap is how long a file may be missing while an editor saves it by moving the old one away first.
@@ -18,9 +17,8 @@ const renameGap = 50 * time.Millisecond
 
 // A Source follows the config file. It is safe for concurrent use.
 type Source struct {
-	path    string
-	reading sync.Mutex // held while the file is read again
-	last    atomic.Pointer[snapshot]
+	path string
+	file state.FileCache[snapshot]
 }
 
 // A snapshot is the outcome of one reading of the file.
@@ -28,34 +26,10 @@ type snapshot struct {
 	config *Config
 	err    *fault.Error
 	data   []byte // nil if no file was read
-	stamp  stamp
-	// stampReliable says that any later change to the file will change its stamp, so that comparing stamps is enough.
-	stampReliable bool
-}
-
-// A stamp is what one stat says about a file's content. It is zero for a missing file.
-type stamp struct {
-	identity          uint64
-	size              int64
-	modified, changed int64 // nanoseconds since 1970
-}
-
-// isRecent reports whether another write could still fall within the same tick of the file system's clock.
-func (s stamp) isRecent() bool {
-	tick := 50 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 {
-		tick = 2 * time.Second // FAT, HFS+ and some network drives keep no fractions
-	}
-	return time.Since(time.Unix(0, s.changed)).Abs() < tick
 }
 
 // NewSource returns a Source for the file at path, without reading it yet.
-func NewSource(path string) *Source {
-	path = paths.Absolute(path)
-	source := &Source{path: path}
-	source.last.Store(&snapshot{config: &Config{Path: path}})
-	return source
-}
+func NewSource(path string) *Source { return &Source{path: paths.Absolute(path)} }
 
 // Path returns the file's absolute path.
 func (s *Source) Path() string { return s.path }
@@ -63,25 +37,23 @@ func (s *Source) Path() string { return s.path }
 // Current returns the config in force, never nil. While the file stays the same it costs one stat and returns the
 // same pointer. If the file cannot be read or parsed, it returns the last good Config (at first an empty one) and why.
 func (s *Source) Current() (*Config, *fault.Error) {
-	now := s.last.Load()
-	if !now.stampReliable || now.stamp != stampOf(s.path) {
-		s.reading.Lock()
-		defer s.reading.Unlock()
-		now = s.reread(s.last.Load())
-		s.last.Store(now)
-	}
+	now, _ := s.file.Get(s.path, s.read) // the snapshot has the error in the user's words
 	return now.config, now.err
 }
 
-// reread reads the file again. The last config stays in force unless the file parses or is gone.
-func (s *Source) reread(last *snapshot) *snapshot {
+// read keeps the last config in force unless the file parses or is gone. Its error is one that may pass, as when
+// another program holds the file.
+func (s *Source) read(last snapshot) (snapshot, error) {
+	if last.config == nil {
+		last.config = &Config{Path: s.path}
+	}
 	hadServers := len(last.config.Servers) > 0
-	next, err := s.read()
+	data, err := jsonc.ReadFile(s.path, MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) && hadServers {
 		time.Sleep(renameGap)
-		next, err = s.read()
+		data, err = jsonc.ReadFile(s.path, MaxFileBytes)
 	}
-	next.config = last.config
+	next := snapshot{config: last.config, data: data}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if last.data != nil || hadServers {
@@ -90,22 +62,13 @@ func (s *Source) reread(last *snapshot) *snapshot {
 	case err != nil:
 		next.err = fault.New(fault.ConfigInvalid,
 			"cannot read the config file %s: %v. Mend that, or name another file in QUEQIAO_MCP_CONFIG.", s.path, err)
-		next.stampReliable = false // the cause may pass, as when another program holds the file
-	case last.data != nil && bytes.Equal(next.data, last.data):
+		return next, err
+	case last.data != nil && bytes.Equal(data, last.data):
 		next.err = last.err
 	default:
-		next.parse(jsonc.Decode(next.data))
+		next.parse(jsonc.Decode(data))
 	}
-	return next
-}
-
-// read returns a snapshot that is not parsed yet. It takes the stamp first, so that the next call notices a write that
-// happens during the read.
-func (s *Source) read() (next *snapshot, err error) {
-	next = &snapshot{stamp: stampOf(s.path)}
-	next.stampReliable = !next.stamp.isRecent()
-	next.data, err = jsonc.ReadFile(s.path, MaxFileBytes)
-	return next, err
+	return next, nil
 }
 
 // parse replaces the snapshot's config, unless the text is broken or looks half-saved.

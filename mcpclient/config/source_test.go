@@ -91,33 +91,6 @@ func TestSourceSeesEditsOfOneSizeWithinOneTick(t *testing.T) {
 	}
 }
 
-func TestSettledFileIsNotReadUntilItChanges(t *testing.T) {
-	source, path := newTestSource(t)
-	write(t, path, fileWith("a"))
-	for !source.last.Load().stampReliable { // until the file system's clock has ticked
-		wantCurrent(t, source, "a", "")
-	}
-	settled := source.last.Load()
-	if wantCurrent(t, source, "a", ""); source.last.Load() != settled {
-		t.Error("an unchanged file was read again")
-	}
-	write(t, path, fileWith("b"))
-	wantCurrent(t, source, "b", "")
-}
-
-func TestRecentStamps(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // its clock starts on a whole second
-		for age, want := range map[time.Duration]bool{
-			time.Millisecond: true, -time.Millisecond: true, 500 * time.Millisecond: false,
-			time.Second: true, 3 * time.Second: false, -time.Hour: false,
-		} {
-			if got := (stamp{changed: time.Now().Add(-age).UnixNano()}).isRecent(); got != want {
-				t.Errorf("a stamp that is %v old: got %v", age, got)
-			}
-		}
-	})
-}
-
 func TestSourceWaitsOutASaveByRenaming(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		source, path := newTestSource(t)

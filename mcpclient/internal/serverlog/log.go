@@ -4,8 +4,6 @@ package serverlog
 import (
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -29,17 +27,16 @@ func Files(dir state.Dir, server string) (older, current string) {
 // A Log belongs to one server, over all of its starts. It is safe for concurrent use.
 type Log struct {
 	secrets
-	server         string
-	older, current string     // the paths of its files
-	trace          io.Writer  // nil unless tracing is on
-	fileMu         sync.Mutex // keeps a write and a rotation apart
+	server string
+	files  state.Log
+	trace  io.Writer  // nil unless tracing is on
+	fileMu sync.Mutex // keeps a write and a rotation apart
 }
 
 // New returns a server's log. trace, unless nil, gets the wire traffic.
 func New(dir state.Dir, server string, trace io.Writer) *Log {
-	log := &Log{server: server, trace: trace}
-	log.older, log.current = Files(dir, server)
-	return log
+	older, current := Files(dir, server)
+	return &Log{server: server, trace: trace, files: state.Log{Older: older, Current: current, MaxFileBytes: maxFileBytes}}
 }
 
 // Note adds a line of our own to the log, with the time.
@@ -65,20 +62,11 @@ func (l *Log) logLine(text string) string {
 	return strings.ToValidUTF8(l.redactPrefix(text, maxLineBytes), "\uFFFD")
 }
 
-// append adds text to the current file, which it first rotates if that is full. No file is kept open, so that any
-// process may rotate it. Errors are ignored, because a log that cannot be written must not fail a call.
+// append ignores errors, because a log that cannot be written must not fail a call.
 func (l *Log) append(text string) {
 	l.fileMu.Lock()
 	defer l.fileMu.Unlock()
-	if info, err := os.Stat(l.current); err != nil {
-		_ = state.MakeDir(filepath.Dir(l.current))
-	} else if info.Size()+int64(len(text)) > maxFileBytes && os.Rename(l.current, l.older) != nil && info.Size() > 2*maxFileBytes {
-		return // Windows refuses the rename while a viewer holds the file, which must not grow without end
-	}
-	if file, err := os.OpenFile(l.current, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = file.WriteString(text)
-		_ = file.Close()
-	}
+	_ = l.files.Append([]byte(text))
 }
 
 // truncate cuts valid UTF-8 to at most limit bytes and an ellipsis. The text must be redacted already, because a

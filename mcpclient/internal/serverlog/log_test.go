@@ -52,7 +52,7 @@ func TestASecretIsHiddenWhereverOutputIsCut(t *testing.T) {
 			output, before := log.NewOutput(), strings.Repeat(".", limit-cut)
 			_, _ = output.Write([]byte(before + secret[:cut]))
 			_, _ = output.Write([]byte(secret[cut:] + "\n"))
-			if text := output.Tail() + log.Excerpt(before+secret) + logged(t, log.current); strings.Contains(text, ".h") {
+			if text := output.Tail() + log.Excerpt(before+secret) + logged(t, log.files.Current); strings.Contains(text, ".h") {
 				t.Fatalf("a part shows, cut at %d of %d", cut, limit)
 			}
 		}
@@ -67,7 +67,7 @@ func TestAFullLogKeepsOneOlderFile(t *testing.T) {
 	}
 	_, _ = output.Write([]byte("last words"))
 	output.Flush()
-	older, current := logged(t, log.older), logged(t, log.current)
+	older, current := logged(t, log.files.Older), logged(t, log.files.Current)
 	if len(older) > maxFileBytes || len(current) > maxFileBytes || !strings.HasSuffix(current, "x\nlast words\n") {
 		t.Errorf("the files have %d and %d bytes, and end in %q", len(older), len(current), current[len(current)-20:])
 	}
@@ -114,7 +114,7 @@ func TestALongSecretThatRepeatsShowsNoPart(t *testing.T) {
 	log.Hide(secret)
 	output := log.NewOutput()
 	output.Line([]byte(strings.Repeat(secret, 100)))
-	if text := log.Excerpt(strings.Repeat(secret, 100)) + logged(t, log.current); strings.Contains(text, "z") {
+	if text := log.Excerpt(strings.Repeat(secret, 100)) + logged(t, log.files.Current); strings.Contains(text, "z") {
 		t.Error(text)
 	}
 }

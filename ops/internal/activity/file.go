@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -46,16 +47,10 @@ func appendEntries(ctx context.Context, dir state.Dir, entries []Entry) error {
 	}
 	defer unlock()
 	older, current := Files(dir)
-	if info, err := os.Stat(current); err == nil && info.Size()+int64(len(lines)) > maxFileBytes {
-		if err := os.Rename(current, older); err != nil {
-			return err
-		}
-	}
-	file, err := os.OpenFile(current, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	if err := dropPartialLine(current); err != nil {
 		return err
 	}
-	return errors.Join(appendLines(file, lines), file.Close())
+	return state.Log{Older: older, Current: current, MaxFileBytes: maxFileBytes}.Append(lines)
 }
 
 func clip(name string) string {
@@ -65,25 +60,26 @@ func clip(name string) string {
 	return fmt.Sprintf("%.*s", maxNameLength, name)
 }
 
-// appendLines leaves only whole lines. It drops the part of one that a killed process left, and takes back its own
-// lines if the disk fills up.
-func appendLines(file *os.File, lines []byte) error {
+// dropPartialLine removes the part of a line that a killed process left at the end of a file.
+func dropPartialLine(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	tail := make([]byte, min(info.Size(), maxLineBytes))
-	end := info.Size() - int64(len(tail))
-	if _, err := file.ReadAt(tail, end); err != nil {
+	start := info.Size() - int64(len(tail))
+	if _, err := file.ReadAt(tail, start); err != nil {
 		return err
 	}
-	if end += int64(bytes.LastIndexByte(tail, '\n') + 1); end < info.Size() {
-		if err := file.Truncate(end); err != nil {
-			return err
-		}
-	}
-	if _, err := file.WriteAt(lines, end); err != nil {
-		return errors.Join(err, file.Truncate(end))
+	if end := start + int64(bytes.LastIndexByte(tail, '\n')+1); end < info.Size() {
+		return file.Truncate(end)
 	}
 	return nil
 }

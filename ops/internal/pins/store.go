@@ -18,14 +18,7 @@ import (
 type Store struct {
 	dir      state.Dir
 	configID string
-
-	mu     sync.Mutex
-	loaded map[string]loadedRecord // by server
-}
-
-type loadedRecord struct {
-	file   fs.FileInfo
-	record *Record
+	loaded   sync.Map // a *state.FileCache[*Record] for each server
 }
 
 // nothingApproved stands in for a record that is missing, damaged or from a later release.
@@ -33,7 +26,7 @@ var nothingApproved = &Record{}
 
 // NewStore touches no file until it is used.
 func NewStore(dir state.Dir, configID string) *Store {
-	return &Store{dir: dir, configID: configID, loaded: map[string]loadedRecord{}}
+	return &Store{dir: dir, configID: configID}
 }
 
 func (s *Store) path(server string) string {
@@ -43,23 +36,23 @@ func (s *Store) path(server string) string {
 // Load returns a server's record.
 func (s *Store) Load(server string) *Record {
 	path := s.path(server)
-	file, err := os.Stat(path)
+	cache, _ := s.loaded.LoadOrStore(server, &state.FileCache[*Record]{})
+	record, _ := cache.(*state.FileCache[*Record]).Get(path, func(*Record) (*Record, error) { return read(path) })
+	return record
+}
+
+// read returns a record even with an error.
+func read(path string) (*Record, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
-		return nothingApproved
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if last, ok := s.loaded[server]; ok && os.SameFile(last.file, file) && last.file.ModTime().Equal(file.ModTime()) && last.file.Size() == file.Size() {
-		return last.record
+		return nothingApproved, err
 	}
 	record := &Record{}
-	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, record) != nil || record.Version != formatVersion {
-		return nothingApproved
+	if json.Unmarshal(data, record) != nil || record.Version != formatVersion {
+		return nothingApproved, nil
 	}
 	record.id = fmt.Sprintf("%x", sha256.Sum256(data))
-	s.loaded[server] = loadedRecord{file, record}
-	return record
+	return record, nil
 }
 
 // Save replaces a server's record.

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 const (
@@ -134,8 +136,8 @@ func plainlyFits(raw []byte, kind resultKind, l Limits) bool {
 		return l.objectRendering().answerSize(asString(raw)) <= l.MaxBytes
 	}
 	asText := l.callRendering(false)
-	m := measure(asString(raw), asText.depth, stringBound)
-	return asText.added+m.indented <= l.MaxBytes && (!m.hasNull || l.Host == TextHost)
+	m := jsonenc.Measure(asString(raw), asText.depth, jsonenc.StringBound)
+	return asText.added+m.Indented <= l.MaxBytes && (!m.HasNull || l.Host == TextHost)
 }
 
 // A fitting is the work of bounding one result for one caller.

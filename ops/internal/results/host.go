@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A Host is what delivers an answer to a model.
@@ -65,11 +67,11 @@ func (l Limits) objectRendering() rendering {
 func (l Limits) callRendering(native bool) rendering {
 	v := rendering{style: nativeBlocks}
 	if !native {
-		wrapper := measure(asString(WrapCall([]byte("{}"), l.Workspace, l.Hint)), 0, stringBound).indented - len("{}")
+		wrapper := jsonenc.Measure(asString(WrapCall([]byte("{}"), l.Workspace, l.Hint)), 0, jsonenc.StringBound).Indented - len("{}")
 		v = rendering{style: indentedText, depth: 1, added: wrapper}
 	}
 	if block := l.hintBlock(); block != "" {
-		v.added += v.pieceSize(block, entryDepth) + v.pieceSize(`"content":[]`, memberDepth) + lineStart(v.depth+memberDepth)
+		v.added += v.pieceSize(block, entryDepth) + v.pieceSize(`"content":[]`, memberDepth) + jsonenc.LineStart(v.depth+memberDepth)
 	}
 	return v
 }
@@ -91,17 +93,17 @@ const (
 // pieceSize returns at least what a member or an element adds to a result, with its comma.
 func (v rendering) pieceSize(json string, depth int) int {
 	if v.style != indentedText {
-		return stringBound(json) + len(",")
+		return jsonenc.StringBound(json) + len(",")
 	}
-	return lineStart(v.depth+depth) + max(len(json), measure(json, v.depth+depth, stringBound).indented) + len(",")
+	return jsonenc.LineStart(v.depth+depth) + max(len(json), jsonenc.IndentedSize(json, v.depth+depth)) + len(",")
 }
 
 // answerSize returns at least the size of the answer that has the given result.
 func (v rendering) answerSize(json string) int {
 	if v.style != indentedText {
-		return v.added + stringBound(json)
+		return v.added + jsonenc.StringBound(json)
 	}
-	return v.added + measure(json, v.depth, stringBound).indented
+	return v.added + jsonenc.IndentedSize(json, v.depth)
 }
 
 // freeSyntaxBytes is the JSON around a few blocks, which a native host does not show to the model.
@@ -115,5 +117,5 @@ func (v rendering) sizeWithoutMedia(r *result) int {
 	case compactText:
 		return v.answerSize(r.root.Raw) - r.mediaJSON
 	}
-	return v.added + measure(r.root.Raw, v.depth, exactStringSize).indented - r.mediaBytes
+	return v.added + jsonenc.Measure(r.root.Raw, v.depth, jsonenc.ExactStringSize).Indented - r.mediaBytes
 }

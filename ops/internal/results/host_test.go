@@ -46,14 +46,6 @@ func TestAnOlderHostGetsAResultWholeUpToTheLastByte(t *testing.T) {
 	}
 }
 
-func TestMeasureKnowsWhatJavaScriptLengthens(t *testing.T) {
-	for json, shown := range map[string]string{
-		`1e20`: "100000000000000000000", `1E21`: "1e+21", `-1e-6`: "-0.000001", "\"\xff\"": "\"\uFFFD\"", `["\\",null]`: "[\n  \"\\\\\",\n  null\n]",
-	} {
-		same(t, json, measure(json, 0, stringBound), measurement{len(shown), strings.Contains(json, "null")})
-	}
-}
-
 // randomEntries returns blocks of every kind, all but the last of which a native host accepts.
 func randomEntries(random *rand.Rand) (blocks []string) {
 	for range random.IntN(12) {

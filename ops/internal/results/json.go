@@ -3,24 +3,15 @@ package results
 import (
 	"bytes"
 	"encoding/json"
-	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
-
-// members walks an object's keys and values. Anything else has none.
-func members(object gjson.Result) iter.Seq2[gjson.Result, gjson.Result] {
-	return func(yield func(key, value gjson.Result) bool) {
-		if object.IsObject() {
-			object.ForEach(yield)
-		}
-	}
-}
 
 func memberSpan(key, value gjson.Result) span { return span{key.Index, value.Index + len(value.Raw)} }
 
@@ -42,7 +33,7 @@ func withoutMembers(json string, spans []span) []byte {
 
 // membersExcept returns an object's members as JSON, but for those with the given keys.
 func membersExcept(object gjson.Result, keys ...string) (kept []string) {
-	for key, value := range members(object) {
+	for key, value := range jsonenc.Members(object) {
 		if !slices.Contains(keys, key.Str) {
 			kept = append(kept, key.Raw+":"+value.Raw)
 		}
@@ -87,7 +78,7 @@ func indent(raw string) string {
 		switch last = c; c {
 		case '"':
 			value := gjson.Parse(raw[i:])
-			out = append(out, readable(value)...)
+			out = append(out, jsonenc.Readable(value)...)
 			i += len(value.Raw) - 1
 		case ':':
 			out = append(out, ": "...)
@@ -104,11 +95,5 @@ func indent(raw string) string {
 	return string(out)
 }
 
-// readable returns a JSON string with only the escapes that it needs.
-func readable(value gjson.Result) string {
-	// Half a surrogate pair decodes to RuneError, and can be written only as its escape.
-	if !strings.Contains(value.Raw, `\`) || strings.ContainsRune(value.Str, utf8.RuneError) {
-		return value.Raw
-	}
-	return quote(value.Str)
-}
+// asString returns data as a string without copying it. Nothing that is made from the string may be kept.
+func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // wrapsText reports whether the structured content is nothing but the text in a wrapper: one member that holds
@@ -71,7 +73,7 @@ func says(text string, value gjson.Result) bool {
 
 // onlyMember returns the value of an object that has exactly one member.
 func onlyMember(object gjson.Result) (only gjson.Result) {
-	for _, value := range members(object) {
+	for _, value := range jsonenc.Members(object) {
 		if only.Exists() {
 			return gjson.Result{}
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A resultKind is one of the three MCP results that hold a list of text and media.
@@ -51,7 +53,7 @@ type result struct {
 // open finds a result's list and structured content.
 func open(raw []byte, kind resultKind) *result {
 	r := &result{resultKind: kind, root: gjson.Parse(strings.TrimSpace(string(raw)))}
-	for key, value := range members(r.root) {
+	for key, value := range jsonenc.Members(r.root) {
 		switch {
 		case key.Str == kind.listKey && value.IsArray():
 			r.entries = value
@@ -69,10 +71,10 @@ func parse(raw []byte, kind resultKind) *result {
 	for e := range r.all() {
 		switch e.kind {
 		case textEntry, embeddedText:
-			r.textBytes += stringBound(e.body.Str)
+			r.textBytes += jsonenc.StringBound(e.body.Str)
 			r.textJSON += len(e.body.Raw)
 		case mediaEntry:
-			r.mediaBytes += exactStringSize(e.body.Raw)
+			r.mediaBytes += jsonenc.ExactStringSize(e.body.Raw)
 			r.mediaJSON += len(e.body.Raw)
 			if r.mediaCount++; r.mediaCount <= maxMedia {
 				r.media = append(r.media, e)
@@ -139,7 +141,7 @@ func (k resultKind) classify(json gjson.Result) entry {
 		e.readResource(json, textEntry)
 	case prompt:
 		e.block = gjson.Result{}
-		for key, value := range members(json) {
+		for key, value := range jsonenc.Members(json) {
 			if key.Str == "content" {
 				e.block = value
 			}
@@ -182,7 +184,7 @@ type fields struct {
 }
 
 func fieldsOf(object gjson.Result) (f fields) {
-	for key, value := range members(object) {
+	for key, value := range jsonenc.Members(object) {
 		f.count++
 		switch key.Str {
 		case "type":

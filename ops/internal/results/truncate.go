@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 const (
@@ -141,7 +143,7 @@ func (t *truncation) divideMembers() {
 	if !t.root.IsObject() {
 		t.addToAppendix(t.root.Raw)
 	}
-	for key, value := range members(t.root) {
+	for key, value := range jsonenc.Members(t.root) {
 		member := key.Raw + ":" + value.Raw
 		switch reserved := slices.Contains([]string{t.listKey, "structuredContent", "isError", "_meta"}, key.Str); {
 		case value.Index == t.entries.Index, value.Index == t.structured.Index, reserved && value.Type == gjson.Null:
@@ -158,7 +160,7 @@ func (t *truncation) divideMembers() {
 }
 
 func (t *truncation) divideMeta(meta gjson.Result) {
-	for key, value := range members(meta) {
+	for key, value := range jsonenc.Members(meta) {
 		if member := key.Raw + ":" + value.Raw; key.Str != markerKey && t.keeps(member, entryDepth) {
 			t.keptMeta = append(t.keptMeta, member)
 		} else {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A newer Queqiao delivers a result natively only if isCallToolResult of @modelcontextprotocol/server 2.0.0 accepts
@@ -39,7 +41,7 @@ func validate(result gjson.Result) (nulls []span, valid bool) {
 
 func (v *validator) object(object gjson.Result, rules ...rule) bool {
 	var present uint // a bit for each rule
-	for key, value := range members(object) {
+	for key, value := range jsonenc.Members(object) {
 		switch i := slices.IndexFunc(rules, func(r rule) bool { return r.key == key.Str }); {
 		case i < 0:
 		case value.Type == gjson.Null && !rules[i].required:

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // These limits bound the work on a schema, whose references can loop or multiply.
@@ -255,11 +257,8 @@ func (set *fieldSet) add(f field) {
 
 // elements returns an array's elements, and nothing for any other value.
 func elements(node gjson.Result) []gjson.Result {
-	if !node.IsArray() {
-		return nil
-	}
 	var found []gjson.Result
-	for _, element := range node.ForEach {
+	for element := range jsonenc.Elements(node) {
 		if found = append(found, element); len(found) == maxElements {
 			break
 		}

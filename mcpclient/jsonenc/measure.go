@@ -1,25 +1,24 @@
-package results
+package jsonenc
 
 import (
 	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
 
-// A measurement is what one pass over JSON learns, without parsing or copying it.
-type measurement struct {
-	// indented is at least the size of JavaScript's JSON.stringify(value, null, 2).
-	indented int
-	hasNull  bool
+// A Measurement is what one pass over JSON learns, without parsing or copying it.
+type Measurement struct {
+	// Indented is at least the size of JavaScript's JSON.stringify(value, null, 2).
+	Indented int
+	HasNull  bool
 }
 
-// measure reads valid JSON, or one member of an object, that stands depth levels deep in an answer. stringSize
-// gives the size of a JSON string: stringBound or exactStringSize.
-func measure(json string, depth int, stringSize func(string) int) (m measurement) {
+// Measure reads valid JSON, or one member of an object, that stands depth levels deep in an answer. stringSize
+// gives the size of a JSON string: StringBound or ExactStringSize.
+func Measure(json string, depth int, stringSize func(string) int) (m Measurement) {
 	var last byte
 	for i := 0; i < len(json); {
 		c, length := json[i], 1
@@ -32,33 +31,36 @@ func measure(json string, depth int, stringSize func(string) int) (m measurement
 			depth--
 		}
 		if last == ',' || opened != closing {
-			m.indented += lineStart(depth)
+			m.Indented += LineStart(depth)
 		}
 		switch c {
 		case '"':
 			length = stringLength(json[i:])
-			m.indented += stringSize(json[i : i+length])
+			m.Indented += stringSize(json[i : i+length])
 		case ':':
-			m.indented += len(": ")
+			m.Indented += len(": ")
 		case '{', '[':
 			depth++
-			m.indented++
+			m.Indented++
 		case '}', ']', ',':
-			m.indented++
+			m.Indented++
 		default:
 			if length = strings.IndexAny(json[i:], ",]} \t\r\n"); length < 0 {
 				length = len(json) - i
 			}
-			m.indented += literalSize(json[i : i+length])
-			m.hasNull = m.hasNull || c == 'n'
+			m.Indented += literalSize(json[i : i+length])
+			m.HasNull = m.HasNull || c == 'n'
 		}
 		last, i = c, i+length
 	}
 	return m
 }
 
-// lineStart is the size of a newline and the indentation after it.
-func lineStart(depth int) int { return 1 + 2*depth }
+// IndentedSize returns at least the size of valid JSON once a host has indented it, depth levels deep in an answer.
+func IndentedSize(json string, depth int) int { return Measure(json, depth, StringBound).Indented }
+
+// LineStart is the size of a newline and the indentation after it.
+func LineStart(depth int) int { return 1 + 2*depth }
 
 // stringLength returns the length of the JSON string that json starts with.
 func stringLength(json string) int {
@@ -78,9 +80,9 @@ func stringLength(json string) int {
 	}
 }
 
-// stringBound returns at least the size of a JSON string once JavaScript has read it and written it again. That
+// StringBound returns at least the size of a JSON string once JavaScript has read it and written it again. That
 // only shortens escapes, but turns each byte that is not UTF-8 into three.
-func stringBound(json string) int {
+func StringBound(json string) int {
 	if utf8.ValidString(json) {
 		return len(json)
 	}
@@ -91,12 +93,12 @@ func stringBound(json string) int {
 	return size
 }
 
-// exactStringSize is stringBound less the escapes that JavaScript does not write, such as Python's for Chinese.
-func exactStringSize(json string) int {
+// ExactStringSize is StringBound less the escapes that JavaScript does not write, such as Python's for Chinese.
+func ExactStringSize(json string) int {
 	if !strings.Contains(json, `\u`) && !strings.Contains(json, `\/`) {
-		return stringBound(json)
+		return StringBound(json)
 	}
-	return stringBound(readable(gjson.Parse(json)))
+	return StringBound(Readable(gjson.Parse(json)))
 }
 
 // literalSize returns at least the size of a number, true, false or null. JavaScript writes 1e20 with all its digits.
@@ -111,6 +113,3 @@ func literalSize(literal string) int {
 	}
 	return len(strconv.FormatFloat(number, format, -1, 64))
 }
-
-// asString returns data as a string without copying it. Nothing that is made from the string may be kept.
-func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
