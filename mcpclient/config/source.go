@@ -45,7 +45,7 @@ func (s *Source) Current() (*Config, *fault.Error) {
 // another program holds the file.
 func (s *Source) read(last snapshot) (snapshot, error) {
 	if last.config == nil {
-		last.config = &Config{Path: s.path}
+		last.config = newConfig(s.path)
 	}
 	hadServers := len(last.config.Servers) > 0
 	data, err := jsonc.ReadFile(s.path, MaxFileBytes)
@@ -57,7 +57,7 @@ func (s *Source) read(last snapshot) (snapshot, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if last.data != nil || hadServers {
-			next.config = &Config{Path: s.path}
+			next.config = newConfig(s.path)
 		}
 	case err != nil:
 		next.err = fault.New(fault.ConfigInvalid,
