@@ -20,12 +20,16 @@ type scriptHost struct {
 	runID   string // marks the run's calls in the record of activity
 }
 
-func (h *scriptHost) Call(ctx context.Context, server, tool string, arguments json.RawMessage, beforeSend func() error) (script.ToolResult, error) {
-	arguments, err := (&Request{Arguments: arguments}).arguments()
+func (h *scriptHost) Holds(context.Context, *script.Call) bool { return false }
+
+func (h *scriptHost) Approve(context.Context, []*script.Call) error { return nil }
+
+func (h *scriptHost) Call(ctx context.Context, call *script.Call, beforeSend func() error) (script.ToolResult, error) {
+	arguments, err := (&Request{Arguments: call.Arguments}).arguments()
 	if err != nil {
 		return script.ToolResult{}, err
 	}
-	whole, err := h.request.invoke(ctx, h.job, toolCall{server: server, tool: tool, arguments: arguments, run: h.runID, beforeSend: beforeSend})
+	whole, err := h.request.invoke(ctx, h.job, toolCall{server: call.Server, tool: call.Tool, arguments: arguments, run: h.runID, beforeSend: beforeSend})
 	if fault.Is(err, fault.Timeout) && ctx.Err() == nil {
 		cure := `For a slow tool, run with "background": true and then "wait".`
 		if h.request.caller.Patient {

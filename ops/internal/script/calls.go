@@ -52,8 +52,8 @@ type callRecord struct {
 	ended   int
 }
 
-func (c *callRecord) add(q request) *callEntry {
-	entry := &callEntry{Server: clip(q.server, 200), Tool: clip(q.tool, 200), Arguments: shortArguments(q.arguments)}
+func (c *callRecord) add(call *Call) *callEntry {
+	entry := &callEntry{Server: clip(call.Server, 200), Tool: clip(call.Tool, 200), Arguments: shortArguments(call.Arguments)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries = append(c.entries, entry)
@@ -96,6 +96,14 @@ func (c *callRecord) fail(entry *callEntry, err *fault.Error) {
 	case errors.Is(err, errScriptFailed), err.Code == fault.Cancelled:
 		entry.Outcome, entry.Error = outcomeNotSent, ""
 	}
+}
+
+// refuse records a call that was not approved.
+func (c *callRecord) refuse(entry *callEntry, err *fault.Error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended++
+	entry.Outcome, entry.Error = outcomeNotSent, string(err.Code)
 }
 
 func (c *callRecord) endedCount() int {

@@ -35,22 +35,57 @@ func TestMain(m *testing.M) {
 //	block()      is sent, and waits until it is cancelled
 //	gather(n)    is sent, and waits until n calls to it have been sent
 //	unready()    waits until release is closed, and only then asks to be sent
+//	release()    closes release
+//	held(text)   is echo, but needs approval
+//	plans()      answers how many plans there have been
+//
+// Whether a call to the server "slow" is held is known only once release is closed.
 type testHost struct {
 	blocked chan struct{} // gets a value for each block that was sent
 	release chan struct{}
+	decide  func(context.Context) error // on each plan
 
 	mu            sync.Mutex
-	sent          []string
+	sent, plans   []string
 	running, most int
 	gathered      []chan struct{}
 	kept          [][]byte
 }
 
 func newHost() *testHost {
-	return &testHost{blocked: make(chan struct{}, 100), release: make(chan struct{})}
+	return &testHost{blocked: make(chan struct{}, 100), release: make(chan struct{}), decide: func(context.Context) error { return nil }}
 }
 
-func (h *testHost) Call(ctx context.Context, _, tool string, arguments json.RawMessage, beforeSend func() error) (ToolResult, error) {
+func (h *testHost) Holds(ctx context.Context, call *Call) bool {
+	if call.Server == "slow" {
+		select {
+		case <-h.release:
+		case <-ctx.Done():
+		}
+	}
+	return call.Tool == "held"
+}
+
+func (h *testHost) Approve(ctx context.Context, plan []*Call) error {
+	var texts []string
+	for _, call := range plan {
+		call.Approval = true
+		texts = append(texts, gjson.GetBytes(call.Arguments, "text").String())
+	}
+	h.mu.Lock()
+	h.plans = append(h.plans, strings.Join(texts, " "))
+	h.mu.Unlock()
+	return h.decide(ctx)
+}
+
+func (h *testHost) Call(ctx context.Context, call *Call, beforeSend func() error) (ToolResult, error) {
+	tool, arguments := call.Tool, call.Arguments
+	if tool == "held" && call.Approval == nil {
+		panic("a held call was not approved")
+	}
+	if tool == "release" {
+		close(h.release)
+	}
 	if tool == "unready" {
 		select {
 		case <-h.release:
@@ -66,6 +101,7 @@ func (h *testHost) Call(ctx context.Context, _, tool string, arguments json.RawM
 	h.sent = append(h.sent, tool+" "+string(arguments))
 	h.running++
 	h.most = max(h.most, h.running)
+	plans := len(h.plans)
 	if tool == "gather" {
 		if h.gathered = append(h.gathered, gathered); len(h.gathered) == int(argument("n").Int()) {
 			for _, waiting := range h.gathered {
@@ -86,6 +122,8 @@ func (h *testHost) Call(ctx context.Context, _, tool string, arguments json.RawM
 		return ToolResult{Raw: []byte(argument("result").Raw)}, nil
 	case "big":
 		text = strings.Repeat("x", int(argument("bytes").Int()))
+	case "plans":
+		text = fmt.Sprint(plans)
 	case "lost":
 		return ToolResult{}, fault.New(fault.OutcomeUnknown, "the server exited.")
 	case "block":

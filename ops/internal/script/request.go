@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -25,119 +24,90 @@ const maxNameBytes = 16 << 10
 
 var errScriptFailed = fault.New(fault.Cancelled, "the script has failed.")
 
+// methodCall is the method of a request that calls a tool.
+const methodCall = "call"
+
 // A request is what js/mcp.cjs sends. Its JSON members are valid, or empty.
 type request struct {
-	method, server, tool, handle, uri string
-	arguments, options                json.RawMessage
+	Call                // other methods use its Server and Tool too
+	method, handle, uri string
+	options             json.RawMessage
+	mistake             error // why it cannot be served
+
+	id       uint32 // the child's name for it
+	size     int
+	order    int // among the script's requests
+	hasPlace bool
 }
 
-func parseRequest(payload []byte) (request, error) {
-	var q request
-	if !isObject(payload) {
-		return q, fault.New(fault.InvalidRequest, "the arguments are nested too deeply.")
+func parseRequest(message wire.Message) *request {
+	q := &request{id: message.ID, size: len(message.Payload)}
+	if !isObject(message.Payload) {
+		q.mistake = fault.New(fault.InvalidRequest, "the arguments are nested too deeply.")
+		return q
 	}
-	names := map[string]*string{"method": &q.method, "server": &q.server, "tool": &q.tool, "handle": &q.handle, "uri": &q.uri}
-	var err error
-	for key, value := range gjson.ParseBytes(payload).ForEach {
+	names := map[string]*string{"method": &q.method, "server": &q.Server, "tool": &q.Tool, "handle": &q.handle, "uri": &q.uri}
+	for key, value := range gjson.ParseBytes(message.Payload).ForEach {
 		switch name := names[key.Str]; {
 		case name != nil:
 			*name = strings.Clone(value.Str[:min(len(value.Str), maxNameBytes)])
 			if len(value.Str) > maxNameBytes {
-				err = fault.New(fault.TooLarge, "the %s has more than %d bytes.", key.Str, maxNameBytes)
+				q.mistake = fault.New(fault.TooLarge, "the %s has more than %d bytes.", key.Str, maxNameBytes)
 			}
 		case key.Str == "arguments":
-			q.arguments = json.RawMessage(value.Raw)
+			q.Arguments = json.RawMessage(value.Raw)
 		case key.Str == "options":
 			q.options = json.RawMessage(value.Raw)
 		}
 	}
-	return q, err
+	return q
 }
 
-// requestLoad counts a script's requests. One is running until its answer is being written, so that a script which
-// does not take its answers cannot have more fetched.
-type requestLoad struct {
-	mu       sync.Mutex
-	made     int
-	running  map[string]int // by server
-	heldSize int            // of the running ones
-}
-
-// admit counts a request, or returns the limit that it passes.
-func (l *requestLoad) admit(server string, size int, limits wire.Limits) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.running == nil {
-		l.running = map[string]int{}
-	}
-	l.made++
-	l.running[server]++
-	l.heldSize += size
-	switch {
-	case l.made > limits.Requests:
-		return failed(wire.RequestLimit)
-	case l.running[server] > limits.PerServer: // the child's queue would have held it back
-		return failed(brokeProtocol)
-	case l.heldSize > limits.MemoryBytes:
-		return failed(wire.MemoryLimit)
-	}
-	return nil
-}
-
-func (l *requestLoad) release(server string, size int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.running[server]--
-	l.heldSize -= size
-}
-
-// startRequest answers a request on a goroutine of its own. It returns an error if the request ends the script.
-func (r *run) startRequest(ctx context.Context, message wire.Message) error {
-	q, mistake := parseRequest(message.Payload)
-	id, size := message.ID, len(message.Payload)
-	if err := r.load.admit(q.server, size, r.limits); err != nil {
-		return err
-	}
+// perform records a request that leaves the queue, and returns the work that answers it.
+func (r *run) perform(ctx context.Context, q *request) func() {
 	var entry *callEntry
-	if q.method == "call" { // here, so that the record has the script's order
-		entry = r.calls.add(q)
+	if q.method == methodCall { // now, so that the record has the queue's order
+		entry = r.calls.add(&q.Call)
 	}
-	r.requests.Go(func() {
-		var answer [][]byte
-		err := mistake
-		if err == nil {
-			answer, err = r.answer(ctx, q, entry)
-		}
-		kind := wire.Resolve
+	return func() {
+		answer, err := r.answer(ctx, q, entry)
 		if err != nil {
 			r.calls.fail(entry, fault.From(err))
-			kind, answer = wire.Reject, rejection(fault.From(err), answer)
+			r.send(wire.Reject, q, rejection(fault.From(err), answer)...)
+			return
 		}
-		r.sendAfter(func() { r.load.release(q.server, size) }, kind, id, answer...)
-	})
-	return nil
+		r.send(wire.Resolve, q, answer...)
+	}
+}
+
+// refuse rejects a call that was not approved.
+func (r *run) refuse(q *request, err error) {
+	r.calls.refuse(r.calls.add(&q.Call), fault.From(err))
+	r.send(wire.Reject, q, rejection(fault.From(err), nil)...)
 }
 
 // answer returns JSON in parts, so that a large result is not copied. A tool's own error comes with an answer too.
-func (r *run) answer(ctx context.Context, q request, entry *callEntry) (_ [][]byte, err error) {
+func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ [][]byte, err error) {
 	defer fault.Recover(&err)
 	if r.stopped.Err() != nil {
 		return nil, errScriptFailed
 	}
 	switch {
-	case q.method == "call":
+	case q.mistake != nil:
+		return nil, q.mistake
+	case q.method == methodCall:
 		return r.call(ctx, q, entry)
 	case q.method == "search":
 		matches, err := r.host.Search(ctx, q.options)
 		return [][]byte{matches}, err
 	case q.method == "describe":
-		definition, err := r.host.Describe(ctx, q.server, q.tool)
+		definition, err := r.host.Describe(ctx, q.Server, q.Tool)
 		return [][]byte{definition}, err
-	case q.method == "read" && q.server == "":
+	case q.method == "read" && q.Server == "":
 		value, err := r.host.Load(q.handle)
 		return withValue([]byte("{}"), value, true), err
 	case q.method == "read":
-		resource, err := r.host.ReadResource(ctx, q.server, q.uri)
+		resource, err := r.host.ReadResource(ctx, q.Server, q.uri)
 		if err != nil {
 			return nil, err
 		}
@@ -146,8 +116,8 @@ func (r *run) answer(ctx context.Context, q request, entry *callEntry) (_ [][]by
 	return nil, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
 }
 
-func (r *run) call(ctx context.Context, q request, entry *callEntry) ([][]byte, error) {
-	result, err := r.host.Call(ctx, q.server, q.tool, q.arguments, func() error {
+func (r *run) call(ctx context.Context, q *request, entry *callEntry) ([][]byte, error) {
+	result, err := r.host.Call(ctx, &q.Call, func() error {
 		if r.stopped.Err() != nil {
 			return errScriptFailed
 		}

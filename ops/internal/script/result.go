@@ -37,6 +37,9 @@ func (r *run) returnedResult() ToolResult {
 		blocks = append(blocks, textBlock(NoValue))
 	}
 	blocks = append(blocks, r.shown...)
+	if r.queue.withdrawn > 0 {
+		fmt.Fprintf(&r.log, "[The script returned while %d of its calls waited for approval. They were not sent.]\n", r.queue.withdrawn)
+	}
 	if r.log.Len() > 0 {
 		blocks = append(blocks, textBlock(LogHeading+r.logText()))
 	}

@@ -52,8 +52,7 @@ type run struct {
 	toChild   *bufio.Writer
 	tickWaits atomic.Bool
 
-	requests sync.WaitGroup
-	load     requestLoad
+	queue *queue
 
 	// These belong to the goroutine that reads the child's messages.
 	alarm      *time.Timer
@@ -86,19 +85,23 @@ func supervise(ctx context.Context, host Host, child process, script wire.Script
 	r.stopped, r.stop = context.WithCancelCause(ctx)
 	requestCtx, cancelRequests := context.WithCancelCause(ctx)
 	defer cancelRequests(nil)
+	r.queue = &queue{
+		host: host, limits: r.limits, stopped: r.stopped, servers: map[string]*serverQueue{},
+		perform: func(q *request) func() { return r.perform(requestCtx, q) }, refuse: r.refuse,
+	}
 
 	var helpers sync.WaitGroup
 	helpers.Go(r.watch)
 	helpers.Go(func() {
 		start, _ := jsonenc.Marshal(script) // if the input is no JSON, the child says so
-		r.send(wire.Start, 0, start)
+		r.send(wire.Start, nil, start)
 	})
-	r.stop(r.serve(requestCtx))
+	r.stop(r.serve())
 	helpers.Wait()
 	status, stderr := child.Wait()
 
 	grace := time.AfterFunc(callGrace, func() { cancelRequests(errScriptFailed) })
-	r.requests.Wait()
+	r.queue.workers.Wait()
 	grace.Stop()
 
 	cause := context.Cause(r.stopped)
@@ -142,7 +145,7 @@ func (r *run) watch() {
 }
 
 // serve acts on the child's messages, and returns why there are no more.
-func (r *run) serve(requestCtx context.Context) (err error) {
+func (r *run) serve() (err error) {
 	defer fault.Recover(&err) // the child must still be ended
 	defer r.setAlarm(-1)
 	for messages := bufio.NewReaderSize(r.child, 64<<10); err == nil; {
@@ -153,17 +156,19 @@ func (r *run) serve(requestCtx context.Context) (err error) {
 		case err != nil:
 			err = errCrashed
 		default:
-			err = r.handle(requestCtx, message)
+			err = r.handle(message)
 		}
 	}
 	return err
 }
 
 // handle returns an error if the message ends the script.
-func (r *run) handle(requestCtx context.Context, message wire.Message) error {
+func (r *run) handle(message wire.Message) error {
 	switch message.Kind {
 	case wire.Request:
-		return r.startRequest(requestCtx, message)
+		return r.queue.add(parseRequest(message))
+	case wire.Idle:
+		return r.queue.childIsIdle(message.ID == 1)
 	case wire.Alarm:
 		r.setAlarm(time.Duration(message.ID) * time.Millisecond)
 		return nil
@@ -191,6 +196,7 @@ func (r *run) setAlarm(delay time.Duration) {
 		r.alarm.Stop()
 	}
 	if delay >= 0 {
+		r.queue.setAlarm(time.Now().Add(delay))
 		r.alarm = time.AfterFunc(delay, r.tick)
 	}
 }
@@ -198,7 +204,7 @@ func (r *run) setAlarm(delay time.Duration) {
 // tick lets only one Tick wait for the child, however many alarms a child that does not read may set.
 func (r *run) tick() {
 	if r.tickWaits.CompareAndSwap(false, true) {
-		r.sendAfter(func() { r.tickWaits.Store(false) }, wire.Tick, 0)
+		r.send(wire.Tick, nil)
 	}
 }
 
@@ -228,20 +234,23 @@ func isObject(data []byte) bool {
 	return len(data) > 0 && data[0] == '{' && utf8.Valid(data) && json.Valid(data)
 }
 
-func (r *run) send(kind wire.Kind, id uint32, payload []byte) {
-	r.sendAfter(func() {}, kind, id, payload)
-}
-
-// sendAfter waits for its turn to write, runs first, and writes a message whose payload is the parts. It blocks
-// while the child is busy, until that is killed.
-func (r *run) sendAfter(first func(), kind wire.Kind, id uint32, parts ...[]byte) {
+// send waits for its turn, and writes a message whose payload is the parts. answered is nil if it answers no request.
+// It blocks while the child is busy, until that is killed.
+func (r *run) send(kind wire.Kind, answered *request, parts ...[]byte) {
+	var id uint32
+	if answered != nil {
+		id = answered.id
+	}
 	length := 0
 	for _, part := range parts {
 		length += len(part)
 	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	first()
+	if kind == wire.Tick {
+		r.tickWaits.Store(false)
+	}
+	r.queue.willSend(kind, answered)
 	_, _ = r.toChild.Write(wire.Header(kind, id, length))
 	for _, part := range parts {
 		_, _ = r.toChild.Write(part)

@@ -37,9 +37,14 @@ var defaultLimits = wire.Limits{
 // A Host does what a script asks, as the script's caller. Its methods are called concurrently, with names and JSON
 // that a script chose. They return soon after their context ends.
 type Host interface {
+	// Holds reports whether a call needs approval. It is asked once for each call, before that is queued.
+	Holds(ctx context.Context, call *Call) bool
+	// Approve blocks until a plan is decided. A plan is the calls that were held when the script could go no further
+	// without them, in the script's order. An error rejects each of them, and nil queues them. A script has one plan at
+	// a time. If it returns a value or fails meanwhile, ctx ends and none of them is sent.
+	Approve(ctx context.Context, plan []*Call) error
 	// Call calls a tool. Just before it sends the call it runs beforeSend, and if that fails it sends nothing.
-	// arguments is valid JSON, or empty.
-	Call(ctx context.Context, server, tool string, arguments json.RawMessage, beforeSend func() error) (ToolResult, error)
+	Call(ctx context.Context, call *Call, beforeSend func() error) (ToolResult, error)
 	// Search takes the fields of the operation search as a JSON object, and returns the matches as JSON.
 	Search(ctx context.Context, fields json.RawMessage) (json.RawMessage, error)
 	// Describe returns a tool's definition or, if tool is empty, what its server says of itself.
@@ -52,6 +57,13 @@ type Host interface {
 	Keep(result []byte) (handle string, err error)
 	// Progress says how many calls have ended. It must not block.
 	Progress(calls int)
+}
+
+// A Call is a script's call of a tool. Holds, Approve and Call get the same one, one after the other.
+type Call struct {
+	Server, Tool string
+	Arguments    json.RawMessage // valid JSON, or empty
+	Approval     any             // the host's own; nothing else sets or reads it
 }
 
 // A ToolResult is a whole CallToolResult.

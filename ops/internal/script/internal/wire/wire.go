@@ -24,6 +24,7 @@ const (
 // The child's messages.
 const (
 	Request  Kind = 'q' // a JSON object whose "method" is call, search, describe or read
+	Idle     Kind = 'i' // follows each of the parent's messages, once nothing is left to run; the id is 1 if the script has returned a value
 	Alarm    Kind = 'a' // asks for a Tick after as many milliseconds as the id says, in place of any earlier alarm
 	Log      Kind = 'l' // one entry of the log, as text
 	Show     Kind = 's' // one content block for the answer

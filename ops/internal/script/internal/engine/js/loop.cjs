@@ -27,7 +27,7 @@ function start(body, isExpression, inputJson, limits) {
 }
 
 /**
- * Runs when no promise has work left. It runs one timer that is due, or sends the waiting requests, or ends the script.
+ * Runs when no promise has work left. It runs one timer that is due, or ends the script, or tells the parent that it is idle.
  * @returns {boolean} whether more of the script ran
  */
 function step() {
@@ -41,8 +41,8 @@ function step() {
     failIfUnhandled();
     host.fail("stalled", "", "");
   }
-  requests.sendWaiting();
   timers.setAlarm();
+  host.send("i", returned?.value === undefined ? 0 : 1, "");
   return false;
 }
 

@@ -21,7 +21,7 @@ function request(fields, convert = (answer) => answer) {
       if (answer) Object.defineProperty(error, "result", { value: convert(answer), writable: true, configurable: true });
       reject(Object.assign(error, { code, server, tool }));
     };
-    requests.add(server ?? "", payload, (answer) => resolve(convert(answer)), fail);
+    requests.add(payload, (answer) => resolve(convert(answer)), fail);
   });
 }
 

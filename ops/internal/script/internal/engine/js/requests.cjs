@@ -1,15 +1,10 @@
-// The requests that a script makes of the parent. They wait here until the script pauses and their server has room,
-// so that a script which fails sends nothing more, and the parent never holds a queue.
+// The requests that a script makes of the parent, which queues them and sends none before the script is idle.
 "use strict";
 const host = require("./host.cjs");
 
 /**
- * @typedef {{ Requests: number, PerServer: number }} Limits
- * @typedef {{ waiting: Request[], next: number, running: number }} Queue the requests to one server, in their order
+ * @typedef {{ Requests: number }} Limits
  * @typedef {object} Request
- * @property {number} id
- * @property {string} payload
- * @property {Queue} queue
  * @property {(answer: any) => void} resolve
  * @property {(failure: { code: string, message: string }) => void} reject
  */
@@ -17,11 +12,8 @@ const host = require("./host.cjs");
 /** @type {Limits} */
 let limits;
 let made = 0;
-let settled = 0;
-/** @type {Map<string, Queue>} */
-const queues = new Map();
 /** @type {Map<number, Request>} */
-const running = new Map();
+const pending = new Map();
 
 /** @param {Limits} given */
 function setLimits(given) {
@@ -29,30 +21,15 @@ function setLimits(given) {
 }
 
 /**
- * Queues a request. One of the two callbacks is called with its outcome.
- * @param {string} server is empty for a request that goes to no one server
+ * Starts a request. One of the two callbacks is called with its outcome.
  * @param {string} payload
  * @param {Request["resolve"]} resolve
  * @param {Request["reject"]} reject
  */
-function add(server, payload, resolve, reject) {
+function add(payload, resolve, reject) {
   if (++made > limits.Requests) host.fail("requests", "", new Error().stack ?? "");
-  let queue = queues.get(server);
-  if (!queue) queues.set(server, (queue = { waiting: [], next: 0, running: 0 }));
-  queue.waiting.push({ id: made, payload, queue, resolve, reject });
-}
-
-function sendWaiting() {
-  for (const [server, queue] of queues) {
-    for (; queue.next < queue.waiting.length && queue.running < limits.PerServer; queue.running++) {
-      const request = queue.waiting[queue.next];
-      delete queue.waiting[queue.next++];
-      running.set(request.id, request);
-      host.send("q", request.id, request.payload);
-      request.payload = "";
-    }
-    if (queue.running === 0) queues.delete(server);
-  }
+  pending.set(made, { resolve, reject });
+  host.send("q", made, payload);
 }
 
 /**
@@ -61,14 +38,12 @@ function sendWaiting() {
  * @param {any} answer
  */
 function settle(id, succeeded, answer) {
-  const request = /** @type {Request} */ (running.get(id));
-  running.delete(id);
-  request.queue.running--;
-  settled++;
+  const request = /** @type {Request} */ (pending.get(id));
+  pending.delete(id);
   if (succeeded) request.resolve(answer);
   else request.reject(answer);
 }
 
-const arePending = () => settled < made;
+const arePending = () => pending.size > 0;
 
-module.exports = { setLimits, add, sendWaiting, settle, arePending };
+module.exports = { setLimits, add, settle, arePending };
