@@ -164,11 +164,6 @@ func (c *connection) credentialsChanged() bool {
 	return err == nil && !reflect.DeepEqual(now, c.launch)
 }
 
-// takesCalls reports whether a call has neither the start nor the roots to wait for.
-func (c *connection) takesCalls() bool {
-	return isClosed(c.startDone) && (c.rootsApplied == nil || isClosed(c.rootsApplied))
-}
-
 // awaitStart waits for the start, which goes on for the next caller if this one gives up.
 func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) error {
 	switch err := wait(ctx, c.startDone, timeout); {

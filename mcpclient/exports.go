@@ -21,8 +21,6 @@ type (
 	Item = session.Item
 	// Progress is a server's report on a running request.
 	Progress = session.Progress
-	// CallOptions say how a caller follows a request once it is sent.
-	CallOptions = session.CallOptions
 	// A Question is a server's request for input from the user.
 	Question = session.Question
 	// A Reply is the user's answer to a Question.
@@ -42,7 +40,7 @@ const (
 // ErrNoLoginNeeded is returned by Login when the server answers without one.
 var ErrNoLoginNeeded = oauth.ErrNoLoginNeeded
 
-// ErrQuestionCompleted ends the context of CallOptions.Ask when the server reports that the user has been to the
+// ErrQuestionCompleted ends the context of Caller.Ask when the server reports that the user has been to the
 // question's URL. The call then goes on as if the question had been accepted.
 var ErrQuestionCompleted = session.ErrQuestionCompleted
 

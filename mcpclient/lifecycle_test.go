@@ -34,7 +34,7 @@ func counting(method string, count *atomic.Int32) func(exchange) bool {
 	}
 }
 
-func TestBeforeSendSeesAnEditThatCameDuringTheStart(t *testing.T) {
+func TestTheCheckSeesAnEditThatCameDuringTheStart(t *testing.T) {
 	var calls atomic.Int32
 	var server *Server
 	server, _ = scripted(t, legacy, func(e exchange) bool {
@@ -44,18 +44,18 @@ func TestBeforeSendSeesAnEditThatCameDuringTheStart(t *testing.T) {
 		return counting("tools/call", &calls)(e)
 	})
 	forbidden := errors.New("forbidden")
-	_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(*Catalog, bool) error {
+	_, err := server.CallTool(t.Context(), RequestOptions{Caller: testCaller{check: func(*Catalog) error {
 		if server.pool.Current(); !server.Config().AllowsTool("a") {
 			return forbidden
 		}
 		return nil
-	}}, "a", nil)
+	}}}, "a", nil)
 	if !errors.Is(err, forbidden) || calls.Load() != 0 {
 		t.Errorf("got %v after %d calls", err, calls.Load())
 	}
 }
 
-func TestAnEditThatBeforeSendAppliesDecidesWhereTheCallGoes(t *testing.T) {
+func TestAnEditThatTheCheckAppliesDecidesWhereTheCallGoes(t *testing.T) {
 	for members, want := range map[string]struct {
 		code            fault.Code
 		checks, started int32
@@ -69,15 +69,15 @@ func TestAnEditThatBeforeSendAppliesDecidesWhereTheCallGoes(t *testing.T) {
 		server, _ := scripted(t, legacy, func(e exchange) bool {
 			return counting("initialize", &started)(e) || counting("tools/call", &calls)(e)
 		})
-		_, err := server.CallTool(t.Context(), RequestOptions{BeforeSend: func(tools *Catalog, _ bool) error {
+		_, err := server.CallTool(t.Context(), RequestOptions{Caller: testCaller{check: func(tools *Catalog) error {
 			if checks.Add(1) == 1 {
 				editEntry(t, server, members)
 			}
 			if server.pool.Current(); tools.Tool("a") == nil {
-				t.Error("BeforeSend did not get the list")
+				t.Error("the check did not get the list")
 			}
 			return nil
-		}}, "a", nil)
+		}}}, "a", nil)
 		asWanted := err == nil && want.code == "" && calls.Load() == 1 || fault.Is(err, want.code) && calls.Load() == 0
 		if !asWanted || checks.Load() != want.checks || started.Load() != want.started {
 			t.Errorf("%s: got %v after %d calls, %d checks and %d starts", members, err, calls.Load(), checks.Load(), started.Load())

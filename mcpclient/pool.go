@@ -63,7 +63,7 @@ func NewPool(options Options) *Pool {
 }
 
 // Current applies any edit of the config file and returns the servers. Once it has returned, the Config method of
-// every Server gives the entry in force. It waits for no server, and may be called from RequestOptions.BeforeSend.
+// every Server gives the entry in force. It waits for no server, and may be called from Caller.Check.
 func (p *Pool) Current() View {
 	current, err := p.source.Current() // before the lock, so that requests do not queue for the file system
 	p.mu.Lock()

@@ -6,25 +6,75 @@ import (
 	"errors"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/session"
 )
 
-// RequestOptions say how long a caller waits for a server, and on what condition its request may be sent.
+// RequestOptions say whose a request is, and how long it waits for the server. A zero timeout is no limit.
 type RequestOptions struct {
-	// StartTimeout bounds the wait for the server's start and for its list of tools. Zero is no limit.
+	// StartTimeout bounds the wait for the server's start and for its list of tools.
 	StartTimeout time.Duration
-	// BeforeSend, unless nil, runs after all waiting and just before each attempt to send a call, a read or a prompt.
-	// If it fails, nothing is sent and its error is returned unchanged. For a tool call, tools is the connection's
-	// latest list, or nil if the server could not be listed. waited is false if the request is on its first attempt
-	// and found everything ready. It runs with no lock held.
-	BeforeSend func(tools *Catalog, waited bool) error
-	// NeedsToolList makes a tool call wait for a listing that is under way, where an older list would otherwise do.
+	// InactivityTimeout is the longest wait for an answer or for progress. It does not run while a question is open,
+	// and a task that answers its polls counts as active.
+	InactivityTimeout time.Duration
+	// NeedsToolList says that Caller.Check decides by a tool's definition, so that the call waits for a fresh list.
 	NeedsToolList bool
-	CallOptions
+	// Principal identifies whose request this is. A question that could be for more than one principal is declined.
+	Principal string
+	// Caller is nil for a request that is always allowed, and whose questions are declined.
+	Caller Caller
+}
+
+// A Caller is on whose behalf a tool call, a read or a prompt is sent.
+type Caller interface {
+	// Check has the last word on sending. It runs after all waiting and with no lock held: before each attempt, before
+	// each later round, and before the reply to a question that could be this request's. It may run on several
+	// goroutines at once. For a tool call, tools is the server's list, or nil if there is no fresh one.
+	//
+	// If it fails before the request has left, nothing is sent and its error is returned unchanged.
+	Check(tools *Catalog) error
+	Listener
+}
+
+// A Listener follows a request that has been sent.
+type Listener interface {
+	Ask(context.Context, Question) (Reply, error)
+	Awaited() <-chan struct{}
+	Report(Event)
+}
+
+// An Event is news of a running request. One of its fields is set.
+type Event struct {
+	Progress *Progress
+	// IsTask says that the server runs the request as a task, which may take long.
+	IsTask bool
+	// Unanswered completes the sentence "the server asked a question, but …".
+	Unanswered string
+}
+
+func (a *attempt) callOptions(tools func() *Catalog) session.CallOptions {
+	options, caller := session.CallOptions{InactivityTimeout: a.options.InactivityTimeout, Principal: a.options.Principal}, a.options.Caller
+	if caller == nil {
+		return options
+	}
+	options.OnProgress = func(progress Progress) { caller.Report(Event{Progress: &progress}) }
+	options.OnTask = func() { caller.Report(Event{IsTask: true}) }
+	options.OnQuestionRefused = func(why string) { caller.Report(Event{Unanswered: why}) }
+	options.Awaited = caller.Awaited
+	options.BeforeResend = func() error { return caller.Check(tools()) }
+	options.Ask = func(ctx context.Context, question Question) (Reply, error) {
+		reply, err := caller.Ask(ctx, question)
+		if err != nil {
+			return reply, err
+		}
+		if err := caller.Check(tools()); err != nil {
+			caller.Report(Event{Unanswered: "its owner has since forbidden this call"})
+			return Reply{}, err
+		}
+		return reply, nil
+	}
+	return options
 }
 
 // A ToolResult is a server's answer to a tool call.
@@ -34,28 +84,23 @@ type ToolResult struct {
 	Restarted bool
 }
 
-// ErrRejectedArguments accompanies the error of a call whose arguments the server refused.
-var ErrRejectedArguments = errors.New("rejected arguments")
-
-// A refusal carries the error of RequestOptions.BeforeSend past the retries and the redaction.
+// A refusal carries the error of Caller.Check past the retries and the redaction.
 type refusal struct{ error }
 
 // An attempt is one try of a request, on a connection that is ready.
 type attempt struct {
 	*connection
 	options RequestOptions
-	// waited is set if the request has waited for a start, for roots, for a listing or for an earlier attempt.
-	waited bool
 	// sent is set once a call, a read or a prompt has been handed to the session. It stays false for a list, which
 	// is harmless to ask for again.
 	sent bool
 }
 
-// send asks BeforeSend, and then lets request run. It sends nothing on a connection that we have stopped, not even if
-// BeforeSend stopped it by applying an edit of the config.
+// send asks Caller.Check, and then lets request run. It sends nothing on a connection that we have stopped, not even if
+// Caller.Check stopped it by applying an edit of the config.
 func (a *attempt) send(tools *Catalog, request func() ([]byte, error)) ([]byte, error) {
-	if a.options.BeforeSend != nil && !a.stopped.Load() {
-		if err := a.options.BeforeSend(tools, a.waited); err != nil {
+	if a.options.Caller != nil && !a.stopped.Load() {
+		if err := a.options.Caller.Check(tools); err != nil {
 			return nil, refusal{err}
 		}
 	}
@@ -72,8 +117,8 @@ var errStopped = errors.New("stopped before the request was sent")
 // use runs request on a ready connection. It is the only place that tries again, and only for a request that certainly
 // did not run: once after the server's own failure, and whenever a refresh or an edit took its connection away.
 func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, request func(*attempt) error) error {
-	for resent, isRetry := false, false; ; isRetry = true {
-		err := s.try(ctx, &attempt{options: options, waited: isRetry}, isCall, request)
+	for resent := false; ; {
+		err := s.try(ctx, &attempt{options: options}, isCall, request)
 		failure, _ := errors.AsType[*session.Failure](err)
 		refused, isRefusal := errors.AsType[refusal](err)
 		switch {
@@ -86,8 +131,6 @@ func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, r
 		case errors.Is(err, errStopped):
 		case failure != nil && failure.Resendable && !resent:
 			resent = true
-		case failure != nil && failure.RPCCode == jsonrpc.CodeInvalidParams:
-			return errors.Join(s.redacted(err), ErrRejectedArguments)
 		default:
 			return s.redacted(err)
 		}
@@ -101,7 +144,7 @@ func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(
 		return err
 	}
 	defer func() { s.release(c, isCall && err == nil) }()
-	a.connection, a.waited = c, a.waited || !c.takesCalls()
+	a.connection = c
 	err = c.awaitStart(ctx, a.options.StartTimeout)
 	isReady := err == nil
 	if isReady {
@@ -135,7 +178,7 @@ func (s *Server) CallTool(ctx context.Context, options RequestOptions, name stri
 		if err != nil {
 			return err
 		}
-		result.Raw, err = a.send(tools, func() ([]byte, error) { return a.session.CallTool(ctx, options.CallOptions, name, arguments) })
+		result.Raw, err = a.send(tools, func() ([]byte, error) { return a.session.CallTool(ctx, a.callOptions(s.Cached), name, arguments) })
 		if a.mayHaveRun(err) && a.holdsState() {
 			result.Restarted = s.noteToolCall(a.connection, err == nil)
 		}
@@ -153,7 +196,7 @@ func (c *connection) holdsState() bool {
 // ReadResource returns the server's ReadResourceResult as it was sent.
 func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri string) (result []byte, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(nil, func() ([]byte, error) { return a.session.ReadResource(ctx, options.CallOptions, uri) })
+		result, err = a.send(nil, func() ([]byte, error) { return a.session.ReadResource(ctx, a.callOptions(s.Cached), uri) })
 		return err
 	})
 	return result, err
@@ -162,7 +205,7 @@ func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri s
 // GetPrompt returns the server's GetPromptResult as it was sent.
 func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name string, arguments map[string]string) (result []byte, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(nil, func() ([]byte, error) { return a.session.GetPrompt(ctx, options.CallOptions, name, arguments) })
+		result, err = a.send(nil, func() ([]byte, error) { return a.session.GetPrompt(ctx, a.callOptions(s.Cached), name, arguments) })
 		return err
 	})
 	return result, err
@@ -183,7 +226,7 @@ func (s *Server) Prompts(ctx context.Context, options RequestOptions) ([]session
 
 func (s *Server) items(ctx context.Context, options RequestOptions, kind session.Kind) (items []session.Item, err error) {
 	err = s.use(ctx, options, false, func(a *attempt) error {
-		list, err := a.session.List(ctx, options.CallOptions, kind)
+		list, err := a.session.List(ctx, a.callOptions(s.Cached), kind)
 		items = list.Items
 		return err
 	})

@@ -305,8 +305,9 @@ func (s *Server) resetIdleTimerLocked(c *connection) {
 
 // redacted hides the server's secrets in an error. It is the last step of every error that this package makes.
 func (s *Server) redacted(err error) *fault.Error {
-	coded := fault.From(err)
-	return &fault.Error{Code: coded.Code, Message: s.log.Redact(coded.Message)}
+	coded := *fault.From(err)
+	coded.Message = s.log.Redact(coded.Message)
+	return &coded
 }
 
 // command returns a command line about this server, such as "logs NAME", for the user's shell.

@@ -175,7 +175,6 @@ func (l *listing) await(ctx context.Context, options RequestOptions) (*catalog.C
 // be listed may still be called, and then the list is nil.
 func (a *attempt) checkTool(ctx context.Context, name string) (*Catalog, error) {
 	l := a.currentListing()
-	a.waited = a.waited || !l.finished()
 	known := a.lister.lastGood.Load()
 	olderWillDo := !a.options.NeedsToolList && !l.finished() && known != nil && known.Tool(name) != nil
 	if olderWillDo && wait(ctx, l.done, relistTimeout) != nil {
@@ -191,6 +190,6 @@ func (a *attempt) checkTool(ctx context.Context, name string) (*Catalog, error) 
 		case again:
 			return nil, ErrNoSuchTool
 		}
-		l, a.waited = a.startListing(), true // not every server announces a new tool
+		l = a.startListing() // not every server announces a new tool
 	}
 }

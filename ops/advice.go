@@ -52,10 +52,9 @@ func sentences(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(sentence string) bool { return sentence == "" }), " ")
 }
 
-// withAdvice adds sentences to an error's message, and keeps its code.
+// withAdvice adds sentences to an error's message, and keeps its code and its stage.
 func withAdvice(err error, advice ...string) error {
-	coded := fault.From(err)
-	return &fault.Error{Code: coded.Code, Message: sentences(coded.Message, sentences(advice...))}
+	return fault.From(err).WithAdvice(sentences(advice...))
 }
 
 // isErrorResult looks for the key first, which is much quicker than parsing a large result. It looks for the

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,9 +21,9 @@ type toolCall struct {
 	beforeSend func() error // has the last word on sending
 }
 
-// invoke is the only way to a tool. It finds the caller's server, connects, checks policy at the moment of sending,
-// sends, and records the outcome. The result is whole, and an isError result is no error. Progress and questions go
-// to job.
+// invoke is the only way to a tool. It finds the caller's server, connects, sends if outgoing.Check allows that, and
+// records the outcome. The result is whole, and an isError result is no error. An error's fault.Stage says how far the
+// call got. Progress and questions go to job.
 func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole *result, err error) {
 	began := time.Now()
 	defer func() { r.record(call, began, whole, err) }()
@@ -34,25 +33,24 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 	if err != nil {
 		return nil, err
 	}
-	sending := r.newToolSending(job, start, server, call.tool)
-	if call.beforeSend != nil {
-		sending.forScript(call.beforeSend)
-	}
-	answer, err := server.CallTool(ctx, sending.options, call.tool, call.arguments)
+	out := &outgoing{request: r, job: job, server: server, call: call}
+	defer out.ended.Store(true)
+	options := out.options()
+	options.NeedsToolList = start.policy(server).needsDefinitions()
+	answer, err := server.CallTool(ctx, options, call.tool, call.arguments)
 	switch {
 	case errors.Is(err, mcpclient.ErrNoSuchTool):
 		return nil, r.scope().toolNotFound(server, call.tool)
-	case errors.Is(err, mcpclient.ErrRejectedArguments):
-		return nil, withAdvice(err, r.usageAdvice(server, call, true), sending.questionAdvice())
-	case err != nil && strings.Contains(err.Error(), mcpclient.LoggedWantsElicitation): // it names the key already
-		return nil, err
+	case err != nil && fault.From(err).BlamesArguments():
+		return nil, withAdvice(err, r.usageAdvice(server, call, true), out.questionAdvice())
 	case err != nil:
-		return nil, withAdvice(err, sending.questionAdvice())
+		return nil, withAdvice(err, out.questionAdvice())
 	}
 	whole = &result{kind: toolResult, server: server, raw: answer.Raw, isError: isErrorResult(answer.Raw)}
 	if whole.isError {
-		whole.advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer), sending.questionAdvice())
+		whole.advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer))
 	}
+	whole.advice = sentences(whole.advice, out.questionAdvice())
 	return whole, nil
 }
 
@@ -65,66 +63,72 @@ func (s scope) serverForTool(call toolCall) (*mcpclient.Server, error) {
 	return server, s.checkToolName(server, call.tool)
 }
 
-// A sending is one request to a server that may take long or ask: a tool call, a resource's reading or a prompt.
-type sending struct {
-	options mcpclient.RequestOptions
+// An outgoing is the mcpclient.Caller of one tool call, read or prompt. It ties the request to its job and to the
+// caller's policy.
+type outgoing struct {
+	request *activeRequest
+	job     *jobs.Job
+	server  *mcpclient.Server
+	call    toolCall // zero for a read or a prompt
+
+	// ended is set once invoke has returned. A call that was given up may still be checked, if a question could be its.
+	ended atomic.Bool
 	// unanswered completes the sentence "The server asked a question, but …". It is nil if that did not happen.
 	unanswered atomic.Pointer[string]
 }
 
-// newSending ties a request to its job and to the caller's policy. The config can change while a request waits for a
-// start or for a reply, so policy is decided after each wait, on a new scope. check may be nil.
-func (r *activeRequest) newSending(job *jobs.Job, server *mcpclient.Server, check func(scope, *mcpclient.Catalog) error) *sending {
-	allowed := func(tools *mcpclient.Catalog) error {
-		now, err := r.scopeAfterWaiting(server)
-		if err != nil || check == nil {
-			return err
-		}
-		return check(now, tools)
-	}
-	s := &sending{options: r.timeouts(server)}
-	s.options.BeforeSend = func(tools *mcpclient.Catalog, _ bool) error { return allowed(tools) }
-	s.options.BeforeResend = func() error { return allowed(server.Cached()) }
-	s.options.Principal = r.caller.WorkspaceID
-	s.options.OnProgress = job.ReportProgress
-	s.options.OnTask = job.MarkLongRunning
-	s.options.Awaited = job.Awaited
-	s.options.OnQuestionRefused = func(why string) { s.unanswered.Store(&why) }
-	s.options.Ask = func(ctx context.Context, question mcpclient.Question) (mcpclient.Reply, error) {
-		reply, err := job.Ask(ctx, server.Name, question)
-		if err != nil {
-			if ctx.Err() == nil {
-				s.unanswered.Store(new(err.Error()))
-			}
-			return reply, err
-		}
-		if err := allowed(server.Cached()); err != nil {
-			s.unanswered.Store(new("its owner has since forbidden this call"))
-			return mcpclient.Reply{}, err
-		}
-		return reply, nil
-	}
-	return s
+// requestOptions are those of any request that the caller makes of a server.
+func (r *activeRequest) requestOptions(server *mcpclient.Server) mcpclient.RequestOptions {
+	options := r.timeouts(server)
+	options.Principal = r.caller.WorkspaceID
+	return options
 }
 
-// newToolSending is newSending for a call whose scope was taken just now. If the call then waits for nothing, that
-// scope is still the present one, and decides without another look at the config file.
-func (r *activeRequest) newToolSending(job *jobs.Job, start scope, server *mcpclient.Server, tool string) *sending {
-	check := func(now scope, tools *mcpclient.Catalog) error { return now.checkTool(server, tools, tool) }
-	s := r.newSending(job, server, check)
-	afterWaiting := s.options.BeforeSend
-	s.options.BeforeSend = func(tools *mcpclient.Catalog, waited bool) error {
-		if waited {
-			return afterWaiting(tools, waited)
-		}
-		return check(start, tools)
-	}
-	s.options.NeedsToolList = start.policy(server).needsDefinitions()
-	return s
+func (o *outgoing) options() mcpclient.RequestOptions {
+	options := o.request.requestOptions(o.server)
+	options.Caller = o
+	return options
 }
 
-func (s *sending) questionAdvice() string {
-	if why := s.unanswered.Load(); why != nil {
+// Check is the one check before sending: of each attempt, each later round, and each reply that lets the request go on.
+// The config can change while a request waits, so it always decides on a new scope.
+func (o *outgoing) Check(tools *mcpclient.Catalog) error {
+	now, err := o.request.scopeAfterWaiting(o.server)
+	if err != nil || o.call.server == "" {
+		return err
+	}
+	if err := now.checkTool(o.server, tools, o.call.tool); err != nil {
+		return err
+	}
+	if o.call.beforeSend != nil && !o.ended.Load() {
+		return o.call.beforeSend()
+	}
+	return nil
+}
+
+func (o *outgoing) Ask(ctx context.Context, question mcpclient.Question) (mcpclient.Reply, error) {
+	reply, err := o.job.Ask(ctx, o.server.Name, question)
+	if err != nil && ctx.Err() == nil {
+		o.unanswered.Store(new(err.Error()))
+	}
+	return reply, err
+}
+
+func (o *outgoing) Awaited() <-chan struct{} { return o.job.Awaited() }
+
+func (o *outgoing) Report(event mcpclient.Event) {
+	switch {
+	case event.IsTask:
+		o.job.MarkLongRunning()
+	case event.Unanswered != "":
+		o.unanswered.Store(&event.Unanswered)
+	case o.call.run == "": // a script reports how many of its calls have ended instead
+		o.job.ReportProgress(*event.Progress)
+	}
+}
+
+func (o *outgoing) questionAdvice() string {
+	if why := o.unanswered.Load(); why != nil {
 		return "The server asked a question, but " + *why + "."
 	}
 	return ""

@@ -3,13 +3,13 @@ package ops
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -40,7 +40,7 @@ func listOrGetPrompt(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if r.Prompt != "" {
 		return r.work(ctx, server.Name, func(ctx context.Context, job *jobs.Job) (*result, error) { return r.getPrompt(ctx, job, server) })
 	}
-	prompts, err := server.Prompts(ctx, r.timeouts(server))
+	prompts, err := server.Prompts(ctx, r.requestOptions(server))
 	if err != nil {
 		return nil, err
 	}
@@ -61,16 +61,16 @@ func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mc
 			arguments[name] = value.String()
 		}
 	}
-	sending := r.newSending(job, server, nil)
-	raw, err := server.GetPrompt(ctx, sending.options, r.Prompt, arguments)
-	if errors.Is(err, mcpclient.ErrRejectedArguments) {
+	out := &outgoing{request: r, job: job, server: server}
+	raw, err := server.GetPrompt(ctx, out.options(), r.Prompt, arguments)
+	if err != nil && fault.From(err).BlamesArguments() {
 		suggestion := ""
-		if prompts, _ := server.Prompts(ctx, r.timeouts(server)); !slices.Contains(keys(prompts), r.Prompt) {
+		if prompts, _ := server.Prompts(ctx, r.requestOptions(server)); !slices.Contains(keys(prompts), r.Prompt) {
 			suggestion = strings.TrimSpace(didYouMean(r.Prompt, keys(prompts)))
 		}
 		return nil, withAdvice(err, suggestion, `The operation "prompts" without "prompt" lists them, with their arguments.`)
 	} else if err != nil {
-		return nil, withAdvice(err, sending.questionAdvice())
+		return nil, withAdvice(err, out.questionAdvice())
 	}
-	return &result{kind: promptResult, server: server, raw: raw}, nil
+	return &result{kind: promptResult, server: server, raw: raw, advice: out.questionAdvice()}, nil
 }

@@ -69,12 +69,12 @@ func (r *activeRequest) readStored() ([]byte, error) {
 
 // readResource returns a resource's contents, whole.
 func (r *activeRequest) readResource(ctx context.Context, job *jobs.Job, server *mcpclient.Server, uri string) (*result, error) {
-	sending := r.newSending(job, server, nil)
-	raw, err := server.ReadResource(ctx, sending.options, uri)
+	out := &outgoing{request: r, job: job, server: server}
+	raw, err := server.ReadResource(ctx, out.options(), uri)
 	if fault.Is(err, fault.Downstream) {
-		return nil, withAdvice(err, cmp.Or(sending.questionAdvice(), `The operation "resources" lists what it has.`))
+		return nil, withAdvice(err, cmp.Or(out.questionAdvice(), `The operation "resources" lists what it has.`))
 	} else if err != nil {
-		return nil, withAdvice(err, sending.questionAdvice())
+		return nil, withAdvice(err, out.questionAdvice())
 	}
-	return &result{kind: resourceResult, server: server, raw: raw}, nil
+	return &result{kind: resourceResult, server: server, raw: raw, advice: out.questionAdvice()}, nil
 }

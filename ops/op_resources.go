@@ -28,7 +28,7 @@ func listResources(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources, templates, err := server.Resources(ctx, r.timeouts(server))
+	resources, templates, err := server.Resources(ctx, r.requestOptions(server))
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -37,24 +36,5 @@ func TestAScriptThatOutlastsTheForegroundGoesOnUnderAHandle(t *testing.T) {
 	answer, err = service.Do(t.Context(), Request{Operation: "cancel", Handle: gjson.GetBytes(answer, "handle").Str}, caller)
 	if err != nil || gjson.GetBytes(answer, "status").Str != "cancelled" {
 		t.Errorf("cancel answered %s, %v", answer, err)
-	}
-}
-
-func TestAFailedScriptSendsNoFurtherRoundOrReply(t *testing.T) {
-	var s sending
-	s.options.BeforeSend = func(*mcpclient.Catalog, bool) error { return nil }
-	s.options.BeforeResend = func() error { return nil }
-	s.options.Ask = func(context.Context, mcpclient.Question) (mcpclient.Reply, error) {
-		return mcpclient.Reply{Action: "accept"}, nil
-	}
-	var failure error
-	s.forScript(func() error { return failure })
-	for _, failure = range []error{nil, errors.New("the script failed")} {
-		_, askErr := s.options.Ask(t.Context(), mcpclient.Question{})
-		for i, err := range []error{s.options.BeforeSend(nil, false), s.options.BeforeResend(), askErr} {
-			if !errors.Is(err, failure) {
-				t.Errorf("step %d gave %v, want %v", i, err, failure)
-			}
-		}
 	}
 }

@@ -26,7 +26,7 @@ type result struct {
 	server  *mcpclient.Server // whose limits bound it; nil for the default ones
 	raw     []byte
 	isError bool
-	advice  string // what we add to an isError result
+	advice  string // what we add to the result, as its hint
 	shrunk  bool   // raw has been through shrink, so it may not be whole
 
 	endsInLog bool // the last block is a script's log
@@ -49,6 +49,8 @@ func (r *activeRequest) render(whole *result, jobHandle string) ([]byte, error) 
 		return nil, err
 	case whole.kind == toolResult:
 		return results.WrapCall(raw, r.caller.WorkspaceID, whole.advice), nil
+	case whole.advice != "":
+		raw = prepend("hint", whole.advice, raw)
 	}
 	return r.withWorkspaceID(raw), nil
 }

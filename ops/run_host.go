@@ -107,24 +107,3 @@ func (h *scriptHost) Keep(result []byte) (string, error) {
 func (h *scriptHost) Progress(calls int) {
 	h.job.ReportProgress(mcpclient.Progress{Progress: float64(calls), Message: "of the script's calls ended"})
 }
-
-// forScript lets a script hold back what policy allows: a call, another round of it, or the reply that lets it go on.
-// It also mutes the call's progress, since a run has many calls and reports how many of them have ended.
-func (s *sending) forScript(beforeSend func() error) {
-	plain := s.options
-	unlessRefused := func(err error) error {
-		if err != nil {
-			return err
-		}
-		return beforeSend()
-	}
-	s.options.BeforeSend = func(tools *mcpclient.Catalog, waited bool) error {
-		return unlessRefused(plain.BeforeSend(tools, waited))
-	}
-	s.options.BeforeResend = func() error { return unlessRefused(plain.BeforeResend()) }
-	s.options.Ask = func(ctx context.Context, question mcpclient.Question) (mcpclient.Reply, error) {
-		reply, err := plain.Ask(ctx, question)
-		return reply, unlessRefused(err)
-	}
-	s.options.OnProgress = func(mcpclient.Progress) {}
-}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // A Code names a kind of failure. Programs rely on these values.
@@ -36,6 +38,10 @@ const OutputHeading = " Its last output:\n"
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Stage says how far the request to a server got. New leaves it at NotSent, so use WithAdvice to add to a message.
+	Stage Stage `json:"-"`
+	// RPCCode is that of the server's JSON-RPC error, or zero.
+	RPCCode int64 `json:"-"`
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
@@ -43,6 +49,18 @@ func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 // New formats an Error.
 func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// BlamesArguments reports whether the server answered with JSON-RPC's error for invalid parameters.
+func (e *Error) BlamesArguments() bool { return e.RPCCode == jsonrpc.CodeInvalidParams }
+
+// WithAdvice returns a copy whose message ends with these sentences.
+func (e *Error) WithAdvice(advice string) *Error {
+	advised := *e
+	if advice != "" {
+		advised.Message += " " + advice
+	}
+	return &advised
 }
 
 // From returns the Error in err's chain. An error without a code counts as the server's.
@@ -53,7 +71,7 @@ func From(err error) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok {
 		return coded
 	}
-	return &Error{Code: Downstream, Message: err.Error()}
+	return &Error{Code: Downstream, Message: err.Error(), Stage: Unknown}
 }
 
 // Is reports whether err's chain holds an Error with this code.

@@ -11,6 +11,8 @@ import (
 func Recover(err *error) {
 	if recovered := recover(); recovered != nil {
 		fmt.Fprintf(os.Stderr, "queqiao-mcp: panic of type %T\n%s", recovered, debug.Stack())
-		*err = New(OutcomeUnknown, "queqiao-mcp hit a bug of its own (%T). A tool call may have run: check before repeating it.", recovered)
+		bug := New(OutcomeUnknown, "queqiao-mcp hit a bug of its own (%T). A tool call may have run: check before repeating it.", recovered)
+		bug.Stage = Unknown
+		*err = bug
 	}
 }

@@ -170,7 +170,7 @@ func (c *call) sendRounds(send sendFunc) ([]byte, *Failure) {
 		}
 		if c.BeforeResend != nil {
 			if err := c.BeforeResend(); err != nil {
-				return nil, &Failure{Fault: fault.From(err), cause: err}
+				return nil, c.fail(err)
 			}
 		}
 	}
@@ -239,7 +239,7 @@ func (c *call) fail(cause error) *Failure {
 		report.lastOutput = c.session.LastOutput()
 	}
 	failure := report.failure()
-	failure.Resendable = false
+	failure.Resendable, failure.Fault.Stage = false, max(failure.Fault.Stage, fault.Answered)
 	return failure
 }
 

@@ -90,7 +90,7 @@ func (s *Session) checkExpiry(ctx context.Context, method string, failure *Failu
 		// The request did not run. If it is the login that has ended, the new handshake says so.
 		failure.Resendable = true
 	} else if !failure.Resendable {
-		failure.Fault = fault.New(failure.Fault.Code, "%s The next request opens a new session.", failure.Fault.Message)
+		failure.Fault = failure.Fault.WithAdvice("The next request opens a new session.")
 	}
 	return failure
 }

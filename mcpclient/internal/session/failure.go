@@ -68,6 +68,29 @@ type failureReport struct {
 
 // failure is the one place that decides a failed request's code, and whether it may be sent again.
 func (r failureReport) failure() *Failure {
+	failure := r.word()
+	coded := *failure.Fault
+	coded.Stage, coded.RPCCode = r.stage(), failure.RPCCode
+	failure.Fault = &coded
+	return failure
+}
+
+func (r failureReport) stage() fault.Stage {
+	wire, _ := errors.AsType[*wireError](r.cause)
+	switch {
+	case !r.sent:
+		return fault.NotSent
+	case fault.Is(r.cause, fault.AuthRequired), wire != nil && wire.expired:
+		return fault.Refused
+	case wire == nil || !wire.answered:
+		return fault.Unknown
+	case wire.rpcCode == -32602 || wire.rpcCode == -32601 || wire.status >= 400 && wire.status != http.StatusRequestTimeout:
+		return fault.Refused
+	}
+	return fault.Answered
+}
+
+func (r failureReport) word() *Failure {
 	failure := &Failure{cause: r.cause}
 	mayHaveRun := ""
 	if r.method == methodCallTool && r.sent {

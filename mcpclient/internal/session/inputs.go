@@ -40,7 +40,7 @@ func (c *call) parseInputs(requests gjson.Result) ([]input, *Failure) {
 		case len(inputs) == maxInputs:
 			err = refused("asked for more than %d inputs at once", maxInputs)
 		case method == methodElicit && !s.Elicitation:
-			err = s.refuseQuestion(c)
+			err = s.refuseQuestion()
 		case method == methodElicit:
 			next.question, err = s.parseElicitation(request.Get("params"))
 		case method != methodListRoots:
@@ -109,7 +109,7 @@ func (c *call) gatherInputs(result gjson.Result, unattended int) (object, *Failu
 func (c *call) askToOpenURLs(refusal *Failure) *Failure {
 	s := c.session
 	if !s.Elicitation {
-		return c.fail(s.refuseQuestion(c))
+		return c.fail(s.refuseQuestion())
 	}
 	wire, _ := errors.AsType[*wireError](refusal.cause)
 	requests := slices.Collect(elements(gjson.Get(wire.rpcData, "elicitations")))
@@ -139,7 +139,7 @@ func (c *call) explainMissingCapability(refusal *Failure) *Failure {
 	wire, _ := errors.AsType[*wireError](refusal.cause)
 	switch {
 	case strings.Contains(wire.rpcData, `"elicitation"`) && !s.Elicitation:
-		return c.fail(s.refuseQuestion(c))
+		return c.fail(s.refuseQuestion())
 	case strings.Contains(wire.rpcData, `"roots"`) && len(s.Roots) == 0:
 		return c.fail(s.refuseRoots())
 	}
