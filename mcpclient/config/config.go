@@ -7,10 +7,6 @@
 package config
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +14,6 @@ import (
 	"github.com/gobwas/glob"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/paths"
 )
 
 const (
@@ -143,35 +138,3 @@ func (s *Server) AllowsWorkspace(id string) bool {
 // LaunchKey returns a digest of all that the entry says about its launch, before references are resolved. An edit that
 // changes it needs a restart of the server.
 func (s *Server) LaunchKey() string { return s.launchKey }
-
-// DefaultPath returns QUEQIAO_MCP_CONFIG, or else PlatformPath. It is absolute.
-func DefaultPath() (string, error) {
-	// cmd.exe keeps the quotes of set NAME="…" in the value.
-	path := strings.Trim(os.Getenv("QUEQIAO_MCP_CONFIG"), `" `)
-	if path == "" {
-		return PlatformPath()
-	}
-	path, err := paths.ExpandHome(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
-}
-
-// PlatformPath returns the file's usual place on this platform.
-func PlatformPath() (string, error) {
-	variable, inHome := "XDG_CONFIG_HOME", ".config"
-	file := "queqiao/extensions/mcp/config.json"
-	if runtime.GOOS == "windows" {
-		variable, inHome = "LOCALAPPDATA", "AppData/Local"
-		file = "Queqiao/extensions/mcp/config.json"
-	}
-	if base := os.Getenv(variable); filepath.IsAbs(base) {
-		return filepath.Join(base, file), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("no place for the config file (%w); set QUEQIAO_MCP_CONFIG", err)
-	}
-	return filepath.Abs(filepath.Join(home, inHome, file))
-}

@@ -201,6 +201,10 @@ var entryMistakes = map[string]string{
 	`"s": {"command": "x", ‸"isActive": false}`:                 "would not be enforced",
 	`"s": {"command": "x", ‸"envFile": ".env"}`:                 "not read",
 
+	`"s": {"command": "x", "cwd": ‸"${secret:a}"}`:               "cannot be part of a path",
+	`"s": {"command": "x", "args": [‸"${secret:a:-hunter2}"]}`:   "not the name of a stored secret",
+	`"s": {"command": "x", "args": [{"secret": ‸"../hunter2"}]}`: "not the name of a stored secret",
+
 	`"s": {"command": ‸"${workspaceFolder}/x"}`:                                  "works only in",
 	`"s": {"url": ‸"http://h/${workspaceFolder}"}`:                               "works only in",
 	`"s": {"command": "x", "env": {"A": {"file": ‸"${workspaceFolder}/a"}}}`:     "not read from a Workspace",

@@ -84,6 +84,7 @@ func TestSchemaAgreesWithTheCode(t *testing.T) {
 		cases = append(cases, fmt.Sprintf(`"url": "http://h", "type": %q`, spelling))
 	}
 	for _, value := range []string{`"a"`, `1`, `true`, `null`, `{}`, `{"env": "A", "prefix": "b"}`, `{"env": "$A"}`, `{"file": "a"}`,
+		`{"secret": "高德.key", "prefix": "b"}`, `{"secret": ""}`, `{"secret": "${A}"}`, `{"secret": "a", "env": "A"}`,
 		`{"value": 1}`, `{"value": "a", "env": "A"}`, `{"prefix": "a"}`} {
 		cases = append(cases, `"command": "x", "env": {"A": `+value+`}`, `"command": "x", "args": [`+value+`]`)
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,7 +12,10 @@ import (
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/secrets"
+	"queqiao-mcp/mcpclient/state"
 )
 
 // A Launch is all that it takes to start or reach a server, secrets included.
@@ -36,7 +40,7 @@ type Launch struct {
 // Resolve is ResolveFor without a Workspace.
 func (s *Server) Resolve() (*Launch, error) { return s.ResolveFor("") }
 
-// ResolveFor reads the variables and files that the entry refers to, now. workspaceRoot is what ${workspaceFolder}
+// ResolveFor reads the variables, secrets and files that the entry refers to, now. workspaceRoot is what ${workspaceFolder}
 // stands for, or "" if that is not known. The error is a *fault.Error.
 func (s *Server) ResolveFor(workspaceRoot string) (*Launch, error) {
 	if s.Err != nil {
@@ -103,8 +107,8 @@ func (r *resolver) failure() *fault.Error {
 }
 
 // hide adds texts to the launch's secrets.
-func (r *resolver) hide(secrets ...string) {
-	for _, secret := range secrets {
+func (r *resolver) hide(texts ...string) {
+	for _, secret := range texts {
 		if secret = strings.TrimSpace(secret); secret != "" {
 			_, bare := CutScheme(secret) // a server that echoes a token leaves its scheme out
 			r.secrets = append(r.secrets, secret, bare)
@@ -122,8 +126,8 @@ func (r *resolver) text(v *value) string {
 
 // public resolves a value that is known to be no secret.
 func (r *resolver) public(v *value) string {
-	secrets := r.secrets
-	defer func() { r.secrets = secrets }()
+	before := r.secrets
+	defer func() { r.secrets = before }()
 	return r.text(v)
 }
 
@@ -183,9 +187,9 @@ func (r *resolver) expand(v *value) string {
 			text.WriteString(r.workspaceRoot)
 			continue
 		}
-		content := os.Getenv(part.Variable)
+		content := r.lookUp(v, part)
 		if content == "" {
-			if part.Variable != "" && !part.Optional {
+			if part.Variable != "" && !part.Optional && !part.IsStored {
 				r.requireSet(v, part.Variable)
 			}
 			text.WriteString(part.Text)
@@ -195,12 +199,32 @@ func (r *resolver) expand(v *value) string {
 		if v == r.URL {
 			written = escapeInURL(v, i, content)
 		}
-		if IsCredentialName(v.place.node.Key) || isSecret(part.Variable, content) {
+		if part.IsStored || IsCredentialName(v.place.node.Key) || isSecret(part.Variable, content) {
 			r.hide(content, written)
 		}
 		text.WriteString(written)
 	}
 	return text.String()
+}
+
+// lookUp returns the content of a variable or of a stored secret.
+func (r *resolver) lookUp(v *value, p part) string {
+	if !p.IsStored {
+		return os.Getenv(p.Variable)
+	}
+	dir, err := state.Default()
+	if err != nil {
+		r.fail(v, "%v.", err)
+		return ""
+	}
+	content, err := secrets.Get(dir, p.Variable)
+	switch {
+	case errors.Is(err, secrets.ErrNotStored) && looksLikeToken(p.Variable):
+		r.fail(v, "no stored secret has this name, which looks like a secret itself. Write a name here, and run: %s", hint.Command("", "secret", "set", "NAME"))
+	case err != nil:
+		r.fail(v, "cannot use the secret %s: %v. To store it, run: %s", p.Variable, err, hint.Command("", "secret", "set", p.Variable))
+	}
+	return content
 }
 
 // requireSet records the mistake of a required variable that has no content. Being set but empty is allowed, except
@@ -222,6 +246,10 @@ func (r *resolver) requireSet(v *value, name string) {
 // file returns the content of the file that a value names, which is always a secret.
 func (r *resolver) file(v *value) string {
 	path := paths.From(r.folder, r.path(v))
+	if dir, err := state.Default(); err == nil && secrets.Holds(dir, path) {
+		r.fail(v, `the files of the store of secrets cannot be referred to. Write {"secret": "NAME"}.`)
+		return ""
+	}
 	data, err := jsonc.ReadFile(path, MaxFileBytes)
 	content := strings.TrimSpace(jsonc.Decode(data))
 	switch {

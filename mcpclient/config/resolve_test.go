@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/secrets"
+	"queqiao-mcp/mcpclient/state"
 )
 
 func write(t testing.TB, path, text string) {
@@ -135,6 +139,40 @@ func TestSecretFileIsReadEachTime(t *testing.T) {
 	}
 }
 
+func TestStoredSecrets(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	t.Setenv(state.Variable, string(dir))
+	t.Setenv("key", "a variable")
+	server := serverIn(t, ".", `"url": "https://h/?a=${secret:key}&b=${secret:-none}", "headers": {"Authorization": {"secret": "key", "prefix": "Bearer "}}`)
+	_, err := server.Resolve()
+	wantMistake(t, fault.From(err), "the secret key: it is not stored", " secret set key")
+
+	for value, inURL := range map[string]string{"a&b": "a%26b", "1": "1"} {
+		must(t, secrets.Set(dir, "key", value))
+		launch, err := server.Resolve()
+		must(t, err)
+		if launch.URL != "https://h/?a="+inURL+"&b=none" || launch.Headers["Authorization"] != "Bearer "+value ||
+			!slices.Contains(launch.Secrets, value) || !slices.Contains(launch.Secrets, inURL) {
+			t.Errorf("%s: got %+v", value, launch)
+		}
+	}
+
+	_, err = serverIn(t, ".", `"command": "x", "args": [{"secret": "sk-hunter2-abcdefghijklmnop"}]`).Resolve()
+	wantMistake(t, fault.From(err), "looks like a secret itself")
+}
+
+func TestNoFileReferenceReadsTheStore(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	t.Setenv(state.Variable, string(dir))
+	must(t, secrets.Reserved[string]{State: dir, Name: "a"}.Update(t.Context(), func(key *string) error { *key = planted; return nil }))
+	files, err := os.ReadDir(secrets.Folder(dir))
+	must(t, err)
+	for _, folder := range []string{"secrets/", "./other/../secrets/"} {
+		_, err := serverIn(t, string(dir), `"command": "x", "args": [{"file": "`+folder+files[0].Name()+`"}]`).Resolve()
+		wantMistake(t, fault.From(err), "cannot be referred to")
+	}
+}
+
 func TestDefaultPath(t *testing.T) {
 	here, home := surroundings(t)
 	t.Chdir(here)
@@ -152,7 +190,7 @@ func TestDefaultPath(t *testing.T) {
 	} {
 		t.Setenv("QUEQIAO_MCP_CONFIG", test.override)
 		t.Setenv(variable, test.base)
-		if got, err := DefaultPath(); got != test.want {
+		if got, err := paths.ConfigFile(); got != test.want {
 			t.Errorf("%+v: got %q, %v", test, got, err)
 		}
 	}

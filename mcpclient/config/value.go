@@ -7,9 +7,10 @@ import (
 	"unicode"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/secrets"
 )
 
-// A value is text that may refer to variables or to a file. Its fields are exported so that a recipe's digest covers them.
+// A value is text that may refer to variables, stored secrets or a file. Its fields are exported so that a recipe's digest covers them.
 type value struct {
 	Prefix string `json:",omitempty"`
 	Parts  []part
@@ -30,6 +31,8 @@ type part struct {
 	Optional bool   `json:",omitempty"`
 	// IsWorkspaceFolder says that Variable is ${workspaceFolder}, which does not come from the environment.
 	IsWorkspaceFolder bool `json:",omitempty"`
+	// IsStored says that Variable names a secret in the store.
+	IsStored bool `json:",omitempty"`
 }
 
 // placeholder stands for a reference in the result of literalText.
@@ -57,7 +60,7 @@ func (v *value) hasWorkspaceFolder() bool {
 	return slices.ContainsFunc(v.Parts, func(p part) bool { return p.IsWorkspaceFolder })
 }
 
-const valueForms = `"text", {"env": "NAME"}, {"file": "PATH"} or {"value": "text"}`
+const valueForms = `"text", {"env": "NAME"}, {"secret": "NAME"}, {"file": "PATH"} or {"value": "text"}`
 
 // value reads any form of value. A number or boolean counts as the text that spells it.
 func (r *reader) value(n *jsonc.Node) *value {
@@ -70,7 +73,7 @@ func (r *reader) value(n *jsonc.Node) *value {
 	return r.template(n)
 }
 
-// reference reads {"env": …}, {"file": …} or {"value": …}.
+// reference reads {"env": …}, {"secret": …}, {"file": …} or {"value": …}.
 func (r *reader) reference(n *jsonc.Node) *value {
 	v, sources := &value{place: place{r.config.Path, n, n.Value}}, 0
 	for _, member := range r.members(n, valueForms) {
@@ -86,6 +89,8 @@ func (r *reader) reference(n *jsonc.Node) *value {
 			continue
 		case "env":
 			v.Parts = []part{{Variable: r.variableName(member)}}
+		case "secret":
+			v.Parts = []part{r.storedSecret(member, r.text(member))}
 		case "file":
 			v.Parts, v.InFile = r.path(member).Parts, true
 			if v.hasWorkspaceFolder() {
@@ -102,7 +107,7 @@ func (r *reader) reference(n *jsonc.Node) *value {
 		sources++
 	}
 	if sources != 1 {
-		r.fail(n, `this needs exactly one of "env", "file" and "value". Write it like %s.`, valueForms)
+		r.fail(n, `this needs exactly one of "env", "secret", "file" and "value". Write it like %s.`, valueForms)
 	}
 	return v
 }
@@ -115,6 +120,13 @@ func (r *reader) variableName(n *jsonc.Node) string {
 		r.fail(n, `this is not the name of a variable. Write the bare name, as in {"env": "MY_TOKEN"}: no $ or %%, and not its value.`)
 	}
 	return n.Text
+}
+
+func (r *reader) storedSecret(n *jsonc.Node, name string) part {
+	if !secrets.IsName(name) {
+		r.fail(n, `this is not the name of a stored secret, which is %s. Write {"secret": "NAME"} or ${secret:NAME}.`, secrets.NameRule)
+	}
+	return part{Variable: name, IsStored: true}
 }
 
 // unescapedPath finds a Windows path whose single backslashes happen to be valid JSON, as in "C:\new\tools".
@@ -137,10 +149,14 @@ func (r *reader) path(n *jsonc.Node) *value {
 	if strings.ContainsFunc(r.text(n), unicode.IsControl) {
 		r.fail(n, "%s", jsonc.BackslashAdvice)
 	}
-	return r.template(n)
+	v := r.template(n)
+	if slices.ContainsFunc(v.Parts, func(p part) bool { return p.IsStored }) {
+		r.fail(n, "a stored secret cannot be part of a path, which messages show. Write the path itself, or use a variable.")
+	}
+	return v
 }
 
-// template reads text with ${NAME}, ${env:NAME} and ${NAME:-default} in it, and $${ for a literal ${.
+// template reads text with ${NAME}, ${env:NAME}, ${secret:NAME} and ${NAME:-default} in it, and $${ for a literal ${.
 func (r *reader) template(n *jsonc.Node) *value {
 	v := &value{place: place{r.config.Path, n, n.Value}}
 	for rest := r.literal(n); rest != ""; {
@@ -174,6 +190,8 @@ func (r *reader) variable(n *jsonc.Node, inside string, closed bool) part {
 		}
 		r.usesWorkspaceFolder = true
 		return part{Variable: inside, IsWorkspaceFolder: true}
+	case closed && kind == "secret" && kind != name: // ${secret} and ${secret:-default} are a variable
+		return r.storedSecret(n, strings.TrimPrefix(inside, "secret:"))
 	case kind == "input" && kind != name:
 		r.fail(n, "${input:…} is a prompt of VS Code, and nobody can be asked here. Put the value in a variable, and write ${NAME}.")
 	case slices.Contains(editorVariables, kind):

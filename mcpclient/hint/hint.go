@@ -10,7 +10,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -39,8 +38,8 @@ func Command(configPath string, args ...string) string {
 
 // isUsualPlace reports whether the file is found without --config, with or without QUEQIAO_MCP_CONFIG.
 func isUsualPlace(configPath string) bool {
-	usual, err := config.PlatformPath()
-	chosen, _ := config.DefaultPath()
+	usual, err := paths.UsualConfigFile()
+	chosen, _ := paths.ConfigFile()
 	return err == nil && chosen == usual && paths.Absolute(configPath) == usual
 }
 

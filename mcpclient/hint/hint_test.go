@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 func TestConfigIsNamedUnlessItIsFoundAnyway(t *testing.T) {
-	usual, err := config.PlatformPath()
+	usual, err := paths.UsualConfigFile()
 	if err != nil {
 		t.Fatal(err)
 	}

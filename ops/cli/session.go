@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
 
-	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/cli/internal/terminal"
@@ -51,7 +51,7 @@ func (s *session) open(c *cli.Context) (err error) {
 	}
 	switch path, given := s.line.flag("config"); {
 	case !given:
-		s.configPath, err = config.DefaultPath()
+		s.configPath, err = paths.ConfigFile()
 	case path == "":
 		err = usageErrorf("--config needs a file's name.") // an unset shell variable must not select the real config
 	default:

@@ -3,11 +3,9 @@ package oauth
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"time"
@@ -15,18 +13,12 @@ import (
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/protected"
 	"queqiao-mcp/mcpclient/state"
 )
 
-// formatVersion is the version of the token file. docs/architecture.md describes the format, and testdata holds a file of each version.
-const formatVersion = 1
-
-// A tokenFile holds its record in the clear or, on Windows, encrypted.
-type tokenFile struct {
-	Version int     `json:"version"`
-	Login   *record `json:"login,omitempty"`
-	DPAPI   []byte  `json:"dpapi,omitempty"`
-}
+// tokenFile is the format of a token file. docs/architecture.md describes it, and testdata holds a file of each version.
+var tokenFile = protected.Format{Version: 1, Key: "login"}
 
 // A record is all that is stored for one server. The zero value means that nothing is.
 type record struct {
@@ -67,27 +59,21 @@ func (t Target) path() string {
 
 // load returns the zero record if there is no file.
 func (t Target) load() (record, error) {
-	data, err := os.ReadFile(t.path())
-	if errors.Is(err, fs.ErrNotExist) {
+	var stored record
+	err := tokenFile.Read(t.path(), &stored)
+	switch version, newer := errors.AsType[protected.NewerError](err); {
+	case errors.Is(err, fs.ErrNotExist):
 		return record{}, nil
-	}
-	if err != nil {
+	case newer:
+		return record{}, fault.New(fault.AuthRequired, "the login for %q was stored by a newer queqiao-mcp (format %d). Upgrade, or delete %s and log in again.",
+			t.Server, int(version), t.path())
+	case errors.Is(err, protected.ErrDamaged):
+		return record{}, damagedError{fault.New(fault.AuthRequired, "the token file %s is damaged or another user's. To replace it, run: %s", t.path(), t.LoginCommand)}
+	case err != nil:
 		return record{}, t.storageError(err)
 	}
-	var file tokenFile
-	err = json.Unmarshal(data, &file) // fills in the version even if a later format has changed another field's type
-	if file.Version > formatVersion {
-		return record{}, fault.New(fault.AuthRequired, "the login for %q was stored by a newer queqiao-mcp (format %d). Upgrade, or delete %s and log in again.",
-			t.Server, file.Version, t.path())
-	}
-	if err == nil {
-		err = file.decrypt()
-	}
-	if err != nil || file.Version < 1 || file.Login == nil {
-		return record{}, damagedError{fault.New(fault.AuthRequired, "the token file %s is damaged or another user's. To replace it, run: %s", t.path(), t.LoginCommand)}
-	}
-	t.reportSecrets(file.Login)
-	return *file.Login, nil
+	t.reportSecrets(&stored)
+	return stored, nil
 }
 
 // A damagedError is for a token file that cannot be understood, and so may be replaced.
@@ -106,15 +92,7 @@ func (t Target) loadOrReset() (record, error) {
 
 func (t Target) save(r record) error {
 	t.reportSecrets(&r)
-	file := tokenFile{Version: formatVersion, Login: &r}
-	if err := file.encrypt(); err != nil {
-		return t.storageError(err)
-	}
-	data, err := json.MarshalIndent(file, "", "  ")
-	if err == nil {
-		err = state.WriteDurably(t.path(), append(data, '\n'))
-	}
-	if err != nil {
+	if err := tokenFile.Write(t.path(), r); err != nil {
 		return t.storageError(err)
 	}
 	return nil

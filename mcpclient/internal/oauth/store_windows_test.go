@@ -13,7 +13,11 @@ func TestTokensAreForThisUserAlone(t *testing.T) {
 	must(t, f.call())
 	data, err := os.ReadFile(f.path())
 	must(t, err)
-	var file tokenFile
+	var file struct {
+		Version int
+		Login   *record
+		DPAPI   []byte
+	}
 	must(t, json.Unmarshal(data, &file))
 	equal(t, file.Version, 1)
 	equal(t, file.Login, nil)

@@ -1,36 +1,29 @@
-package oauth
+package protected
 
 import (
 	"bytes"
-	"encoding/json"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// encrypt encrypts the record for the current Windows user.
-func (f *tokenFile) encrypt() error {
-	plain, err := json.Marshal(f.Login)
-	if err != nil {
-		return err
-	}
+const encrypts = true
+
+// encrypt encrypts data for the current Windows user.
+func encrypt(plain []byte) ([]byte, error) {
 	var encrypted windows.DataBlob
 	if err := windows.CryptProtectData(blob(plain), nil, nil, 0, nil, windows.CRYPTPROTECT_UI_FORBIDDEN, &encrypted); err != nil {
-		return err
+		return nil, err
 	}
-	f.Login, f.DPAPI = nil, release(encrypted)
-	return nil
+	return release(encrypted), nil
 }
 
-func (f *tokenFile) decrypt() error {
-	if len(f.DPAPI) == 0 {
-		return nil
-	}
+func decrypt(encrypted []byte) ([]byte, error) {
 	var plain windows.DataBlob
-	if err := windows.CryptUnprotectData(blob(f.DPAPI), nil, nil, 0, nil, windows.CRYPTPROTECT_UI_FORBIDDEN, &plain); err != nil {
-		return err
+	if err := windows.CryptUnprotectData(blob(encrypted), nil, nil, 0, nil, windows.CRYPTPROTECT_UI_FORBIDDEN, &plain); err != nil {
+		return nil, err
 	}
-	return json.Unmarshal(release(plain), &f.Login)
+	return release(plain), nil
 }
 
 func blob(data []byte) *windows.DataBlob {

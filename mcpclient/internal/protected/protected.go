@@ -1,0 +1,77 @@
+// Package protected keeps a JSON record in a file that only this user can read: by the file's mode on Unix, and by
+// DPAPI on Windows. The file is {"version": N, KEY: record}, or {"version": N, "dpapi": "…"} when it is encrypted.
+package protected
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"queqiao-mcp/mcpclient/state"
+)
+
+// A Format is one kind of protected file.
+type Format struct {
+	Version int    // the newest, which Write uses
+	Key     string // of the member that holds the record in the clear
+}
+
+// ErrDamaged is for a file that cannot be understood, or that another Windows user has encrypted.
+var ErrDamaged = errors.New("it is damaged or another user's")
+
+// A NewerError is the version of a file that a later release wrote.
+type NewerError int
+
+func (e NewerError) Error() string {
+	return fmt.Sprintf("it was stored by a newer queqiao-mcp (format %d)", int(e))
+}
+
+// Read decodes the file's record. Its error is ErrDamaged, a NewerError, or that of reading the file.
+func (f Format) Read(path string, record any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var head struct {
+		Version int    `json:"version"`
+		DPAPI   []byte `json:"dpapi"`
+	}
+	err = json.Unmarshal(data, &head) // fills in the version even if a later format has changed another member's type
+	if head.Version > f.Version {
+		return NewerError(head.Version)
+	}
+	var members map[string]json.RawMessage
+	if err != nil || head.Version < 1 || json.Unmarshal(data, &members) != nil {
+		return ErrDamaged
+	}
+	plain := members[f.Key]
+	if len(head.DPAPI) > 0 {
+		plain, err = decrypt(head.DPAPI)
+	}
+	if err != nil || string(plain) == "null" || json.Unmarshal(plain, record) != nil {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// Write replaces the file in one step, durably.
+func (f Format) Write(path string, record any) error {
+	file := map[string]any{"version": f.Version, f.Key: record}
+	if encrypts {
+		plain, err := json.Marshal(record)
+		if err != nil {
+			return err
+		}
+		encrypted, err := encrypt(plain)
+		if err != nil {
+			return err
+		}
+		file = map[string]any{"version": f.Version, "dpapi": encrypted}
+	}
+	data, err := json.MarshalIndent(file, "", "  ")
+	if err != nil {
+		return err
+	}
+	return state.WriteDurably(path, append(data, '\n'))
+}
