@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/results"
 )
@@ -16,7 +17,11 @@ const (
 	handleAfter = 100 * time.Second
 )
 
-var errForegroundTimeout = fault.New(fault.Timeout, "the operation reached its limit of two minutes.")
+// These end an operation whose work may go on under a handle.
+var (
+	errForegroundTimeout = fault.New(fault.Timeout, "the operation reached its limit of two minutes.")
+	errClientTimeout     = fault.New(fault.Timeout, `the operation reached the time within which the config's "client" wants an answer.`)
+)
 
 // A Caller is who asks, and within what limits. The zero value is nobody, and sees nothing.
 type Caller struct {
@@ -38,7 +43,23 @@ type Principal struct {
 	WorkspaceID string `json:"workspaceId,omitempty"`
 	// Root is the folder that ${workspaceFolder} stands for. It is empty if the host does not tell.
 	Root string `json:"root,omitempty"`
+	// ViaServe marks a client of serve. It sees the servers that the owner or its WorkspaceID does, but is neither.
+	ViaServe bool `json:"viaServe,omitempty"`
 }
+
+// identity names whose work, saved scripts and seen shapes these are, within one config file.
+func (p Principal) identity() string {
+	switch {
+	case p.ViaServe:
+		return "serve"
+	case p.WorkspaceID != "":
+		return "workspace " + p.WorkspaceID
+	}
+	return "owner"
+}
+
+// isModel reports whether the caller comes through Queqiao or serve, and not through a command.
+func (c Caller) isModel() bool { return !c.Patient }
 
 func (p Principal) isNobody() bool { return !p.IsOwner && p.WorkspaceID == "" }
 
@@ -68,20 +89,33 @@ type Limits struct {
 	WholeAnswers bool `json:"wholeAnswers,omitempty"`
 }
 
+// client returns the limits of the AI client, which are zero for a command and for a config that sets none.
+func (r *activeRequest) client() config.Client {
+	if !r.caller.isModel() {
+		return config.Client{}
+	}
+	return r.config.Client
+}
+
 // operationContext bounds a whole operation.
-func (l Limits) operationContext(ctx context.Context) (context.Context, context.CancelFunc) {
+func (r *activeRequest) operationContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	within := r.client().AnswerWithin
+	within -= min(within/5, time.Second) // for writing the answer
 	switch {
-	case l.Timeout > 0:
-		return fault.Within(ctx, l.Timeout)
-	case l.Patient:
+	case within > 0 && (r.caller.Timeout == 0 || within < r.caller.Timeout):
+		return context.WithTimeoutCause(ctx, within, errClientTimeout)
+	case r.caller.Timeout > 0:
+		return fault.Within(ctx, r.caller.Timeout)
+	case r.caller.Patient:
 		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, foregroundTimeout, errForegroundTimeout)
 }
 
-// timeouts says how long a request waits for a server. Work in the background has only its job's limit.
+// timeouts says how long a request waits for a server. Work in the background has only its job's limit, and so has
+// work that gets a handle in time for the client, unless the server's entry asks for more.
 func (r *activeRequest) timeouts(server *mcpclient.Server) (options mcpclient.RequestOptions) {
-	if r.caller.Timeout > 0 || r.inBackground {
+	if r.caller.Timeout > 0 || r.inBackground || r.client().AnswerWithin > 0 && !server.Config().SetsTimeout {
 		return options
 	}
 	options.InactivityTimeout = server.Config().Timeout

@@ -46,7 +46,7 @@ var (
 var (
 	serverField = &field{
 		name: "server", schema: `"type":"string"`,
-		description: "A server's name, as search or servers gives it. For search and refresh, leave it out to cover all servers.",
+		description: "A server's name, as search or servers gives it. For search and refresh, leave it out to cover all servers, and for describe to get the guide.",
 		synonyms:    []string{"servername", "serverid", "mcpserver"},
 		source:      `The operation "servers" lists them.`,
 		set:         setText(func(r *Request) *string { return &r.Server }),
@@ -60,7 +60,7 @@ var (
 	}
 	queryField = &field{
 		name: "query", schema: `"type":"string"`,
-		description: `For search: the task in a few plain words, such as "take a screenshot", or a tool's name. Separate several needs with ; to find them all at once. For read: text to find in the stored result; matches is their count, and each comes with its surroundings and offset.`,
+		description: `For search: the task in a few plain words, such as "take a screenshot", or a tool's name. Separate several needs with commas to find them all at once. For read: text to find in the stored result; matches is their count, and each comes with its surroundings and offset.`,
 		synonyms:    []string{"q", "queries", "keyword", "keywords", "searchquery"},
 		set:         setText(func(r *Request) *string { return &r.Query }),
 	}
@@ -99,13 +99,13 @@ var (
 	}
 	handleField = &field{
 		name: "handle", schema: `"type":"string"`,
-		description: "For read: the handle of a result that was cut short, valid for an hour. For wait, which blocks for up to 100 s, and for cancel: the handle of running work. For answer: the handle of the question.",
+		description: "For read: the handle of a result that was cut short, valid for an hour or more. For wait, which blocks for as long as your client allows, and for cancel: the handle of work; wait without one lists recent work, also from earlier chats. For answer: the handle of the question.",
 		source:      "Use the one from an earlier answer.",
 		set:         setText(func(r *Request) *string { return &r.Handle }),
 	}
 	maxBytesField = &field{
 		name: "maxBytes", schema: `"type":"integer"`,
-		description: "For call, run, wait and read: a limit on the whole answer below the usual 50,000, such as 2000, when you need only the start of a result that may be large. The notice of a cut takes about 450 of it, and has a handle with which read can search the rest.",
+		description: "For call, run, wait and read: a limit on the whole answer below the usual one, such as 2000, when you need only the start of a result that may be large. The notice of a cut takes about 450 of it, and has a handle with which read can search the rest.",
 		synonyms:    []string{"maxresultbytes"},
 		set:         setOptionalNumber(func(r *Request) **int { return &r.MaxBytes }),
 	}

@@ -11,8 +11,8 @@ import (
 // holds a copy, which `go test ./ops -run Manifest -update` rewrites.
 
 const (
-	descriptionStart = `Use the tools of this machine's MCP servers (browser, files, databases, APIs). These operations go inside the extension tool's arguments, as {"operation":"search","query":"read a file"}. Search, then call or run.`
-	descriptionEnd   = "30 s of silence ends a call: use background for slow work. After timeout, cancelled or outcome_unknown it may have run: check before repeating."
+	descriptionStart = `Use this machine's MCP servers (browser, files, databases, APIs). Operations go inside the extension tool's arguments: {"operation":"search","query":"read file, take screenshot"}.`
+	descriptionEnd   = "After timeout, cancelled or outcome_unknown a call may have run: check before repeating."
 )
 
 // Description returns the capability's description.

@@ -9,7 +9,7 @@ import (
 
 var answerOperation = &operation{
 	name:   "answer",
-	usage:  "answer(handle, action, arguments?): the user's reply to input_required",
+	usage:  "answer(handle, action, arguments?): the user's reply",
 	fields: []*field{handleField, actionField, argumentsField, maxBytesField},
 	// Without its values, a form would be accepted with its defaults.
 	synonyms: map[*field][]string{argumentsField: {"content", "value", "values", "answer", "answers", "reply", "response", "data", "form", "fields"}},
@@ -24,7 +24,7 @@ var actionField = &field{
 }
 
 func answerQuestion(ctx context.Context, r *activeRequest) ([]byte, error) {
-	job, err := r.findVisibleJob()
+	job, err := r.findVisibleJob(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +72,6 @@ func (r *activeRequest) renderQuestion(question *jobs.Question) ([]byte, error) 
 	if question.Mode == "url" {
 		hint = `Ask the user; do not make the answer up. Show them the whole url, and do not open it yourself. Then use "answer" with this handle and the action "accept" once they have been there, or "decline" or "cancel".`
 	}
-	encoded, err := encode(JobAnswer{Status: StatusInputRequired, Handle: question.Handle, Server: question.Server, Question: &question.Question, Hint: hint})
+	encoded, err := encode(JobAnswer{Status: StatusInputRequired, Handle: question.Handle, Server: question.Server, Question: &question.Question, Hint: sentences(r.note, hint)})
 	return r.withWorkspaceID(encoded), err
 }

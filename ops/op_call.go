@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -10,7 +11,7 @@ import (
 
 var callOperation = &operation{
 	name:   "call",
-	usage:  "call(server, tool, arguments?, background?, maxBytes?)",
+	usage:  "call(server, tool, arguments?, background?)",
 	fields: []*field{serverField, toolField, argumentsField, backgroundField, maxBytesField},
 	handle: callTool,
 }
@@ -27,25 +28,20 @@ func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 		return nil, err
 	}
 	call := toolCall{server: r.Server, tool: r.Tool, arguments: arguments}
-	invoke := func(ctx context.Context, job *jobs.Job) (*result, error) { return r.invoke(ctx, job, call) }
-	if r.inBackground {
-		return r.callInBackground(ctx, call, invoke)
+	if r.inBackground { // refusing at once what can be refused saves the model a wait
+		if _, err := r.scope().serverForTool(call); err != nil {
+			r.record(call, time.Now(), nil, err)
+			return nil, err
+		}
 	}
-	answer, err := r.work(ctx, call.server, invoke)
-	if fault.Is(err, fault.Timeout) && !r.caller.Patient {
-		return nil, withAdvice(err, `For a slow tool, call with "background": true and then "wait".`)
-	}
-	return answer, err
-}
-
-// callInBackground refuses at once what it can, which saves the model a wait. Such a call never reaches invoke, so it
-// is recorded here.
-func (r *activeRequest) callInBackground(ctx context.Context, call toolCall, invoke func(context.Context, *jobs.Job) (*result, error)) (answer []byte, err error) {
-	if _, err = r.scope().serverForTool(call); err == nil {
-		answer, err = r.work(ctx, call.server, invoke)
-	}
-	if err != nil {
+	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (*result, error) {
+		return r.invoke(ctx, job, call)
+	})
+	if _, refused := errors.AsType[notStarted](err); refused {
 		r.record(call, time.Now(), nil, err)
+	}
+	if fault.Is(err, fault.Timeout) && r.caller.isModel() {
+		return nil, withAdvice(err, `For a slow tool, call with "background": true and then "wait".`)
 	}
 	return answer, err
 }

@@ -1,17 +1,27 @@
 package ops
 
-import "context"
+import (
+	"context"
+
+	"queqiao-mcp/ops/internal/jobs"
+)
 
 var cancelOperation = &operation{
 	name:   "cancel",
 	usage:  "cancel(handle)",
 	fields: []*field{handleField},
-	handle: func(_ context.Context, r *activeRequest) ([]byte, error) {
-		job, err := r.findJob()
+	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
+		job, err := r.findJob(ctx)
 		if err != nil {
 			return nil, err
 		}
-		job.Cancel(nil)
+		if !job.Cancel(nil) && job.Status() == jobs.Running {
+			return nil, invalid(`this work runs in another process, such as a second Worker, and only that one can cancel it. "wait" gives its outcome.`)
+		}
+		select {
+		case <-job.Done():
+		case <-ctx.Done():
+		}
 		return r.renderValue(nil, JobAnswer{Status: job.Status(), Handle: r.Handle})
 	},
 }

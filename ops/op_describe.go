@@ -11,18 +11,22 @@ import (
 
 var describeOperation = &operation{
 	name:   "describe",
-	usage:  "describe(server, tool?): a tool's schema, or a server's instructions",
+	usage:  "describe(server?, tool?): a schema. Alone: the guide",
 	fields: []*field{serverField, toolField},
 	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
-		if r.caller.ForCall {
+		switch {
+		case r.caller.ForCall:
 			return describeForCall(ctx, r)
+		case r.Server == "" && r.Tool == "":
+			return r.renderValue(nil, DescribeAnswer{Guide: r.guide()})
 		}
 		return describe(ctx, r)
 	},
 }
 
-// A DescribeAnswer has one of its two fields.
+// A DescribeAnswer has one of its fields.
 type DescribeAnswer struct {
+	Guide  string             `json:"guide,omitempty"`
 	Tool   json.RawMessage    `json:"tool,omitempty"`
 	Server *ServerDescription `json:"server,omitempty"`
 }
@@ -114,7 +118,8 @@ func (r *activeRequest) describeServer(ctx context.Context, server *mcpclient.Se
 	info, approved := scope.allowedInfo(server, tools)
 	description := &ServerDescription{Server: server.Name, Info: info, Description: server.Config().Description, Tools: len(scope.allowedTools(server, tools))}
 	description.UnapprovedTools = scope.countUnapproved(server, tools)
-	if _, description.Error = server.Status(); err != nil {
+	_, description.Error = server.Status()
+	if err != nil {
 		description.Error = fault.From(err)
 	}
 	if !approved {

@@ -15,7 +15,7 @@ import (
 
 var promptsOperation = &operation{
 	name:   "prompts",
-	usage:  "prompts(server, prompt?, arguments?)",
+	usage:  "prompts(server, prompt?)",
 	fields: []*field{serverField, promptField, argumentsField},
 	handle: listOrGetPrompt,
 }

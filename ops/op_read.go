@@ -12,7 +12,7 @@ import (
 
 var readOperation = &operation{
 	name:   "read",
-	usage:  "read(handle, offset?, query?): more of a cut result\nread(server, uri): a resource",
+	usage:  "read(handle, offset?, query?): more of a cut result\nread(server, uri)",
 	fields: []*field{handleField, offsetField, queryField, limitField, serverField, uriField, maxBytesField},
 	handle: read,
 }
@@ -55,9 +55,9 @@ func (r *activeRequest) readStored() ([]byte, error) {
 	if r.Query != "" && r.Limit != nil && *r.Limit < 0 {
 		return nil, invalid("limit must be 0 or more, not %d. With 0 the matches are only counted.", *r.Limit)
 	}
-	selection := results.Selection{Offset: r.Offset, Query: r.Query, MaxMatches: r.Limit}
+	selection := results.Selection{Offset: r.Offset, Query: r.Query, MaxMatches: r.Limit, MaxBytes: r.client().MaxAnswerBytes}
 	if r.MaxBytes != nil {
-		selection.MaxBytes = *r.MaxBytes
+		selection.MaxBytes = min(*r.MaxBytes, cmp.Or(selection.MaxBytes, *r.MaxBytes))
 	}
 	page, err := r.service.results.Read(r.caller.WorkspaceID, r.Handle, selection)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 var refreshOperation = &operation{
 	name:   "refresh",
-	usage:  "refresh(server?): restart, losing state",
+	usage:  "refresh(server?): restart",
 	fields: []*field{serverField},
 	handle: refresh,
 }

@@ -4,20 +4,17 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/script"
 )
 
-const maxScriptsPerWorkspace = 8
-
 var runOperation = &operation{
-	name:   "run",
-	usage:  "run(code, arguments?, background?): JavaScript that calls tools. Prefer it for several calls or large data: only what it returns reaches you",
+	name: "run",
+	usage: "run(code, arguments?): JavaScript, best for several calls or large data: only what it returns reaches you. " +
+		"In it, await call(server, tool, args) gives {text, data}: all the text, and its JSON parsed. It throws on failure. input is the arguments",
 	fields: []*field{codeField, argumentsField, backgroundField, maxBytesField},
 	handle: runScript,
 }
@@ -55,45 +52,10 @@ func runScript(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	release, err := r.service.scripts.acquire(r.caller.WorkspaceID)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := r.work(ctx, "", func(ctx context.Context, job *jobs.Job) (*result, error) {
-		defer release()
+	return r.startWork(ctx, jobs.Spec{IsScript: true}, func(ctx context.Context, job *jobs.Job) (*result, error) {
 		job.MarkLongRunning()
 		host := &scriptHost{request: r, job: job, runID: strings.ToLower(rand.Text()[:8])}
 		outcome, err := script.Run(ctx, host, r.Code, input)
 		return &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}, err
 	})
-	if err != nil && r.inBackground { // the job found no room, and never started
-		release()
-	}
-	return answer, err
-}
-
-// scriptSlots counts the running scripts of each Workspace. The zero value is ready to use.
-type scriptSlots struct {
-	mu      sync.Mutex
-	running map[string]int
-}
-
-// acquire takes a slot, or refuses. release may be called more than once.
-func (s *scriptSlots) acquire(workspace string) (release func(), err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running[workspace] >= maxScriptsPerWorkspace {
-		return nil, fault.New(fault.TooLarge, `%d scripts are running in this Workspace already, so this one was not started. "wait" for one, or "cancel" it.`, maxScriptsPerWorkspace)
-	}
-	if s.running == nil {
-		s.running = map[string]int{}
-	}
-	s.running[workspace]++
-	return sync.OnceFunc(func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.running[workspace]--; s.running[workspace] == 0 {
-			delete(s.running, workspace)
-		}
-	}), nil
 }

@@ -27,7 +27,7 @@ func TestAScriptThatOutlastsTheForegroundGoesOnUnderAHandle(t *testing.T) {
 	caller.OnProgress = func(mcpclient.Progress) { endForeground(errForegroundTimeout) }
 
 	answer, err := service.Do(foreground, Request{Operation: "run", Code: `await call("none", "none").catch(() => {}); await sleep(1e6)`}, caller)
-	if err != nil || gjson.GetBytes(answer, "status").Str != statusRunning {
+	if err != nil || gjson.GetBytes(answer, "status").Str != "running" {
 		t.Fatalf("run answered %s, %v", answer, err)
 	}
 	if calls := gjson.GetBytes(answer, "progress.progress").Int(); calls != 1 {

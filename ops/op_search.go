@@ -15,7 +15,7 @@ import (
 
 var searchOperation = &operation{
 	name:   "search",
-	usage:  "search(query?, server?): tools and their signatures",
+	usage:  "search(query?, server?): tools and signatures",
 	fields: []*field{queryField, serverField, limitField, offsetField, detailField},
 	paged:  true,
 	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {

@@ -14,7 +14,7 @@ import (
 
 var serversOperation = &operation{
 	name:   "servers",
-	usage:  "servers(): purpose and state of each",
+	usage:  "servers()",
 	fields: []*field{offsetField},
 	handle: listServers,
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/mcpclient/config"
 )
 
 // An operation is one thing that the capability does. Each is defined in a file of its own.
@@ -60,19 +62,27 @@ type activeRequest struct {
 	Request
 	caller  Caller
 	service *Service
+	// config is the file as it was when the request came. It gives the limits of the answer, and never policy.
+	config *config.Config
 	// inBackground is set when the request asks for background and its operation takes that field.
 	inBackground bool
+	// note is what the answer says beside the outcome of work, whatever that is.
+	note string
+}
+
+func (s *Service) newRequest(request Request, caller Caller) *activeRequest {
+	return &activeRequest{Request: request, caller: caller, service: s, config: s.pool.Current().Config}
 }
 
 // dispatch checks the request's fields, and runs its operation.
-func (s *Service) dispatch(ctx context.Context, request Request, caller Caller) ([]byte, error) {
-	op, err := findOperation(request.Operation)
+func (r *activeRequest) dispatch(ctx context.Context) ([]byte, error) {
+	op, err := findOperation(r.Operation)
 	if err != nil {
 		return nil, err
 	}
-	if err := request.check(op, caller.Limits); err != nil {
+	if err := r.check(op, r.caller.Limits); err != nil {
 		return nil, err
 	}
-	inBackground := request.Background && slices.Contains(op.fields, backgroundField)
-	return op.handle(ctx, &activeRequest{Request: request, caller: caller, service: s, inBackground: inBackground})
+	r.inBackground = r.Background && slices.Contains(op.fields, backgroundField)
+	return op.handle(ctx, r)
 }

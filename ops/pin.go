@@ -21,9 +21,9 @@ type PinReview struct {
 // ReviewPin asks a server for its tools. Those that includeTools or excludeTools hide are left out, so each needs an
 // approval of its own if it is allowed later.
 func (s *Service) ReviewPin(ctx context.Context, name string, caller Caller) (*PinReview, error) {
-	ctx, cancel := caller.operationContext(ctx)
+	r := s.newRequest(Request{}, caller)
+	ctx, cancel := r.operationContext(ctx)
 	defer cancel()
-	r := &activeRequest{caller: caller, service: s}
 	server, err := r.scope().findUsable(name)
 	if err != nil {
 		return nil, err

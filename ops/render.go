@@ -1,80 +1,69 @@
 package ops
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/results"
 )
 
 // This file turns what an operation found into the answer that its caller's host can take.
 
-type resultKind int
-
 const (
-	toolResult     resultKind = iota // a CallToolResult, from a server or made by a script
-	resourceResult                   // a ReadResourceResult
-	promptResult                     // a GetPromptResult
+	toolResult     = jobs.ToolResult
+	resourceResult = jobs.ResourceResult
+	promptResult   = jobs.PromptResult
 )
 
 // A result is what a piece of work produced, whole.
 type result struct {
-	kind    resultKind
+	kind    jobs.Kind
 	server  *mcpclient.Server // whose limits bound it; nil for the default ones
 	raw     []byte
 	isError bool
 	advice  string // what we add to the result, as its hint
-	shrunk  bool   // raw has been through shrink, so it may not be whole
 
 	endsInLog bool // the last block is a script's log
 }
 
-// Size returns the memory that a job takes by keeping the result.
-func (whole *result) Size() int { return len(whole.raw) }
-
-// render bounds a result for the caller, and wraps it as an answer. jobHandle is empty unless the result can be
-// asked for again; with it, what does not fit is stored only once.
-func (r *activeRequest) render(whole *result, jobHandle string) ([]byte, error) {
-	limits := r.limits(whole.server)
-	limits.Hint, limits.Key, limits.Refit = whole.advice, jobHandle, whole.shrunk
+// render bounds a job's result for the caller, and wraps it as an answer. If the job has a handle, what does not fit is
+// stored only once, and for as long as the job is.
+func (r *activeRequest) render(job *jobs.Job, whole jobs.Result) (raw []byte, err error) {
+	limits := r.limits(r.config.Server(job.Server))
+	limits.Hint, limits.FromScript, limits.EndsInLog = whole.Advice, job.IsScript, whole.EndsInLog
+	limits.Key = job.Handle()
+	limits.Lasting = limits.Key != ""
 	if r.MaxBytes != nil && *r.MaxBytes > 0 {
 		limits.MaxBytes = min(limits.MaxBytes, *r.MaxBytes)
 	}
-	raw, err := r.fit(whole, limits)
+	switch {
+	case r.caller.WholeAnswers:
+		raw = whole.Raw
+	case whole.Kind == jobs.ResourceResult:
+		raw, err = r.service.results.FitResource(whole.Raw, limits)
+	case whole.Kind == jobs.PromptResult:
+		raw, err = r.service.results.FitPrompt(whole.Raw, limits)
+	default:
+		raw, err = r.service.results.FitCall(whole.Raw, limits)
+	}
 	switch {
 	case err != nil:
 		return nil, err
-	case whole.kind == toolResult:
-		return results.WrapCall(raw, r.caller.WorkspaceID, whole.advice), nil
-	case whole.advice != "":
-		raw = prepend("hint", whole.advice, raw)
+	case whole.Kind == jobs.ToolResult:
+		return results.WrapCall(raw, r.caller.WorkspaceID, whole.Advice), nil
+	case whole.Advice != "":
+		raw = prepend("hint", whole.Advice, raw)
 	}
 	return r.withWorkspaceID(raw), nil
-}
-
-// shrink returns the result as the caller's usual bound lets it be shown, with the rest on disk. It is for a job
-// that has no room to keep its result in memory.
-func (r *activeRequest) shrink(whole *result) (_ *result, err error) {
-	small := *whole
-	small.shrunk, small.endsInLog = true, false
-	small.raw, err = r.fit(whole, r.limits(whole.server))
-	return &small, err
-}
-
-func (r *activeRequest) fit(whole *result, limits results.Limits) ([]byte, error) {
-	limits.EndsInLog = whole.endsInLog
-	switch {
-	case r.caller.WholeAnswers:
-		return whole.raw, nil
-	case whole.kind == resourceResult:
-		return r.service.results.FitResource(whole.raw, limits)
-	case whole.kind == promptResult:
-		return r.service.results.FitPrompt(whole.raw, limits)
-	}
-	return r.service.results.FitCall(whole.raw, limits)
 }
 
 // renderValue encodes an answer of our own. One that is too large for a model is stored and paged. server, unless nil,
@@ -82,9 +71,11 @@ func (r *activeRequest) fit(whole *result, limits results.Limits) ([]byte, error
 func (r *activeRequest) renderValue(server *mcpclient.Server, value any) ([]byte, error) {
 	answer, err := encode(value)
 	if err == nil && !r.caller.WholeAnswers {
-		limits := r.limits(server)
-		limits.MaxBytes = max(limits.MaxBytes, config.DefaultMaxResultBytes) // a low limit is meant for results
-		limits.PageBytes = limits.MaxBytes
+		limits := r.limits(nil)
+		if server != nil { // a low limit is meant for results
+			limits.MaxBytes = max(limits.MaxBytes, r.limits(server.Config()).MaxBytes)
+			limits.PageBytes = limits.MaxBytes
+		}
 		answer, err = r.service.results.FitAnswer(answer, limits)
 	}
 	if err != nil {
@@ -93,11 +84,43 @@ func (r *activeRequest) renderValue(server *mcpclient.Server, value any) ([]byte
 	return r.withWorkspaceID(answer), nil
 }
 
-// limits returns the caller's usual bound for a server's results. server is nil for the default one.
-func (r *activeRequest) limits(server *mcpclient.Server) results.Limits {
-	limits := results.Limits{Workspace: r.caller.WorkspaceID, Host: r.caller.Host, MaxBytes: config.DefaultMaxResultBytes}
-	if server != nil {
-		limits.MaxBytes, limits.Media = server.Config().MaxResultBytes, server.Config().Media
+// maxErrorLength is in UTF-16 units. A longer message is an invalid frame on a gRPC or WebSocket Worker, and ends that
+// Worker's session.
+const maxErrorLength = 4000
+
+// renderError bounds an error for a model. It keeps the start, which says what happened, and the end, which says what to
+// do, and stores the whole.
+func (r *activeRequest) renderError(err *fault.Error) error {
+	limits := r.limits(nil)
+	whole := err.Error()
+	if !r.caller.isModel() || len(whole) <= limits.MaxBytes && len(utf16.Encode([]rune(whole))) <= maxErrorLength {
+		return err
+	}
+	limits.Key, limits.Lasting = r.Handle, jobs.IsHandle(r.Handle)
+	gap := "The rest could not be stored."
+	if handle, err := r.service.results.KeepText(whole, limits); err == nil {
+		gap = fmt.Sprintf(`The whole message has %d bytes: use "read" with the handle %q.`, len(whole), handle)
+	}
+	const headBytes, tailBytes = 3000, 700
+	head, tail := err.Message[:headBytes], err.Message[len(err.Message)-tailBytes:]
+	cut := *err
+	cut.Message = strings.ToValidUTF8(head+"\n[… "+gap+"]\n"+tail, "")
+	return &cut
+}
+
+// limits returns the caller's usual bound for a server's results. entry is nil for the default one. An entry can lower
+// what the client takes, and cannot raise it.
+func (r *activeRequest) limits(entry *config.Server) results.Limits {
+	clientBytes := r.client().MaxAnswerBytes
+	limits := results.Limits{
+		Workspace: r.caller.WorkspaceID, Host: r.caller.Host,
+		MaxBytes: cmp.Or(clientBytes, config.DefaultMaxResultBytes), SayOnce: clientBytes > 0,
+	}
+	if entry != nil && entry.SetsMaxResultBytes {
+		limits.MaxBytes = min(entry.MaxResultBytes, cmp.Or(clientBytes, entry.MaxResultBytes))
+	}
+	if entry != nil && (entry.Media != "inline" || clientBytes == 0) { // inline lets base64 text pass the bound
+		limits.Media = entry.Media
 	}
 	limits.PageBytes = limits.MaxBytes
 	return limits

@@ -101,7 +101,9 @@ func (h *scriptHost) Load(handle string) (results.Value, error) {
 }
 
 func (h *scriptHost) Keep(result []byte) (string, error) {
-	return h.request.service.results.Keep(result, h.request.limits(nil))
+	limits := h.request.limits(nil)
+	limits.Lasting = h.job.Stored // the report that names the handle may be collected a day later
+	return h.request.service.results.Keep(result, limits)
 }
 
 func (h *scriptHost) Progress(calls int) {

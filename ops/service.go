@@ -23,25 +23,26 @@ type Service struct {
 	pool     *mcpclient.Pool
 	results  *results.Store
 	index    indexCache
-	jobs     jobs.Table
-	scripts  scriptSlots
+	jobs     *jobs.Table
 	pins     *pins.Store
 	activity *activity.Recorder
 }
 
 // New starts no server. The caller calls Close.
 func New(options Options) *Service {
+	configPath := paths.Canonical(options.ConfigPath)
 	return &Service{
+		jobs:     jobs.NewTable(options.State, configPath),
 		pool:     mcpclient.NewPool(options),
 		results:  results.OpenStore(options.State),
-		pins:     pins.NewStore(options.State, paths.Canonical(options.ConfigPath)),
+		pins:     pins.NewStore(options.State, configPath),
 		activity: activity.NewRecorder(options.State),
 	}
 }
 
 // Close cancels background work and returns once every server has ended.
 func (s *Service) Close() {
-	s.jobs.CancelAll()
+	s.jobs.Close()
 	s.pool.Close()
 	s.activity.Close()
 	s.results.Close()
@@ -53,10 +54,11 @@ func (s *Service) Do(ctx context.Context, request Request, caller Caller) (answe
 	if caller.isNobody() {
 		return nil, invalid(`the field "workspaceId" is missing. Name the Workspace that makes the call.`)
 	}
-	ctx, cancel := caller.operationContext(ctx)
+	r := s.newRequest(request, caller)
+	ctx, cancel := r.operationContext(ctx)
 	defer cancel()
-	if answer, err = s.dispatch(ctx, request, caller); err != nil {
-		return nil, fault.From(err)
+	if answer, err = r.dispatch(ctx); err != nil {
+		return nil, r.renderError(fault.From(err))
 	}
 	return answer, nil
 }

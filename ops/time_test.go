@@ -36,9 +36,10 @@ func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
 
 type world struct {
 	*testing.T
-	service          *Service
-	lists, cancelled atomic.Int32
-	hung             atomic.Bool // "work" is mute too
+	service                 *Service
+	configPath              string
+	lists, calls, cancelled atomic.Int32
+	hung                    atomic.Bool // "work" is mute too
 }
 
 // inWorld offers the server "work", and "mute", which never answers.
@@ -55,21 +56,36 @@ func inWorld(t *testing.T, test func(*world)) {
 			return ours, nil
 		}}
 
-		path := filepath.Join(t.TempDir(), "config.json")
-		if err := os.WriteFile(path, []byte(`{"servers": {"work": {"url": "http://localhost/work"}, "mute": {"url": "http://localhost/mute"}}}`), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		w.service = New(Options{ConfigPath: path, State: state.Dir(t.TempDir())})
+		w.configPath = filepath.Join(t.TempDir(), "config.json")
+		w.configure("", "")
+		w.service = New(Options{ConfigPath: w.configPath, State: state.Dir(t.TempDir())})
 		defer w.service.Close()
 		test(w)
 	})
 }
 
+// configure writes the config with more members at its top and in the entry "work". Each ends in a comma.
+func (w *world) configure(top, work string) {
+	w.Helper()
+	text := `{` + top + `"servers": {"work": {` + work + `"url": "http://localhost/work"}, "mute": {"url": "http://localhost/mute"}}}`
+	if err := os.WriteFile(w.configPath, []byte(text), 0o600); err != nil {
+		w.Fatal(err)
+	}
+}
+
+type toilInput struct {
+	Seconds int
+	Silent  bool `json:",omitempty"`
+}
+
 func (w *world) handler() http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: "work"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "toil"}, func(ctx context.Context, call *mcp.CallToolRequest, in struct{ Seconds int }) (*mcp.CallToolResult, any, error) {
+	mcp.AddTool(server, &mcp.Tool{Name: "toil"}, func(ctx context.Context, call *mcp.CallToolRequest, in toilInput) (*mcp.CallToolResult, any, error) {
+		w.calls.Add(1)
 		for done := 0; done < in.Seconds; done += 7 {
-			_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Progress: float64(done)})
+			if !in.Silent {
+				_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Progress: float64(done)})
+			}
 			select {
 			case <-time.After(7 * time.Second):
 			case <-ctx.Done():
@@ -101,12 +117,17 @@ func (w *world) handler() http.Handler {
 // do checks how long an operation takes, and returns its answer, or its error as {"error": …}.
 func (w *world) do(takes time.Duration, members string, args ...any) gjson.Result {
 	w.Helper()
+	return w.doAs(w.Context(), Caller{Principal: Principal{WorkspaceID: "main"}}, takes, members, args...)
+}
+
+func (w *world) doAs(ctx context.Context, caller Caller, takes time.Duration, members string, args ...any) gjson.Result {
+	w.Helper()
 	request, err := ParseRequest(fmt.Appendf(nil, `{"workspaceId":"main",`+members+"}", args...))
 	if err != nil {
 		w.Fatal(err)
 	}
 	began := time.Now()
-	answer, err := w.service.Do(w.Context(), request, Caller{Principal: Principal{WorkspaceID: "main"}})
+	answer, err := w.service.Do(ctx, request, caller)
 	if err != nil {
 		answer = prepend("error", err.Error(), nil)
 	}
@@ -159,10 +180,8 @@ func TestWaitReportsProgressAfter100Seconds(t *testing.T) {
 		w.has(running, "status", "running")
 		w.has(running, "progress.progress", "98")
 		w.has(w.do(40*time.Second, wait, handle), "result.content.0.text", "done")
-		time.Sleep(time.Hour)
+		time.Sleep(23 * time.Hour)
 		w.has(w.do(0, wait, handle), "result.content.0.text", "done")
-		time.Sleep(time.Second)
-		w.has(w.do(0, wait, handle), "error", "handle_not_found: ")
 	})
 }
 

@@ -1,12 +1,18 @@
 package ops
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -17,38 +23,95 @@ type JobAnswer struct {
 	Status   string              `json:"status"`
 	Handle   string              `json:"handle"`
 	Progress *mcpclient.Progress `json:"progress,omitempty"`
-	// The other fields go with the status StatusInputRequired.
+	// These go with the status StatusInputRequired.
 	Server   string              `json:"server,omitempty"`
 	Question *mcpclient.Question `json:"question,omitempty"`
-	Hint     string              `json:"hint,omitempty"`
+
+	Hint string `json:"hint,omitempty"`
 }
 
 // StatusInputRequired is the status of work that waits for the answer to a question.
-const StatusInputRequired = "input_required"
+const StatusInputRequired = jobs.InputRequired
 
-const statusRunning = "running"
-
-// work runs do as a job, in the background if the request asks for that. server is empty if the work is not tied to one.
-// Work that may outlast the foreground calls job.MarkLongRunning, and its caller then gets a handle instead of a timeout.
+// work runs do as a job on one server.
 func (r *activeRequest) work(ctx context.Context, server string, do func(context.Context, *jobs.Job) (*result, error)) ([]byte, error) {
-	run := func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
+	return r.startWork(ctx, jobs.Spec{Server: server}, do)
+}
+
+// startWork runs do as a job, in the background if the request asks for that. If the request is a retry, it answers for
+// the first one's job instead. Work that may outlast the foreground calls job.MarkLongRunning, and its caller then gets
+// a handle in place of a timeout.
+func (r *activeRequest) startWork(ctx context.Context, spec jobs.Spec, do func(context.Context, *jobs.Job) (*result, error)) ([]byte, error) {
+	spec.Owner, spec.Operation, spec.Stored = r.caller.identity(), r.Operation, r.caller.isModel()
+	callsTools := spec.IsScript || spec.Tool != ""
+	mayBeRetry := callsTools && r.caller.isModel() && !r.inBackground
+	digest := sync.OnceValue(r.digest)
+	if mayBeRetry {
+		if first := r.service.jobs.Join(spec.Owner, digest); first != nil {
+			return r.answerRetry(ctx, first)
+		}
+	}
+	job, err := r.service.jobs.Start(spec, r.inBackground, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
 		whole, err := do(ctx, job)
-		if err == nil && job.Handle() != "" && !r.service.jobs.HasRoomFor(whole.Size()) {
-			whole, err = r.shrink(whole)
-		}
 		if err != nil {
-			return nil, err
+			return jobs.Result{}, err
 		}
-		return whole, nil
+		return jobs.Result{Kind: whole.kind, Raw: whole.raw, IsError: whole.isError, Advice: whole.advice, EndsInLog: whole.endsInLog}, nil
+	})
+	switch {
+	case err != nil:
+		return nil, notStarted{err}
+	case r.inBackground:
+		return r.renderValue(nil, JobAnswer{Status: jobs.Running, Handle: job.Handle()})
+	case mayBeRetry:
+		request := job.Track(digest)
+		defer func() {
+			if wasAborted(ctx) {
+				request.Aborted()
+			} else {
+				request.Answered()
+			}
+		}()
 	}
-	if !r.inBackground {
-		return r.await(ctx, r.service.jobs.Start(r.caller.WorkspaceID, server, run), true)
+	return r.await(ctx, job, true)
+}
+
+// notStarted marks the error of work for which there was no room.
+type notStarted struct{ error }
+
+func (e notStarted) Unwrap() error { return e.error }
+
+func wasAborted(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+
+// digest is equal for requests with equal fields, whatever the spacing and the order of their arguments.
+func (r *Request) digest() string {
+	plain := *r
+	if arguments, err := r.arguments(); err == nil {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(arguments))
+		decoder.UseNumber()
+		if decoder.Decode(&value) == nil {
+			plain.Arguments, _ = json.Marshal(value) // what was decoded can be encoded
+		}
 	}
-	job, err := r.service.jobs.StartKept(r.caller.WorkspaceID, server, run)
-	if err != nil {
-		return nil, err
+	arguments := plain.Arguments
+	plain.Arguments = nil
+	fields, _ := json.Marshal(plain) // they are texts and numbers
+	return fmt.Sprintf("%x", sha256.Sum256(append(fields, arguments...)))
+}
+
+// answerRetry answers for the job of an earlier, equal request.
+func (r *activeRequest) answerRetry(ctx context.Context, first *jobs.Request) ([]byte, error) {
+	if r.hasLost(first.Job.Server) {
+		return nil, r.jobNotFound()
 	}
-	return r.renderValue(nil, JobAnswer{Status: statusRunning, Handle: job.Handle()})
+	r.note = "This is the outcome of an earlier, equal request that got no answer in time: nothing was started again. Sending it once more runs it anew. " +
+		"Tell the user that the owner should run: " + hint.Command(r.config.Path, "config", "set", "client", "chatgpt")
+	answer, err := r.await(ctx, first.Job, false)
+	if !wasAborted(ctx) {
+		first.RetryAnswered()
+	}
+	return answer, err
 }
 
 // await answers when the job ends or asks, or when the caller can wait no longer. A caller that started the job takes
@@ -60,12 +123,14 @@ func (r *activeRequest) await(ctx context.Context, job *jobs.Job, startedIt bool
 		defer job.WatchProgress(r.caller.OnProgress)()
 	}
 	var timeForHandle <-chan time.Time
-	if !r.caller.Patient {
-		timer := time.NewTimer(handleAfter)
+	if r.caller.isModel() {
+		timer := time.NewTimer(r.patience(job))
 		defer timer.Stop()
 		timeForHandle = timer.C
 	}
-	canGoOn := func() bool { return !startedIt || job.IsLongRunning() && job.Keep() == nil }
+	canGoOn := func() bool {
+		return !startedIt || (job.IsLongRunning() || job.WasRetried() || r.client().AnswerWithin > 0) && job.Keep() == nil
+	}
 	for {
 		question, asked := job.NextQuestion()
 		if question != nil && r.hasLost(question.Server) { // a script's, whose job is tied to no server
@@ -84,47 +149,60 @@ func (r *activeRequest) await(ctx context.Context, job *jobs.Job, startedIt bool
 				return r.renderRunning(job)
 			}
 		case <-ctx.Done():
+			cause := fault.Interrupted(ctx)
 			switch {
-			case errors.Is(context.Cause(ctx), errForegroundTimeout) && canGoOn():
+			case (errors.Is(cause, errForegroundTimeout) || errors.Is(cause, errClientTimeout)) && canGoOn():
 				return r.renderRunning(job)
-			case !startedIt && r.caller.Patient: // a command has no "wait", and cancels what it leaves
-				return nil, fault.Interrupted(ctx)
-			case !startedIt:
-				return nil, withAdvice(fault.Interrupted(ctx), `The call goes on: "wait" again, or "cancel" it.`)
+			case startedIt && job.Abandon(cause):
+				return r.renderEnded(job)
+			case r.caller.Patient: // a command has no "wait", and cancels what it leaves
+				return nil, cause
 			}
-			job.Cancel(fault.Interrupted(ctx))
-			return r.renderEnded(job)
+			return nil, withAdvice(cause, fmt.Sprintf(`The work goes on: "wait" with the handle %q, or "cancel" it.`, job.Handle()))
 		}
 	}
 }
 
+// patience returns how long a model waits for a job before it gets a handle. A retry shows that its client gives up early.
+func (r *activeRequest) patience(job *jobs.Job) time.Duration {
+	if job.WasRetried() {
+		return r.service.jobs.RetryAnswerWithin()
+	}
+	return handleAfter
+}
+
 func (r *activeRequest) renderRunning(job *jobs.Job) ([]byte, error) {
-	return r.renderValue(nil, JobAnswer{Status: statusRunning, Handle: job.Handle(), Progress: job.Progress()})
+	advice := sentences(r.note, `The work goes on. Use "wait" with this handle, and do not send the request again.`)
+	return r.renderValue(nil, JobAnswer{Status: jobs.Running, Handle: job.Handle(), Progress: job.Progress(), Hint: advice})
 }
 
 // renderEnded renders a job's result anew for each request, so that maxBytes works on wait.
 func (r *activeRequest) renderEnded(job *jobs.Job) ([]byte, error) {
-	outcome, err := job.Result()
+	whole, err := job.Result()
 	if err != nil {
-		return nil, err
+		return nil, withAdvice(err, r.note)
 	}
-	return r.render(outcome.(*result), job.Handle())
+	whole.Advice = sentences(r.note, whole.Advice)
+	if err := job.SaveError(); err != nil {
+		whole.Advice = sentences(whole.Advice, fmt.Sprintf("This result could not be stored (%v), so it cannot be collected again later.", err))
+	}
+	return r.render(job, whole)
 }
 
 // findJob returns the caller's job that the request's handle names.
-func (r *activeRequest) findJob() (*jobs.Job, error) {
+func (r *activeRequest) findJob(ctx context.Context) (*jobs.Job, error) {
 	if r.Handle == "" {
 		return nil, r.missing(handleField)
 	}
-	if job := r.service.jobs.Find(r.caller.WorkspaceID, r.Handle); job != nil {
+	if job := r.service.jobs.Find(ctx, r.caller.identity(), r.Handle); job != nil {
 		return job, nil
 	}
 	return nil, r.jobNotFound()
 }
 
 // findVisibleJob is findJob for an operation that shows a server's words, which the Workspace may have lost since.
-func (r *activeRequest) findVisibleJob() (*jobs.Job, error) {
-	job, err := r.findJob()
+func (r *activeRequest) findVisibleJob(ctx context.Context) (*jobs.Job, error) {
+	job, err := r.findJob(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -142,5 +220,5 @@ func (r *activeRequest) hasLost(name string) bool {
 }
 
 func (r *activeRequest) jobNotFound() error {
-	return fault.New(fault.HandleNotFound, `there is no background call %.60q in this Workspace. Its handle lasts an hour after it ends, and not over a restart: it may have run, so check before repeating it. A stored result's handle is for "read".`, r.Handle)
+	return fault.New(fault.HandleNotFound, `there is no work %.60q in this Workspace. Work is kept for a day, or less when newer work needs the room: it may have run, so check before repeating it. "wait" without a handle lists it. A stored result's handle is for "read".`, r.Handle)
 }

@@ -120,7 +120,7 @@ func (s *session) newApp() *cli.App {
 			s.addCommand(), s.importCommand(), s.removeCommand(), s.enableCommand(), s.disableCommand(), s.configCommand(),
 			s.loginCommand(), s.logoutCommand(), s.pinCommand(), s.unpinCommand(),
 			s.doctorCommand(), s.logsCommand(), s.activityCommand(), s.statusCommand(), s.stopCommand(),
-			s.serveCommand(), s.completionCommand(), helpCommand(),
+			s.instructionsCommand(), s.serveCommand(), s.completionCommand(), helpCommand(),
 			s.bridgeCommand(), s.keepCommand(), s.completeCommand(),
 		},
 	}

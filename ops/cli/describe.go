@@ -16,16 +16,19 @@ import (
 
 func (s *session) describeCommand() *cli.Command {
 	return &cli.Command{
-		Name: "describe", ArgsUsage: "SERVER [TOOL]", Category: categoryUse,
-		Usage: "Show a tool's definition, or a server's version and instructions",
+		Name: "describe", ArgsUsage: "[SERVER] [TOOL]", Category: categoryUse,
+		Usage: "Show a tool's definition, a server's version and instructions, or the model's guide",
 		UsageText: `describe everything get-sum
 			describe everything`,
 		Action: s.action(func(c *cli.Context) error {
 			request := ops.Request{Operation: "describe", Server: c.Args().Get(0), Tool: c.Args().Get(1)}
 			_, err := show(s, c, request, func(answer ops.DescribeAnswer) {
-				if answer.Server != nil {
+				switch {
+				case answer.Guide != "":
+					s.stdout.Println(answer.Guide)
+				case answer.Server != nil:
 					s.printServer(answer.Server)
-				} else {
+				default:
 					s.printTool(answer.Tool)
 				}
 			})

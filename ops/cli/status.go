@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"strings"
+	"time"
+
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient"
@@ -19,7 +22,7 @@ type instanceStatus struct {
 func (s *session) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Category: categoryInspect,
-		Usage:       "Show the running executables, and the state of their servers",
+		Usage:       "Show the running executables, the state of their servers, and the model's recent work",
 		Description: "A Worker starts its executable when the model first uses mcp.",
 		UsageText:   "status",
 		Action:      s.action(s.status),
@@ -32,8 +35,9 @@ func (s *session) status(c *cli.Context) error {
 		states, err := instance.ServerStates(c.Context)
 		statuses = append(statuses, instanceStatus{instance, append([]ops.ServerState{}, states...), fault.From(err)})
 	}
+	work := s.service.AllWork()
 	if c.Bool("json") {
-		return s.printJSON(map[string]any{"instances": statuses, "configPath": s.configPath})
+		return s.printJSON(map[string]any{"instances": statuses, "work": work, "configPath": s.configPath})
 	}
 	if len(statuses) == 0 {
 		s.stdout.Println("No executable is running for ", s.configPath, ". A Worker starts one when the model first uses mcp.")
@@ -44,7 +48,22 @@ func (s *session) status(c *cli.Context) error {
 		}
 		s.printInstance(status)
 	}
+	s.printWork(work)
 	return nil
+}
+
+func (s *session) printWork(all []ops.Work) {
+	var rows [][]terminal.Span
+	for _, work := range all {
+		what := strings.TrimSpace(work.Operation + " " + work.Server + " " + work.Tool)
+		rows = append(rows, []terminal.Span{
+			terminal.Bold(work.Handle), terminal.Plain(work.Caller), terminal.Plain(work.Status), terminal.Plain(work.StartedAt.Local().Format(time.DateTime)), terminal.Plain(what),
+		})
+	}
+	if len(rows) > 0 {
+		s.stdout.Println()
+		s.stdout.Table([]string{"WORK", "CALLER", "STATUS", "STARTED", "WHAT"}, rows)
+	}
 }
 
 func (s *session) printInstance(status instanceStatus) {

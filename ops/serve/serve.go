@@ -96,6 +96,7 @@ func (c capability) do(ctx context.Context, call *mcp.CallToolRequest) ([]byte, 
 		return nil, err
 	}
 	caller := ops.Caller{Principal: c.owner, Limits: ops.Limits{Host: ops.MCPHost, Timeout: c.timeout}}
+	caller.ViaServe = true
 	caller.WorkspaceID = request.WorkspaceID // the owner may narrow a request to what one Workspace sees
 	if token := call.Params.GetProgressToken(); token != nil && !request.Background {
 		caller.OnProgress = func(p mcpclient.Progress) {

@@ -1,5 +1,13 @@
-// Package jobs runs work that can outlast the request that started it: a background call, a script, a call that is
-// paused by a question, and a task. All of them are a Job. A job gets a handle only when its Table is asked to keep it.
+// Package jobs runs work that can outlast the request that started it: a call, a script, or the reading of a resource
+// or a prompt. All of them are a Job in one Table, which answers three questions about them.
+//
+//   - What is behind this handle? A job gets a handle only when it is kept: in the background, when it asks a question,
+//     or when its caller can wait no longer. table.go has that, and the limits.
+//   - Is this request an earlier one, sent again? retry.go has the requests that have had no answer.
+//   - What has this Workspace been doing? store.go writes each job that has a handle to disk, so that other processes,
+//     and later ones, can list it and collect its result.
+//
+// The order of locks is Job.saving, Table.mu, Job.mu. Only saving is held while a file is used.
 package jobs
 
 import (
@@ -11,32 +19,73 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 )
 
-// A Result is what a job produces.
-type Result interface {
-	// Size is the number of bytes of memory that keeping the result costs.
-	Size() int
+// The statuses of a job.
+const (
+	Running       = "running"
+	InputRequired = "input_required"
+	Done          = "done"
+	Failed        = "failed"
+	Cancelled     = "cancelled"
+	Interrupted   = "interrupted" // its process is gone
+	Unknown       = "unknown"     // its file is damaged
+)
+
+// A Spec says whose work a job is, and what it does.
+type Spec struct {
+	// Owner is the only one for whom the job's handle works.
+	Owner     string `json:"owner"`
+	Operation string `json:"operation"`
+	Server    string `json:"server,omitempty"`
+	Tool      string `json:"tool,omitempty"`
+	IsScript  bool   `json:"isScript,omitempty"`
+	// Stored writes the job to disk once it has a handle.
+	Stored bool `json:"-"`
+}
+
+// A Kind is the type of a result in MCP. Stored work holds these values.
+type Kind int
+
+// The kinds.
+const (
+	ToolResult     Kind = iota // a CallToolResult, from a server or made by a script
+	ResourceResult             // a ReadResourceResult
+	PromptResult               // a GetPromptResult
+)
+
+// A Result is what a job produced, whole.
+type Result struct {
+	Kind    Kind   `json:"kind"`
+	Raw     []byte `json:"-"`
+	IsError bool   `json:"isError,omitempty"`
+	// Advice is what we tell the caller beside a tool's result.
+	Advice string `json:"advice,omitempty"`
+	// EndsInLog says that the last block is a script's log.
+	EndsInLog bool `json:"endsInLog,omitempty"`
 }
 
 // A Job is one piece of work, running or ended. It is safe for concurrent use.
 type Job struct {
-	// Server names the one server that the job uses. It is empty for a script.
-	Server string
+	Spec
 
 	table     *Table
-	workspace string
 	startedAt time.Time
-	cancel    context.CancelCauseFunc
+	cancel    context.CancelCauseFunc // nil for a job that was read from disk
 
 	// These are guarded by the table's mutex. id is empty until the job is kept.
-	id      string
-	expiry  *time.Timer
-	endedAt time.Time
-	size    int
+	id         string
+	expiry     *time.Timer
+	endedAt    time.Time
+	wasRetried bool
 
-	// result and err are set before done is closed.
-	done   chan struct{}
-	result Result
-	err    error
+	// result and err are set before endedAt is, and so before done is closed.
+	done         chan struct{}
+	result       Result
+	err          error
+	storedStatus string // of a job that was read from disk
+
+	saving   sync.Mutex // orders the writes of the job's file, and guards these two
+	savedEnd bool
+	saveErr  error
 
 	mu          sync.Mutex
 	longRunning bool
@@ -59,21 +108,44 @@ func (j *Job) Result() (Result, error) {
 	return j.result, j.err
 }
 
-// Status waits for the job to end, and returns "done", "cancelled" or "failed".
+// Status says how the job stands now.
 func (j *Job) Status() string {
-	switch _, err := j.Result(); {
-	case err == nil:
-		return "done"
-	case fault.Is(err, fault.Cancelled):
-		return "cancelled"
+	select {
+	case <-j.done:
+		return j.finalStatus()
+	default:
 	}
-	return "failed"
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.open) > 0 {
+		return InputRequired
+	}
+	return Running
 }
 
-// Cancel ends the work's context with a cause, which may be nil. It does not wait.
-func (j *Job) Cancel(cause error) { j.cancel(cause) }
+// finalStatus takes a tool's own error for a result, but not a script's.
+func (j *Job) finalStatus() string {
+	switch {
+	case j.storedStatus != "":
+		return j.storedStatus
+	case fault.Is(j.err, fault.Cancelled):
+		return Cancelled
+	case j.err != nil, j.IsScript && j.result.IsError:
+		return Failed
+	}
+	return Done
+}
 
-// Handle returns the name by which the job's Workspace finds it, or "" if the job is not kept.
+// Cancel ends the work's context with a cause, which may be nil. It does not wait. It reports false for a job that
+// belongs to another process, which it cannot reach.
+func (j *Job) Cancel(cause error) bool {
+	if j.cancel != nil {
+		j.cancel(cause)
+	}
+	return j.cancel != nil
+}
+
+// Handle returns the name by which the job's owner finds it, or "" if the job is not kept.
 func (j *Job) Handle() string {
 	j.table.mu.Lock()
 	defer j.table.mu.Unlock()

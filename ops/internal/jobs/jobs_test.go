@@ -3,6 +3,8 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,60 +13,180 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/state"
 )
 
-type sized int
+func tableIn(t *testing.T, dir string) *Table {
+	table := NewTable(state.Dir(dir), "config.json")
+	t.Cleanup(table.Close)
+	return table
+}
 
-func (s sized) Size() int { return int(s) }
+func newTable(t *testing.T) *Table { return tableIn(t, t.TempDir()) }
 
 func untilCancelled(ctx context.Context, _ *Job) (Result, error) {
 	<-ctx.Done()
-	return nil, fault.Interrupted(ctx)
+	return Result{}, fault.Interrupted(ctx)
 }
 
-func ended(t *testing.T, table *Table, workspace string, size sized) string {
+func start(t *testing.T, table *Table, spec Spec, kept bool, work Work) *Job {
 	t.Helper()
-	job, err := table.StartKept(workspace, "", func(context.Context, *Job) (Result, error) { return size, nil })
+	job, err := table.Start(spec, kept, work)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return job
+}
+
+// ended returns the handle of a stored job whose result is a JSON text of this size.
+func ended(t *testing.T, table *Table, owner string, size int) string {
+	t.Helper()
+	job := start(t, table, Spec{Owner: owner, Operation: "call", Stored: true}, true, func(context.Context, *Job) (Result, error) {
+		return Result{Raw: []byte(`"` + strings.Repeat("x", size-2) + `"`), Advice: "advice"}, nil
+	})
 	<-job.Done()
 	return job.Handle()
 }
 
-func TestRunningJobsHaveATotalOverAllWorkspaces(t *testing.T) {
-	var table Table
-	defer table.CancelAll()
-	for i := range maxRunning {
-		if _, err := table.StartKept(strconv.Itoa(i/maxRunningPerWorkspace), "", untilCancelled); err != nil {
-			t.Fatal(i, err)
-		}
+func TestRunningJobsHaveATotalOverAllOwners(t *testing.T) {
+	table := newTable(t)
+	for i := range maxKept {
+		start(t, table, Spec{Owner: strconv.Itoa(i / maxKeptPerOwner)}, true, untilCancelled)
 	}
-	if _, err := table.StartKept("one more", "", untilCancelled); !fault.Is(err, fault.TooLarge) {
+	if _, err := table.Start(Spec{Owner: "one more"}, true, untilCancelled); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
 	}
 }
 
-func TestResultsAreEvictedFromTheWorkspaceThatHoldsMost(t *testing.T) {
-	for _, flood := range []struct {
-		jobs int
-		size sized
-	}{{maxEnded, 1}, {8, maxEndedBytes / 8}} {
-		var table Table
-		modest, first := ended(t, &table, "modest", 100), ended(t, &table, "greedy", flood.size)
-		var last string
-		for range flood.jobs {
-			last = ended(t, &table, "greedy", flood.size)
+func TestTwentyGreedyOwnersEachGetScripts(t *testing.T) {
+	table, total := newTable(t), 0
+	for owner := range 20 {
+		own := 0
+		for range maxScriptsPerOwner {
+			if _, err := table.Start(Spec{Owner: strconv.Itoa(owner), IsScript: true}, false, untilCancelled); err == nil {
+				own++
+			}
 		}
-		if table.Find("modest", modest) == nil || table.Find("greedy", first) != nil || table.Find("greedy", last) == nil {
-			t.Errorf("the wrong results were kept after %+v", flood)
+		if total += own; own < sureScripts || total > maxScripts {
+			t.Errorf("owner %d runs %d scripts, of %d in all", owner, own, total)
+		}
+	}
+	if _, err := table.Start(Spec{Owner: "one more", IsScript: true}, false, untilCancelled); !fault.Is(err, fault.TooLarge) {
+		t.Error(err)
+	}
+}
+
+func TestTheRefusalOfANinthScriptNamesHandlesThatMakeRoom(t *testing.T) {
+	table, spec := newTable(t), Spec{Owner: "main", IsScript: true}
+	for range maxScriptsPerOwner {
+		start(t, table, spec, false, untilCancelled)
+	}
+	_, err := table.Start(spec, false, untilCancelled)
+	_, handles, _ := strings.Cut(strings.TrimSuffix(fmt.Sprint(err), "."), " it: ")
+	if strings.Count(handles, jobPrefix) != maxScriptsPerOwner {
+		t.Fatal(err)
+	}
+	job := table.Find(t.Context(), "main", strings.Split(handles, ", ")[3])
+	job.Cancel(nil)
+	<-job.Done()
+	start(t, table, spec, false, untilCancelled)
+}
+
+func TestStoredJobsAreEvictedFromTheOwnerWhoHoldsMost(t *testing.T) {
+	for _, size := range []int{2, 4000} { // by their number, and by their bytes
+		dir := t.TempDir()
+		table := tableIn(t, dir)
+		table.store.files.MaxFiles, table.store.files.MaxBytes = 10, 20_000
+		modest, first := ended(t, table, "modest", 100), ended(t, table, "greedy", size)
+		if err := os.Chtimes(table.store.path("greedy", first[len(jobPrefix):]), time.Time{}, time.Now().Add(-time.Minute)); err != nil {
+			t.Fatal(err)
+		}
+		var last string
+		for range 12 {
+			last = ended(t, table, "greedy", size)
+		}
+		later := tableIn(t, dir)
+		if later.Find(t.Context(), "modest", modest) == nil || later.Find(t.Context(), "greedy", first) != nil || later.Find(t.Context(), "greedy", last) == nil {
+			t.Errorf("the wrong results of %d bytes were kept", size)
 		}
 	}
 }
 
+func TestMemoryHoldsABoundedNumberOfResults(t *testing.T) {
+	table, large := newTable(t), make([]byte, maxEndedBytes/4)
+	for range 6 {
+		<-start(t, table, Spec{}, true, func(context.Context, *Job) (Result, error) { return Result{Raw: large}, nil }).Done()
+	}
+	if len(table.ended) != 4 {
+		t.Errorf("it holds %d", len(table.ended))
+	}
+}
+
+// Files outlive a release, so their name and record must not change within a version.
+func TestStoredFormatOne(t *testing.T) {
+	dir := t.TempDir()
+	table := tableIn(t, dir)
+	file := `{"format":1,"owner":"workspace main","operation":"read","server":"docs","startedAt":"2026-01-02T03:04:05Z","status":"done","process":"p","result":{"kind":1},"resultBytes":2}` + "\n{}"
+	if err := state.WriteFile(state.Dir(dir).Path("work-v1", "ae0e3a6a-a8aeca8fcc7740e5-aaaaaaaaaaaaaaaa.work"), []byte(file)); err != nil {
+		t.Fatal(err)
+	}
+	job := table.Find(t.Context(), "workspace main", "c_aaaaaaaaaaaaaaaa")
+	if job == nil {
+		t.Fatal("not found at", table.store.path("workspace main", "aaaaaaaaaaaaaaaa"))
+	}
+	if result, err := job.Result(); err != nil || result.Kind != ResourceResult || string(result.Raw) != "{}" || job.Server != "docs" {
+		t.Error(result, err)
+	}
+}
+
+func TestAJobOfAnotherLiveProcessIsRunningAndCanBeFollowed(t *testing.T) {
+	dir := t.TempDir()
+	here, there := tableIn(t, dir), tableIn(t, dir)
+	job := start(t, there, Spec{Owner: "main", Stored: true}, true, untilCancelled)
+	followed := here.Find(t.Context(), "main", job.Handle())
+	if list := here.List("main"); len(list) != 1 || list[0].Status != Running || followed.Cancel(nil) {
+		t.Fatal(list)
+	}
+	job.Cancel(nil)
+	if _, err := followed.Result(); !fault.Is(err, fault.Cancelled) || followed.Status() != Cancelled {
+		t.Error(err)
+	}
+}
+
+func TestAHandleFindsOnlyItsOwnersJobOfItsConfig(t *testing.T) {
+	dir := t.TempDir()
+	handle := ended(t, tableIn(t, dir), "main", 10)
+	other := NewTable(state.Dir(dir), "other.json")
+	defer other.Close()
+	later := tableIn(t, dir)
+	if later.Find(t.Context(), "other", handle) != nil || other.Find(t.Context(), "main", handle) != nil || len(other.List("")) > 0 || len(later.List("other")) > 0 {
+		t.Error("another found it")
+	}
+	if later.Find(t.Context(), "main", "c_/../"+handle) != nil || later.Find(t.Context(), "main", handle) == nil {
+		t.Error("its owner finds the wrong thing")
+	}
+}
+
+func TestAResultThatCannotBeStoredSaysSoAndStaysInMemory(t *testing.T) {
+	dir := t.TempDir()
+	table := tableIn(t, dir)
+	table.store.files.MaxBytes = 2000
+	lost, kept := ended(t, table, "main", 5000), ended(t, table, "main", 10)
+	job := table.Find(t.Context(), "main", lost)
+	if result, err := job.Result(); err != nil || len(result.Raw) != 5000 || job.SaveError() == nil {
+		t.Error(err, job.SaveError())
+	}
+	later := tableIn(t, dir)
+	if _, err := later.Find(t.Context(), "main", lost).Result(); !fault.Is(err, fault.OutcomeUnknown) || !strings.Contains(err.Error(), "could not be stored") {
+		t.Error(err)
+	}
+	if result, err := later.Find(t.Context(), "main", kept).Result(); err != nil || result.Advice != "advice" {
+		t.Error(result, err)
+	}
+}
+
 func TestAPanicFailsOnlyItsJob(t *testing.T) {
-	var table Table
-	job := table.Start("main", "", func(context.Context, *Job) (Result, error) { panic("a secret") })
+	job := start(t, newTable(t), Spec{}, false, func(context.Context, *Job) (Result, error) { panic("a secret") })
 	if _, err := job.Result(); !fault.Is(err, fault.OutcomeUnknown) || strings.Contains(err.Error(), "secret") {
 		t.Error(err)
 	}
@@ -72,14 +194,14 @@ func TestAPanicFailsOnlyItsJob(t *testing.T) {
 
 func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var table Table
-		job := table.Start("main", "shop", func(ctx context.Context, job *Job) (Result, error) {
+		table := newTable(t)
+		job := start(t, table, Spec{Owner: "main", Server: "shop"}, false, func(ctx context.Context, job *Job) (Result, error) {
 			_, err := job.Ask(ctx, "shop", mcpclient.Question{})
-			return nil, err
+			return Result{}, err
 		})
 		time.Sleep(questionTimeout - time.Second)
 		question, _ := job.NextQuestion()
-		if table.Find("main", question.Handle) != job || table.Find("other", question.Handle) != nil {
+		if table.Find(t.Context(), "main", question.Handle) != job || table.Find(t.Context(), "other", question.Handle) != nil {
 			t.Error("the question's handle is not for its Workspace alone")
 		}
 		if _, err := job.Result(); !errors.Is(err, errUnanswered) {

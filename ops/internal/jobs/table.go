@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/stack"
 )
 
@@ -20,14 +21,22 @@ const (
 )
 
 const (
-	maxRunningPerWorkspace = 64
-	maxRunning             = 512
-	maxDuration            = time.Hour
+	// These bound the running jobs that have a handle.
+	maxKeptPerOwner = 64
+	maxKept         = 512
+	maxDuration     = time.Hour
 
-	// An ended job keeps its result in memory, so that a wait can be repeated.
-	retention     = time.Hour
+	// Each script is a process. The second half of the places go only to an owner who has fewer than its sure share,
+	// so that a few busy Workspaces leave room for many others.
+	maxScriptsPerOwner = 8
+	maxScripts         = 64
+	sureScripts        = 2
+
+	// An ended job stays in memory for a while too, so that its result outlasts a full disk, and its questions can say
+	// what became of them.
+	endedFor      = time.Hour
 	maxEnded      = 1000
-	maxEndedBytes = 128 << 20
+	maxEndedBytes = 64 << 20
 )
 
 var (
@@ -38,166 +47,24 @@ var (
 // Work is what a job does. It returns soon after its context ends.
 type Work func(context.Context, *Job) (Result, error)
 
-// A Table starts jobs, and keeps those that have a handle. The zero value is ready to use.
+// A Table has the jobs of one config file.
 type Table struct {
-	mu      sync.Mutex
-	running []*Job
-	ended   []*Job // the oldest first
+	store      *store
+	retryAfter time.Duration
+
+	mu         sync.Mutex // each list has the oldest first
+	running    []*Job
+	ended      []*Job // those that have a handle
+	unanswered []*Request
 }
 
-// IsHandle reports whether a handle has the form of a job's or a question's.
-func IsHandle(handle string) bool {
-	return strings.HasPrefix(handle, jobPrefix) || strings.HasPrefix(handle, questionPrefix)
+// NewTable touches no file but to remove expired ones. configPath is canonical. The caller calls Close.
+func NewTable(dir state.Dir, configPath string) *Table {
+	return &Table{store: openStore(dir, configPath), retryAfter: retryAfter()}
 }
 
-func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
-
-// Start runs work for a caller who waits for it, and who cancels it on leaving unless Keep has been called.
-func (t *Table) Start(workspace, server string, work Work) *Job {
-	job, ctx := t.newJob(workspace, server)
-	go job.run(ctx, work)
-	return job
-}
-
-// StartKept runs work under a handle. If there is no room, the work never starts.
-func (t *Table) StartKept(workspace, server string, work Work) (*Job, error) {
-	job, ctx := t.newJob(workspace, server)
-	if err := job.Keep(); err != nil {
-		job.cancel(nil)
-		return nil, err
-	}
-	go job.run(ctx, work)
-	return job, nil
-}
-
-func (t *Table) newJob(workspace, server string) (*Job, context.Context) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	return &Job{Server: server, table: t, workspace: workspace, startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}, ctx
-}
-
-func (j *Job) run(ctx context.Context, work Work) {
-	stack.Reserve()
-	defer j.table.finish(j)
-	defer j.cancel(nil)
-	defer j.endQuestions()
-	defer fault.Recover(&j.err)
-	j.result, j.err = work(ctx, j)
-}
-
-// Keep gives the job a handle, and lets it run for up to an hour from its start. It fails with too_large when the
-// Workspace, or the table, has no room for another running job. Keeping a job twice changes nothing.
-func (j *Job) Keep() error {
-	t := j.table
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if j.id != "" {
-		return nil
-	}
-	if !j.endedAt.IsZero() {
-		j.id = newID()
-		t.retainLocked(j)
-		return nil
-	}
-	if err := t.checkRoomLocked(j.workspace); err != nil {
-		return err
-	}
-	j.id = newID()
-	j.expiry = time.AfterFunc(maxDuration-time.Since(j.startedAt), func() { j.cancel(errTooLong) })
-	t.running = append(t.running, j)
-	return nil
-}
-
-func (t *Table) checkRoomLocked(workspace string) error {
-	own := 0
-	for _, job := range t.running {
-		if job.workspace == workspace {
-			own++
-		}
-	}
-	switch {
-	case own >= maxRunningPerWorkspace:
-		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" for one, or "cancel" it.`, maxRunningPerWorkspace)
-	case len(t.running) >= maxRunning:
-		return fault.New(fault.TooLarge, "%d background calls are running in all Workspaces together, so nothing was sent. Try again later, or without background.", maxRunning)
-	}
-	return nil
-}
-
-func (t *Table) finish(job *Job) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	job.endedAt = time.Now()
-	if job.id != "" {
-		job.expiry.Stop()
-		t.running = slices.DeleteFunc(t.running, func(other *Job) bool { return other == job })
-		t.retainLocked(job)
-	}
-	close(job.done)
-}
-
-// retainLocked adds an ended job, and makes room for it at the cost of whichever Workspace holds most.
-func (t *Table) retainLocked(job *Job) {
-	if job.err == nil {
-		job.size = job.result.Size()
-	}
-	t.ended = slices.DeleteFunc(t.ended, (*Job).expired)
-	t.ended = append(t.ended, job)
-	t.evictLocked(maxEnded, func(*Job) int { return 1 })
-	t.evictLocked(maxEndedBytes, func(job *Job) int { return job.size })
-}
-
-// evictLocked drops ended jobs until their total cost is within limit. The newest always stays.
-func (t *Table) evictLocked(limit int, cost func(*Job) int) {
-	total, held := 0, map[string]int{}
-	for _, job := range t.ended {
-		total += cost(job)
-		held[job.workspace] += cost(job)
-	}
-	for total > limit && len(t.ended) > 1 {
-		victim := 0 // the oldest job of the Workspace that holds most
-		for i, job := range t.ended[:len(t.ended)-1] {
-			if held[job.workspace] > held[t.ended[victim].workspace] {
-				victim = i
-			}
-		}
-		total -= cost(t.ended[victim])
-		held[t.ended[victim].workspace] -= cost(t.ended[victim])
-		t.ended = slices.Delete(t.ended, victim, victim+1)
-	}
-}
-
-func (j *Job) expired() bool { return !j.endedAt.IsZero() && time.Since(j.endedAt) > retention }
-
-// HasRoomFor reports whether results of this size can be kept with half of the table's memory still free.
-func (t *Table) HasRoomFor(size int) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, job := range t.ended {
-		size += job.size
-	}
-	return size <= maxEndedBytes/2
-}
-
-// Find returns the Workspace's job that has this handle, or that asked the question with this handle, or nil.
-func (t *Table) Find(workspace, handle string) *Job {
-	id, isJob := strings.CutPrefix(handle, jobPrefix)
-	if ids, isQuestion := strings.CutPrefix(handle, questionPrefix); isQuestion && len(ids) == 2*idLength {
-		id = ids[:idLength]
-	} else if !isJob {
-		return nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, job := range slices.Concat(t.running, t.ended) {
-		if job.id == id && job.workspace == workspace && !job.expired() {
-			return job
-		}
-	}
-	return nil
-}
-
-// CancelAll cancels the jobs that have a handle, and returns once they have told their servers and ended.
-func (t *Table) CancelAll() {
+// Close cancels the running jobs, and returns once they have told their servers and ended.
+func (t *Table) Close() {
 	t.mu.Lock()
 	running := slices.Clone(t.running)
 	t.mu.Unlock()
@@ -207,4 +74,234 @@ func (t *Table) CancelAll() {
 	for _, job := range running {
 		<-job.done
 	}
+	t.store.close()
+}
+
+// IsHandle reports whether a handle has the form of a job's or a question's.
+func IsHandle(handle string) bool {
+	return strings.HasPrefix(handle, jobPrefix) || strings.HasPrefix(handle, questionPrefix)
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+// Start runs work. With kept it has a handle from the start. If there is no room, the work never starts, and the error
+// is too_large.
+func (t *Table) Start(spec Spec, kept bool, work Work) (*Job, error) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	job := &Job{Spec: spec, table: t, startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}
+	t.mu.Lock()
+	inTheWay, err := t.checkScriptsLocked(spec)
+	if err == nil && kept {
+		err = t.checkRoomLocked(spec.Owner)
+	}
+	if err == nil {
+		t.running = append(t.running, job)
+	}
+	if err == nil && kept {
+		t.keepLocked(job)
+	}
+	t.mu.Unlock()
+	if err != nil {
+		cancel(nil)
+		return nil, namingHandles(err, inTheWay)
+	}
+	if kept {
+		job.save()
+	}
+	go job.run(ctx, work)
+	return job, nil
+}
+
+// checkScriptsLocked refuses a script that has no place, and then returns its owner's running scripts.
+func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
+	if !spec.IsScript {
+		return nil, nil
+	}
+	total := 0
+	for _, job := range t.running {
+		if job.IsScript {
+			total++
+		}
+		if job.IsScript && job.Owner == spec.Owner {
+			own = append(own, job)
+		}
+	}
+	switch {
+	case len(own) >= maxScriptsPerOwner:
+		return own, fault.New(fault.TooLarge, "%d scripts are running in this Workspace already, so this one was not started.", len(own))
+	case total >= maxScripts, total >= maxScripts/2 && len(own) >= sureScripts:
+		return own, fault.New(fault.TooLarge, "%d scripts are running, %d of them in this Workspace, so this one was not started. Try again later.", total, len(own))
+	}
+	return nil, nil
+}
+
+// namingHandles adds to a refusal the jobs that could make room. One whose caller has silently left has no handle yet.
+func namingHandles(refusal error, inTheWay []*Job) error {
+	if len(inTheWay) == 0 {
+		return refusal
+	}
+	handles := make([]string, len(inTheWay))
+	for i, job := range inTheWay {
+		job.keepAnyway()
+		handles[i] = job.Handle()
+	}
+	return fault.New(fault.TooLarge, `%s "wait" for one of these, or "cancel" it: %s.`, fault.From(refusal).Message, strings.Join(handles, ", "))
+}
+
+func (j *Job) run(ctx context.Context, work Work) {
+	stack.Reserve()
+	defer j.finish()
+	defer j.cancel(nil)
+	defer j.endQuestions()
+	defer fault.Recover(&j.err)
+	j.result, j.err = work(ctx, j)
+}
+
+// finish stores the outcome before anyone is told of it.
+func (j *Job) finish() {
+	t := j.table
+	t.mu.Lock()
+	j.endedAt = time.Now()
+	t.running = slices.DeleteFunc(t.running, func(other *Job) bool { return other == j })
+	kept := j.id != ""
+	if kept {
+		j.expiry.Stop()
+		t.retainLocked(j)
+	}
+	t.mu.Unlock()
+	if kept {
+		j.save()
+	}
+	close(j.done)
+}
+
+// Keep gives the job a handle, and lets it run for up to an hour from its start. It fails with too_large when the
+// owner, or the table, has no room for another running job. Keeping a job twice changes nothing.
+func (j *Job) Keep() error { return j.keep(j.table.checkRoomLocked) }
+
+// keepAnyway is Keep for the few jobs that another limit bounds.
+func (j *Job) keepAnyway() { _ = j.keep(func(string) error { return nil }) }
+
+func (j *Job) keep(checkRoom func(owner string) error) (err error) {
+	t := j.table
+	t.mu.Lock()
+	isNew := j.id == ""
+	if isNew && j.endedAt.IsZero() {
+		err = checkRoom(j.Owner)
+	}
+	if isNew && err == nil {
+		t.keepLocked(j)
+	}
+	t.mu.Unlock()
+	if isNew && err == nil {
+		j.save()
+	}
+	return err
+}
+
+func (t *Table) keepLocked(job *Job) {
+	job.id = newID()
+	if job.endedAt.IsZero() {
+		job.expiry = time.AfterFunc(maxDuration-time.Since(job.startedAt), func() { job.cancel(errTooLong) })
+	} else {
+		t.retainLocked(job)
+	}
+}
+
+func (t *Table) checkRoomLocked(owner string) error {
+	own, total := 0, 0
+	for _, job := range t.running {
+		if job.id != "" {
+			total++
+		}
+		if job.id != "" && job.Owner == owner {
+			own++
+		}
+	}
+	switch {
+	case own >= maxKeptPerOwner:
+		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" without a handle lists them: "cancel" one, or "wait" for it.`, maxKeptPerOwner)
+	case total >= maxKept:
+		return fault.New(fault.TooLarge, "%d background calls are running in all Workspaces together, so nothing was sent. Try again later, or without background.", maxKept)
+	}
+	return nil
+}
+
+// retainLocked adds an ended job, and forgets the oldest ones that are past the bounds. The newest always stays.
+func (t *Table) retainLocked(job *Job) {
+	t.ended = append(t.ended, job)
+	size := len(job.result.Raw)
+	for i, older := range slices.Backward(t.ended[:len(t.ended)-1]) {
+		size += len(older.result.Raw)
+		if size > maxEndedBytes || len(t.ended)-i > maxEnded || time.Since(older.endedAt) > endedFor {
+			t.ended = slices.Delete(t.ended, 0, i+1)
+			return
+		}
+	}
+}
+
+// keptLocked returns the jobs in memory that have a handle.
+func (t *Table) keptLocked() []*Job {
+	return slices.DeleteFunc(slices.Concat(t.running, t.ended), func(job *Job) bool {
+		return job.id == "" || !job.endedAt.IsZero() && time.Since(job.endedAt) > endedFor
+	})
+}
+
+// Find returns the owner's job that has this handle, or that asked the question with this handle, or nil. A job that
+// another process runs is followed until ctx ends.
+func (t *Table) Find(ctx context.Context, owner, handle string) *Job {
+	id, isJob := strings.CutPrefix(handle, jobPrefix)
+	if ids, isQuestion := strings.CutPrefix(handle, questionPrefix); isQuestion && len(ids) == 2*idLength {
+		id = ids[:idLength]
+	} else if !isJob {
+		return nil
+	}
+	t.mu.Lock()
+	kept := t.keptLocked()
+	t.mu.Unlock()
+	for _, job := range kept {
+		if job.id == id && job.Owner == owner {
+			return job
+		}
+	}
+	return t.load(ctx, owner, id)
+}
+
+// A Summary is a job in a list.
+type Summary struct {
+	Spec
+	Handle    string
+	Status    string
+	StartedAt time.Time
+}
+
+// IsUnfinished reports whether the job still runs or waits.
+func (s Summary) IsUnfinished() bool {
+	return !slices.Contains([]string{Done, Failed, Cancelled, Interrupted, Unknown}, s.Status)
+}
+
+// List returns the stored jobs of one owner or, for "", of all. Unfinished ones come first, and then the newest.
+func (t *Table) List(owner string) []Summary {
+	t.mu.Lock()
+	kept := t.keptLocked()
+	t.mu.Unlock()
+	var list []Summary
+	inMemory := map[string]bool{}
+	for _, job := range kept {
+		if job.Stored && (owner == "" || job.Owner == owner) {
+			inMemory[job.id] = true
+			list = append(list, Summary{job.Spec, jobPrefix + job.id, job.Status(), job.startedAt})
+		}
+	}
+	list = append(list, t.store.list(owner, inMemory)...)
+	slices.SortStableFunc(list, func(a, b Summary) int {
+		switch {
+		case a.IsUnfinished() == b.IsUnfinished():
+			return b.StartedAt.Compare(a.StartedAt)
+		case a.IsUnfinished():
+			return -1
+		}
+		return 1
+	})
+	return list
 }

@@ -72,11 +72,11 @@ var errDamaged = errors.New("its file is damaged")
 
 // withDocument opens a Workspace's document for the time that use runs. Every error is a fault.
 func (s *Store) withDocument(workspace, handle string, use func(document) error) error {
-	f, err := s.openFile(workspace, handle)
+	f, size, err := s.openDocument(workspace, handle)
 	if err == nil {
 		defer f.Close()
 		var d document
-		if d, err = readHeader(f); err == nil {
+		if d, err = readHeader(f, size); err == nil {
 			err = use(d)
 		}
 	}
@@ -85,36 +85,18 @@ func (s *Store) withDocument(workspace, handle string, use func(document) error)
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(fault.HandleNotFound, "This Workspace has no stored result %.40q. Results last "+
-			"an hour, or less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
+			"an hour, those of work with a handle a day, and less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
 	}
 	return fault.New(fault.HandleNotFound,
 		"The stored result %.40q cannot be read (%v). Repeat the request if that is safe.", handle, err)
 }
 
-func (s *Store) openFile(workspace, handle string) (*os.File, error) {
-	if !strings.HasPrefix(handle, handlePrefix) {
-		return nil, fs.ErrNotExist
-	}
-	f, err := os.Open(s.documentPath(workspace, handle))
-	if errors.Is(err, fs.ErrNotExist) {
-		return os.Open(s.formatOnePath(workspace, handle))
-	}
-	return f, err
-}
-
-func readHeader(f *os.File) (document, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return document{}, err
-	}
-	if expired(info) {
-		return document{}, fs.ErrNotExist
-	}
+func readHeader(f *os.File, size int) (document, error) {
 	line, err := bufio.NewReader(f).ReadSlice('\n')
 	if err != nil {
 		return document{}, errDamaged
 	}
-	bodyBytes := int(info.Size()) - len(line)
+	bodyBytes := size - len(line)
 	h, err := parseHeader(line, bodyBytes)
 	return document{h, io.NewSectionReader(f, int64(len(line)), int64(bodyBytes))}, err
 }

@@ -3,11 +3,11 @@
 package results
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/tidwall/gjson"
+	"strings"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
@@ -32,8 +32,12 @@ type Limits struct {
 	Hint string
 	// Key, if not empty, is a random name for a result that may be fitted more than once. It is then stored only once.
 	Key string
-	// Refit says that the result has been fitted before, so it may be only the start of a stored one.
-	Refit bool
+	// Lasting keeps what is stored for a day, and not for an hour.
+	Lasting bool
+	// SayOnce leaves out structured content that only repeats the text, even where there is room for it.
+	SayOnce bool
+	// FromScript says that the result is a script's, whose value or report matters more than its log and its media.
+	FromScript bool
 	// EndsInLog says that the last block is a script's log. If the result is cut, a short log stays in the answer
 	// and out of the stored text, which would otherwise hide it and no longer be the returned JSON.
 	EndsInLog bool
@@ -71,13 +75,13 @@ func (s *Store) FitAnswer(answer []byte, l Limits) ([]byte, error) {
 	}
 	v := l.objectRendering()
 	text := indent(string(answer))
-	handle, document := s.documentFile(plainDraft(text), l)
-	if err := s.save(document); err != nil {
+	handle, err := s.KeepText(text, l)
+	if err != nil {
 		return nil, notStored("The operation", err)
 	}
 	firstPage := func(shown string, next int) string {
-		return fmt.Sprintf(`{"text":%s,"handle":%q,"totalBytes":%d,"nextOffset":%d,"hint":%s}`,
-			quote(shown), handle, len(text), next, quote(notice(handle, next, len(text))))
+		return fmt.Sprintf(`{"handle":%q,"totalBytes":%d,"nextOffset":%d,"hint":%s,"text":%s}`,
+			handle, len(text), next, quote(notice(handle, next, len(text), l.lifetime())), quote(shown))
 	}
 	next := cutPoint(text, textRoom(l.MaxBytes, v.answerSize(firstPage("", len(text)))))
 	return []byte(firstPage(text[:next], next)), nil
@@ -90,10 +94,16 @@ func (s *Store) Keep(result []byte, l Limits) (handle string, err error) {
 	media, files := s.placeMedia(r, noMedia, l)
 	t := &truncation{result: r} // with no spare room, so that everything goes to the document
 	handle, document := s.documentFile(t.divide(media, r.repeatsText()), l)
-	if err := s.save(append(files, document)...); err != nil {
+	if err := s.folder(l).Add(append(files, document)...); err != nil {
 		return "", notStored(toolCall.subject, err)
 	}
 	return handle, nil
+}
+
+// KeepText is Keep for plain text.
+func (s *Store) KeepText(text string, l Limits) (handle string, err error) {
+	handle, document := s.documentFile(plainDraft(text), l)
+	return handle, s.folder(l).Add(document)
 }
 
 // fit takes the first of these that is within the limits: the result as it is, the result with media in files,
@@ -109,27 +119,28 @@ func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	}
 
 	answer, files := f.whole(raw, r)
-	repeated := answer == nil && r.repeatsText()
+	repeated := (answer == nil || l.SayOnce) && r.repeatsText()
 	if repeated && r.textBytes-len(r.structured.Raw) <= l.MaxBytes {
 		saidOnce := withoutMembers(r.root.Raw, r.structuredMembers)
 		answer, files = f.whole(saidOnce, parse(saidOnce, kind))
 	}
-	if answer == nil && l.Refit {
-		answer = f.shorten(r)
-	}
 	if answer == nil {
 		answer, files = f.truncate(r, repeated)
 	}
-	if err := s.save(files...); err != nil {
-		return nil, notStored(kind.subject, err)
+	err := s.folder(l).Add(files...)
+	if err == nil {
+		return answer, nil
 	}
-	return answer, nil
+	if salvaged := f.salvage(r, err); salvaged != nil {
+		return salvaged, nil
+	}
+	return nil, notStored(kind.subject, err)
 }
 
 // plainlyFits reports whether a result can pass unchanged, however its host shows it. Most can, and finding that
 // out takes one quick pass and no copy.
 func plainlyFits(raw []byte, kind resultKind, l Limits) bool {
-	if len(raw) > l.MaxBytes || l.Media == "file" {
+	if len(raw) > l.MaxBytes || l.Media == "file" || l.SayOnce && bytes.Contains(raw, []byte(`"structuredContent"`)) {
 		return false
 	}
 	if kind != toolCall {
@@ -216,26 +227,36 @@ func (f *fitting) truncate(r *result, repeated bool) (answer []byte, files []fil
 	}
 	d := t.divide(media, repeated)
 	handle, document := f.store.documentFile(d, f.Limits)
-	return t.answer(handle, d.Size), slices.Concat(files, []file{document})
+	return t.answer(handle, d.Size, f.lifetime()), slices.Concat(files, []file{document})
 }
 
-// shorten returns a shorter start of a result that is truncated already, with the handle that it has. Storing it
-// anew would give a handle to its start alone. The answer is nil if the result has no stored document.
-func (f *fitting) shorten(r *result) (answer []byte) {
-	handle := r.root.Get("_meta." + gjson.Escape(markerKey) + ".handle").Str
-	_ = f.store.withDocument(f.Workspace, handle, func(d document) error {
-		page, err := d.page(0, textRoom(f.MaxBytes, f.truncatedOverhead(r.resultKind)))
-		if err == nil {
-			t := truncation{result: r, isError: r.root.Get("isError").Raw}
-			answer = []byte(t.assemble([]string{r.textEntry.around(quote(page.Text))}, handle, len(page.Text), d.Size))
+// salvage returns a script's result without its media and with only the start of its log, which needs no file. The
+// answer is nil for any other result, and if even that is too large.
+func (f *fitting) salvage(r *result, cause error) []byte {
+	const logBytes = 1000
+	if !f.FromScript {
+		return nil
+	}
+	var blocks []string
+	var last entry
+	for last = range r.all() {
+		if last.kind != mediaEntry {
+			blocks = append(blocks, last.json.Raw)
 		}
-		return err
-	})
+	}
+	note := fmt.Sprintf("[The rest of the log, and any media, did not fit and could not be stored (%v).]", cause)
+	if f.EndsInLog {
+		log := unquote(last.body)
+		blocks, note = blocks[:len(blocks)-1], log[:cutPoint(log, logBytes)]+"\n"+note
+	}
+	list := "[" + strings.Join(append(blocks, r.textEntry.around(quote(note))), ",") + "]"
+	raw := []byte(r.root.Raw[:r.entries.Index] + list + r.root.Raw[r.entries.Index+len(r.entries.Raw):])
+	answer, _ := f.whole(raw, parse(raw, r.resultKind))
 	return answer
 }
 
 // notice tells the model how to get the rest of a document.
-func notice(handle string, next, total int) string {
+func notice(handle string, next, total int, lifetime string) string {
 	return fmt.Sprintf(`[Truncated: %d of %d bytes shown. For more, use operation "read" with handle %q and offset %d, `+
-		"or with that handle and a query to find text. It is kept for an hour.]", next, total, handle, next)
+		"or with that handle and a query to find text. It is kept for %s.]", next, total, handle, next, lifetime)
 }

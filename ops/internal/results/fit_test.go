@@ -25,7 +25,7 @@ func TestResultThatFitsIsTheSameSlice(t *testing.T) {
 			t.Errorf("%s: got %.100s, %v", name, answer, err)
 		}
 	}
-	if _, err := os.Stat(s.dir); !os.IsNotExist(err) {
+	if _, err := os.Stat(s.brief.Dir); !os.IsNotExist(err) {
 		t.Errorf("the disk was touched: %v", err)
 	}
 }
@@ -175,7 +175,7 @@ func BenchmarkFitCall(b *testing.B) {
 	for _, maxBytes := range []int{6_000_000, 50_000} {
 		b.Run(fmt.Sprint("4MB within ", maxBytes), func(b *testing.B) {
 			s := newStore(b)
-			s.capacity = 16 << 20
+			s.brief.MaxBytes = 16 << 20
 			for b.Loop() {
 				if answer, err := s.FitCall(result, limit(maxBytes)); err != nil || len(answer) > maxBytes {
 					b.Fatal(len(answer), err)

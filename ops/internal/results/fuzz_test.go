@@ -23,7 +23,7 @@ func FuzzFit(f *testing.F) {
 		}
 	}
 	s := newStore(f)
-	s.capacity = 4 << 20
+	s.brief.MaxBytes = 4 << 20
 	f.Fuzz(func(t *testing.T, result string, maxBytes uint16, mode uint8) {
 		if strings.Count(result, "@") > 20 || len(result) > 2000 || !json.Valid([]byte(result)) {
 			return

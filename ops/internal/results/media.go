@@ -85,14 +85,14 @@ func (s *Store) placeMedia(r *result, room int, l Limits) (media []placedMedium,
 			continue
 		}
 		m := e.medium()
-		f := file{s.path(l.Workspace, newName(l.Key, e.json.Raw)+m.Extension), m.Data}
+		f := file{Path: s.folder(l).Path(l.Workspace, newName(l.Key, e.json.Raw)+m.Extension), Data: m.Data}
 		files = append(files, f)
-		media = append(media, placedMedium{json: r.asText(e, savedNote(m, e.uri, f.path))})
+		media = append(media, placedMedium{json: r.asText(e, savedNote(m, e.uri, f.Path, l.lifetime()))})
 	}
 	return media, files
 }
 
-func savedNote(m Medium, uri, path string) string {
+func savedNote(m Medium, uri, path, lifetime string) string {
 	facts := fmt.Sprintf("%s, %d bytes", m.MIMEType, len(m.Data))
 	if uri != "" {
 		facts = uri + ", " + facts
@@ -100,7 +100,7 @@ func savedNote(m Medium, uri, path string) string {
 	if m.Undecoded {
 		facts += ", as sent: not valid base64"
 	}
-	return fmt.Sprintf("Saved for an hour (%s) at %s", facts, path)
+	return fmt.Sprintf("Saved for %s (%s) at %s", lifetime, facts, path)
 }
 
 // asText turns a media entry into a text entry that keeps its other fields.

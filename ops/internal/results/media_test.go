@@ -96,7 +96,7 @@ func TestServerTextNeverShapesAPath(t *testing.T) {
 	} {
 		answer := fitted(t, s.FitCall, content(`{"type":"image","data":"AAAA","mimeType":`+quote(mimeType)+`}`), toFiles)
 		path, _ := savedFile(t, answer.Get("content.0.text"))
-		same(t, mimeType, filepath.Dir(path)+filepath.Ext(path), s.dir+want)
+		same(t, mimeType, filepath.Dir(path)+filepath.Ext(path), s.brief.Dir+want)
 	}
 }
 

@@ -9,12 +9,13 @@ import (
 // pageFrameBytes is enough for the indented JSON around a page's text, but for the Workspace's id.
 const pageFrameBytes = 128
 
-// A Page is a piece of a stored document, or the matches of a query in it.
+// A Page is a piece of a stored document, or the matches of a query in it. The text comes last, since a client that
+// cuts an answer may cut its end.
 type Page struct {
-	Matches    *int   `json:"matches,omitempty"` // in the whole document; nil without a query
-	Text       string `json:"text"`
+	Matches    *int   `json:"matches,omitempty"`    // in the whole document; nil without a query
 	NextOffset *int   `json:"nextOffset,omitempty"` // nil on the last page
 	TotalBytes int    `json:"totalBytes"`
+	Text       string `json:"text"`
 }
 
 // A Selection says what to read of a document.

@@ -4,75 +4,84 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/spool"
 )
 
 const (
-	// capacity is the most that the files of all Workspaces take together.
+	// capacity is the most that the files of all Workspaces take together, in each of a store's folders.
 	capacity = 256 << 20
-	lifetime = time.Hour
 
 	handlePrefix = "r_"
 )
 
-// A Store keeps documents and media as files. It keeps no index of them, so processes can share its folder.
+// A Store keeps documents and media as files, which processes can share.
 type Store struct {
-	dir        string
-	capacity   int64
-	firstSweep sync.WaitGroup
-
-	mu     sync.Mutex  // guards the fields below
-	expiry *time.Timer // runs removeExpired when the oldest file is due
-	closed bool
+	brief   *spool.Folder
+	lasting *spool.Folder // for the results of work, which can be collected for a day
 }
 
-// OpenStore returns the store in dir, and creates nothing. From now until Close it removes files as they expire,
-// in the background, starting with those that an earlier process left.
+// OpenStore returns the store in dir, and creates nothing. From now until Close it removes files as they expire.
 func OpenStore(dir state.Dir) *Store {
 	s := storeIn(dir)
-	s.firstSweep.Go(s.removeExpired)
+	s.brief.StartSweeping()
+	s.lasting.StartSweeping()
 	return s
 }
 
-func storeIn(dir state.Dir) *Store { return &Store{dir: dir.Path("results-v1"), capacity: capacity} }
-
-// shortHash returns 2*size hex digits that depend on each of the texts. Since every file name is made of hashes,
-// a caller's text can neither shape a path nor reach another Workspace's file.
-func shortHash(size int, texts ...string) string {
-	hash := sha256.New()
-	for _, text := range texts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(text), text)
+func storeIn(dir state.Dir) *Store {
+	return &Store{
+		brief:   &spool.Folder{Dir: dir.Path("results-v1"), Lifetime: time.Hour, MaxBytes: capacity},
+		lasting: &spool.Folder{Dir: dir.Path("work-v1", "results"), Lifetime: 24 * time.Hour, MaxBytes: capacity},
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:size])
 }
 
-// path returns the place of one of a Workspace's files. Its name starts with its owner, for eviction to read.
-func (s *Store) path(workspace, name string) string {
-	return filepath.Join(s.dir, shortHash(4, workspace)+"-"+name)
+// Close stops the removal of expired files. The files stay, so that handles outlast the process.
+func (s *Store) Close() {
+	s.brief.Close()
+	s.lasting.Close()
 }
 
-// ownerOf returns what stands for the Workspace in a file's name. It is empty for a file of format 1.
-func ownerOf(path string) string {
-	if owner, _, found := strings.Cut(filepath.Base(path), "-"); found {
-		return owner
+// folder returns where a result's files go.
+func (s *Store) folder(l Limits) *spool.Folder {
+	if l.Lasting {
+		return s.lasting
 	}
-	return ""
+	return s.brief
 }
 
-func (s *Store) documentPath(workspace, handle string) string {
-	return s.path(workspace, shortHash(16, workspace, handle)+".result")
+// lifetime words how long a result's files stay.
+func (l Limits) lifetime() string {
+	if l.Lasting {
+		return "a day"
+	}
+	return "an hour"
 }
 
-func (s *Store) formatOnePath(workspace, handle string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", workspace, handle))
-	return filepath.Join(s.dir, fmt.Sprintf("%x.result", sum[:16]))
+func documentPath(folder *spool.Folder, workspace, handle string) string {
+	return folder.Path(workspace, spool.Hash(16, workspace, handle)+".result")
+}
+
+// openDocument opens the file of a Workspace's document, wherever that is.
+func (s *Store) openDocument(workspace, handle string) (f *os.File, size int, err error) {
+	if !strings.HasPrefix(handle, handlePrefix) {
+		return nil, 0, fs.ErrNotExist
+	}
+	if f, size, err := s.lasting.Open(documentPath(s.lasting, workspace, handle)); err == nil {
+		return f, size, nil
+	}
+	if f, size, err := s.brief.Open(documentPath(s.brief, workspace, handle)); !os.IsNotExist(err) {
+		return f, size, err
+	}
+	formatOneName := sha256.Sum256(fmt.Appendf(nil, "%q%q", workspace, handle))
+	return s.brief.Open(filepath.Join(s.brief.Dir, fmt.Sprintf("%x.result", formatOneName[:16])))
 }
 
 // newName returns a name for content that nobody can guess. With a key, the same content gets the same name.
@@ -80,53 +89,16 @@ func newName(key, content string) string {
 	if key == "" {
 		return strings.ToLower(rand.Text())
 	}
-	return shortHash(13, key, content)
+	return spool.Hash(13, key, content)
 }
 
 // A file is waiting to be saved.
-type file struct {
-	path string
-	data []byte
-}
+type file = spool.File
 
 // documentFile gives a document its handle.
 func (s *Store) documentFile(d draft, l Limits) (handle string, f file) {
 	handle = handlePrefix + newName(l.Key, d.body)
-	return handle, file{s.documentPath(l.Workspace, handle), d.encode(l.pageBytes())}
-}
-
-// save writes all of one result's files, or none. A file that is there already starts its hour again.
-func (s *Store) save(files ...file) error {
-	var missing []file
-	var size int64
-	for _, f := range files {
-		if !f.renew() {
-			missing, size = append(missing, f), size+int64(len(f.data))
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	if size > s.capacity {
-		return fmt.Errorf("it has %d bytes, and the store holds %d", size, s.capacity)
-	}
-	s.makeRoom(files)
-	for i, f := range missing {
-		if err := state.WriteFile(f.path, f.data); err != nil {
-			for _, written := range missing[:i] {
-				_ = os.Remove(written.path)
-			}
-			return err
-		}
-	}
-	s.makeRoom(files) // others may have written meanwhile
-	return nil
-}
-
-// renew reports whether the file is on disk whole, and if so marks it as new.
-func (f file) renew() bool {
-	info, err := os.Stat(f.path)
-	return err == nil && info.Size() == int64(len(f.data)) && os.Chtimes(f.path, time.Time{}, time.Now()) == nil
+	return handle, file{Path: documentPath(s.folder(l), l.Workspace, handle), Data: d.encode(l.pageBytes())}
 }
 
 // notStored explains a failed save. subject completes the sentence "… did run".

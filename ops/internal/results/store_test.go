@@ -28,7 +28,7 @@ func isKept(s *Store, handle string) bool {
 }
 
 func filesIn(s *Store) int {
-	entries, _ := os.ReadDir(s.dir)
+	entries, _ := os.ReadDir(s.brief.Dir)
 	return len(entries)
 }
 
@@ -41,7 +41,7 @@ func TestHandleWorksAfterARestartAndOnlyInItsWorkspace(t *testing.T) {
 	same(t, "document", strings.Join(pages(t, s, handle, "", 1000), ""), fiveKB)
 	for _, c := range [][2]string{
 		{"other", handle}, {"", handle}, {workspace, ""}, {workspace, "c_1"}, {workspace, handlePrefix + newName("", "")},
-		{workspace, "r_/../" + filepath.Base(s.documentPath(workspace, handle))}, {workspace, "r_\x00" + fiveKB},
+		{workspace, "r_/../" + filepath.Base(documentPath(s.brief, workspace, handle))}, {workspace, "r_\x00" + fiveKB},
 	} {
 		_, err := s.Read(c[0], c[1], Selection{})
 		contains(t, fmt.Sprint(err), "handle_not_found: ", "repeat the request")
@@ -60,11 +60,11 @@ func TestFormatVersionOne(t *testing.T) {
 func TestFilesLastAnHour(t *testing.T) {
 	s := newStore(t)
 	old, recent := stored(t, s, fiveKB, 1000), stored(t, s, fiveKB, 1000)
-	partial := filepath.Join(s.dir, ".partial-1")
+	partial := filepath.Join(s.brief.Dir, ".partial-1")
 	same(t, "error", os.WriteFile(partial, nil, 0o600), nil)
 	age(t, partial, 61*time.Minute)
-	age(t, s.documentPath(workspace, old), 61*time.Minute)
-	age(t, s.documentPath(workspace, recent), 55*time.Minute)
+	age(t, documentPath(s.brief, workspace, old), 61*time.Minute)
+	age(t, documentPath(s.brief, workspace, recent), 55*time.Minute)
 	same(t, "old", isKept(s, old), false)
 
 	stored(t, s, fiveKB, 1000)
@@ -74,11 +74,11 @@ func TestFilesLastAnHour(t *testing.T) {
 
 func TestOldestGoFirst(t *testing.T) {
 	s := newStore(t)
-	s.capacity = 16_000
+	s.brief.MaxBytes = 16_000
 	var handles []string
 	for i := range 5 {
 		handles = append(handles, stored(t, s, fiveKB, 1000))
-		age(t, s.documentPath(workspace, handles[i]), time.Duration(10-i)*time.Minute)
+		age(t, documentPath(s.brief, workspace, handles[i]), time.Duration(10-i)*time.Minute)
 	}
 	_, err := s.FitCall([]byte(content(textBlock(strings.Repeat("x", 16_001)))), limit(1000))
 	contains(t, fmt.Sprint(err), "too_large: The call did run", "the store holds 16000")
@@ -93,7 +93,7 @@ func TestStoresShareAFolder(t *testing.T) {
 	for writer := range 8 {
 		group.Go(func() {
 			s := storeIn(dir)
-			s.capacity = 16_000
+			s.brief.MaxBytes = 16_000
 			for range 10 {
 				if _, err := s.FitAnswer([]byte(quote(fiveKB)), limit(1000)); err != nil {
 					t.Errorf("writer %d: %v", writer, err)
@@ -111,7 +111,7 @@ func TestDamagedFile(t *testing.T) {
 	s := newStore(t)
 	handle := stored(t, s, fiveKB, 1000)
 	for _, data := range []string{"", "12\n", strings.Repeat("\x00", 100)} {
-		same(t, "error", os.WriteFile(s.documentPath(workspace, handle), []byte(data), 0o600), nil)
+		same(t, "error", os.WriteFile(documentPath(s.brief, workspace, handle), []byte(data), 0o600), nil)
 		_, err := s.Read(workspace, handle, Selection{})
 		contains(t, fmt.Sprint(err), "handle_not_found: ", "damaged")
 	}
@@ -119,7 +119,7 @@ func TestDamagedFile(t *testing.T) {
 
 func TestUnusableFolder(t *testing.T) {
 	s := newStore(t)
-	same(t, "error", os.WriteFile(s.dir, nil, 0o600), nil)
+	same(t, "error", os.WriteFile(s.brief.Dir, nil, 0o600), nil)
 	_, err := s.FitCall([]byte(content(textBlock(fiveKB))), limit(1000))
 	contains(t, fmt.Sprint(err), "too_large: The call did run", "results-v1")
 }
@@ -127,7 +127,7 @@ func TestUnusableFolder(t *testing.T) {
 func TestAFileThatWasCutShortIsRefused(t *testing.T) {
 	s := newStore(t)
 	handle := stored(t, s, fiveKB, 1000)
-	same(t, "error", os.Truncate(s.documentPath(workspace, handle), 3000), nil)
+	same(t, "error", os.Truncate(documentPath(s.brief, workspace, handle), 3000), nil)
 	_, err := s.Read(workspace, handle, Selection{})
 	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5000 bytes")
 	_, err = s.Load(workspace, handle)
@@ -151,12 +151,12 @@ func TestFormatVersionTwo(t *testing.T) {
 
 func TestEvictionTakesFromTheWorkspaceThatHoldsMost(t *testing.T) {
 	s := newStore(t)
-	s.capacity = 26_000 // five results
+	s.brief.MaxBytes = 26_000 // five results
 	var paths []string
 	store := func(owner string) {
 		handle, err := s.Keep([]byte(content(textBlock(fiveKB))), Limits{Workspace: owner, MaxBytes: 1000})
 		same(t, "error", err, nil)
-		paths = append(paths, s.documentPath(owner, handle))
+		paths = append(paths, documentPath(s.brief, owner, handle))
 		age(t, paths[len(paths)-1], time.Duration(30-len(paths))*time.Minute)
 	}
 	kept := func() (marks string) {
@@ -181,8 +181,8 @@ func TestExpiredFilesGoWithoutANewResult(t *testing.T) {
 		earlier := storeIn(dir)
 		old, recent := stored(t, earlier, fiveKB, 1000), stored(t, earlier, fiveKB, 1000)
 		earlier.Close()
-		age(t, earlier.documentPath(workspace, old), 61*time.Minute)
-		age(t, earlier.documentPath(workspace, recent), 30*time.Minute)
+		age(t, documentPath(earlier.brief, workspace, old), 61*time.Minute)
+		age(t, documentPath(earlier.brief, workspace, recent), 30*time.Minute)
 
 		s := OpenStore(dir)
 		defer s.Close()
@@ -201,6 +201,30 @@ func TestAResultWithAKeyIsStoredOnce(t *testing.T) {
 		handle = marker(fitted(t, s.FitCall, result, l)).Get("handle").Str
 		same(t, "files", filesIn(s), 2)
 		same(t, "kept", isKept(s, handle), true)
-		age(t, s.documentPath(workspace, handle), 61*time.Minute) // the next answer must renew it
+		age(t, documentPath(s.brief, workspace, handle), 61*time.Minute) // the next answer must renew it
 	}
+}
+
+func TestALastingResultStaysForADay(t *testing.T) {
+	s, l := newStore(t), limit(1000)
+	l.Lasting = true
+	answer := fitted(t, s.FitCall, content(textBlock(fiveKB)), l)
+	contains(t, answer.Raw, "kept for a day")
+	handle := marker(answer).Get("handle").Str
+	age(t, documentPath(s.lasting, workspace, handle), 23*time.Hour)
+	same(t, "after 23 hours", isKept(s, handle), true)
+	age(t, documentPath(s.lasting, workspace, handle), 25*time.Hour)
+	same(t, "after 25 hours", isKept(s, handle), false)
+}
+
+func TestAScriptsValueArrivesWhenNothingCanBeStored(t *testing.T) {
+	s, l := newStore(t), limit(3000)
+	l.FromScript, l.EndsInLog, l.Media = true, true, "file"
+	same(t, "error", os.WriteFile(s.brief.Dir, nil, 0o600), nil)
+	answer := fitted(t, s.FitCall, content(textBlock("42"), imageBlock("png"), textBlock("[Log]\n"+fiveKB)), l)
+	same(t, "value", answer.Get("content.0.text").Str, "42")
+	contains(t, answer.Get("content.1.text").Str, "[Log]\nxxx", "could not be stored")
+
+	_, err := s.FitCall([]byte(content(textBlock(fiveKB), textBlock("[Log]\nshort"))), l)
+	contains(t, fmt.Sprint(err), "too_large: The call did run")
 }

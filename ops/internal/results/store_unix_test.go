@@ -45,7 +45,7 @@ func TestFullDisk(t *testing.T) {
 func TestFilesAreForThisUserAlone(t *testing.T) {
 	s := newStore(t)
 	image, _ := savedFile(t, fitted(t, s.FitCall, content(imageBlock("png")), toFiles).Get("content.0.text"))
-	for _, path := range []string{s.dir, image, s.documentPath(workspace, stored(t, s, fiveKB, 1000))} {
+	for _, path := range []string{s.brief.Dir, image, documentPath(s.brief, workspace, stored(t, s, fiveKB, 1000))} {
 		info, err := os.Stat(path)
 		if err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", path, info, err)

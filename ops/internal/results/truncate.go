@@ -70,7 +70,7 @@ func newTruncation(r *result, v rendering, limit int) *truncation {
 func (v rendering) truncatedOverhead(kind resultKind) int {
 	const longestHandle = handlePrefix + "abcdefghijklmnopqrstuvwxyz"
 	empty := truncation{result: &result{resultKind: kind}, isError: "false"}
-	return v.answerSize(empty.assemble([]string{kind.textEntry.around(`""`)}, longestHandle, capacity, capacity))
+	return v.answerSize(empty.assemble([]string{kind.textEntry.around(`""`)}, longestHandle, capacity, capacity, Limits{}.lifetime()))
 }
 
 // keepLog takes the last block out of the result and into the answer, and reports whether there was room for it.
@@ -240,7 +240,7 @@ func (t *truncation) addPlainPart(text span) {
 }
 
 // answer returns the truncated result, with as much of the document's start as there is room for.
-func (t *truncation) answer(handle string, total int) []byte {
+func (t *truncation) answer(handle string, total int, lifetime string) []byte {
 	var entries, afterText []string
 	next, isCut := 0, false
 	plainFrame := t.pieceSize(t.textEntry.around(`""`), entryDepth)
@@ -270,12 +270,12 @@ func (t *truncation) answer(handle string, total int) []byte {
 	if t.log != "" {
 		afterText = append(afterText, t.log)
 	}
-	return []byte(t.assemble(append(entries, afterText...), handle, next, total))
+	return []byte(t.assemble(append(entries, afterText...), handle, next, total, lifetime))
 }
 
 // assemble puts the entries and the kept members together with the notice and the marker.
-func (t *truncation) assemble(entries []string, handle string, next, total int) string {
-	entries = append(entries, t.textEntry.around(quote(notice(handle, next, total))))
+func (t *truncation) assemble(entries []string, handle string, next, total int, lifetime string) string {
+	entries = append(entries, t.textEntry.around(quote(notice(handle, next, total, lifetime))))
 	marker := fmt.Sprintf(`%q:{"handle":%q,"totalBytes":%d,"nextOffset":%d}`, markerKey, handle, total, next)
 
 	all := append([]string{fmt.Sprintf("%q:[%s]", t.listKey, strings.Join(entries, ","))}, t.keptMembers...)

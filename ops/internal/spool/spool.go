@@ -1,0 +1,249 @@
+// Package spool keeps files for a while, in a folder of bounded size that owners share fairly. It keeps no index of
+// them, so processes can share the folder too.
+package spool
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"queqiao-mcp/mcpclient/state"
+)
+
+// A Folder is created on the first write.
+type Folder struct {
+	Dir      string
+	Lifetime time.Duration // from a file's last write
+	MaxBytes int64         // of all owners together
+	MaxFiles int64         // zero for any number
+
+	firstSweep sync.WaitGroup
+
+	mu     sync.Mutex  // guards the fields below
+	expiry *time.Timer // runs removeExpired when the oldest file is due
+	closed bool
+}
+
+// A File is waiting to be saved.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Hash returns 2*size hex digits that depend on each of the texts. A file name that is made of hashes lets a caller's
+// text neither shape a path nor reach another owner's file.
+func Hash(size int, texts ...string) string {
+	hash := sha256.New()
+	for _, text := range texts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(text), text)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:size])
+}
+
+// Path returns the place of one of an owner's files. Its name starts with its owner, for eviction to read.
+func (f *Folder) Path(owner, name string) string {
+	return filepath.Join(f.Dir, Hash(4, owner)+"-"+name)
+}
+
+// ownerOf returns what stands for the owner in a file's name, or "" if the name has no such part.
+func ownerOf(path string) string {
+	if owner, _, found := strings.Cut(filepath.Base(path), "-"); found {
+		return owner
+	}
+	return ""
+}
+
+// Open takes a file that has expired for one that does not exist.
+func (f *Folder) Open(path string) (file *os.File, size int, err error) {
+	if file, err = os.Open(path); err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err == nil && f.expired(info) {
+		err = fs.ErrNotExist
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, 0, err
+	}
+	return file, int(info.Size()), nil
+}
+
+// Add writes files whose names stand for their content: all of them, or none. One that is there already starts its
+// lifetime again.
+func (f *Folder) Add(files ...File) error {
+	return f.write(slices.DeleteFunc(slices.Clone(files), renew), files)
+}
+
+// Replace writes a file in place of any of that name.
+func (f *Folder) Replace(file File) error { return f.write([]File{file}, []File{file}) }
+
+// write writes files, and evicts none of needed to make room for them.
+func (f *Folder) write(files, needed []File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var size int64
+	for _, file := range files {
+		size += int64(len(file.Data))
+	}
+	if size > f.MaxBytes {
+		return fmt.Errorf("it has %d bytes, and the store holds %d", size, f.MaxBytes)
+	}
+	err := writeAll(files)
+	f.makeRoom(needed)
+	if err != nil { // on a disk that is nearly full, the room that was just made may be enough
+		err = writeAll(files)
+	}
+	return err
+}
+
+func writeAll(files []File) error {
+	for i, file := range files {
+		if err := state.WriteFile(file.Path, file.Data); err != nil {
+			for _, written := range files[:i] {
+				_ = os.Remove(written.Path)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// renew reports whether the file is on disk whole, and if so marks it as new.
+func renew(file File) bool {
+	info, err := os.Stat(file.Path)
+	return err == nil && info.Size() == int64(len(file.Data)) && os.Chtimes(file.Path, time.Time{}, time.Now()) == nil
+}
+
+// StartSweeping removes files as they expire, in the background, starting with those that an earlier process left.
+func (f *Folder) StartSweeping() { f.firstSweep.Go(f.removeExpired) }
+
+// Close stops the removal of expired files. The files stay, so that they outlast the process.
+func (f *Folder) Close() {
+	f.firstSweep.Wait()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	if f.expiry != nil {
+		f.expiry.Stop()
+	}
+}
+
+func (f *Folder) removeExpired() { f.Files() }
+
+// Files removes the expired files and returns the others, the oldest first.
+func (f *Folder) Files() (files []fs.FileInfo) {
+	entries, _ := os.ReadDir(f.Dir) // if the folder cannot be used, a write says so
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && info.Mode().IsRegular() && (!f.expired(info) || !f.remove(info)) {
+			files = append(files, info)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	if len(files) > 0 {
+		f.removeExpiredIn(f.Lifetime - time.Since(files[0].ModTime()))
+	}
+	return files
+}
+
+// removeExpiredIn sets the timer. It waits at least a minute, so that a file that cannot be removed causes no loop.
+func (f *Folder) removeExpiredIn(delay time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.expiry != nil {
+		f.expiry.Stop()
+	}
+	if !f.closed {
+		f.expiry = time.AfterFunc(max(delay, 0)+time.Minute, f.removeExpired)
+	}
+}
+
+// An entry is a file as eviction sees it.
+type entry struct {
+	name string
+	size int64
+	info fs.FileInfo // nil for a file that must stay
+}
+
+// makeRoom evicts files until the folder is within its bounds with the needed ones, which it never evicts. It takes
+// no lock, because processes that race here choose the same files.
+func (f *Folder) makeRoom(needed []File) {
+	var entries []entry
+	isNeeded := map[string]bool{}
+	for _, file := range needed {
+		entries = append(entries, entry{name: file.Path, size: int64(len(file.Data))})
+		isNeeded[filepath.Base(file.Path)] = true
+	}
+	for _, info := range f.Files() {
+		if !isNeeded[info.Name()] && !beingWritten(info) {
+			entries = append(entries, entry{info.Name(), info.Size(), info})
+		}
+	}
+	f.evict(entries, f.MaxBytes, func(e entry) int64 { return e.size })
+	if f.MaxFiles > 0 {
+		f.evict(entries, f.MaxFiles, func(entry) int64 { return 1 })
+	}
+}
+
+// A holding is what one owner has in the folder.
+type holding struct {
+	owner     string
+	cost      int64
+	evictable []entry // the oldest first
+}
+
+// evict removes the oldest file of the owner who holds most, until the cost of all is within limit.
+func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) {
+	holdings := map[string]*holding{}
+	var total int64
+	for _, e := range entries {
+		owner := ownerOf(e.name)
+		if holdings[owner] == nil {
+			holdings[owner] = &holding{owner: owner}
+		}
+		holdings[owner].cost += cost(e)
+		total += cost(e)
+		if e.info != nil {
+			holdings[owner].evictable = append(holdings[owner].evictable, e)
+		}
+	}
+	for candidates := slices.Collect(maps.Values(holdings)); total > limit; {
+		candidates = slices.DeleteFunc(candidates, func(h *holding) bool { return len(h.evictable) == 0 })
+		if len(candidates) == 0 {
+			return
+		}
+		largest := slices.MaxFunc(candidates, func(a, b *holding) int {
+			return cmp.Or(cmp.Compare(a.cost, b.cost), cmp.Compare(a.owner, b.owner))
+		})
+		oldest := largest.evictable[0]
+		largest.evictable = largest.evictable[1:]
+		if f.remove(oldest.info) {
+			largest.cost -= cost(oldest)
+			total -= cost(oldest)
+		}
+	}
+}
+
+// remove reports whether the file is gone. Windows keeps one that is being read.
+func (f *Folder) remove(info fs.FileInfo) bool {
+	err := os.Remove(filepath.Join(f.Dir, info.Name()))
+	return err == nil || errors.Is(err, fs.ErrNotExist)
+}
+
+// beingWritten tells a partial file that its writer will rename from one that a killed process left.
+func beingWritten(info fs.FileInfo) bool {
+	return strings.HasPrefix(info.Name(), ".") && time.Since(info.ModTime()) < time.Minute
+}
+
+func (f *Folder) expired(info fs.FileInfo) bool { return time.Since(info.ModTime()) > f.Lifetime }
