@@ -1,9 +1,12 @@
 package pins
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/state"
@@ -51,5 +54,54 @@ func TestDiffShowsWhatCannotBeSeen(t *testing.T) {
 	}}
 	if diff := cmp.Diff(want, before.Diff(after)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOrderCountsOnlyWhereItHasAMeaning(t *testing.T) {
+	for schema, isSet := range map[string]bool{
+		`{"required":LIST}`: true, `{"properties":{"default":{"enum":LIST}}}`: true, `{"$defs":{"a":{"items":{"type":LIST}}}}`: true,
+		`{"anyOf":SCHEMAS}`: true, `{"oneOf":[{"not":{"allOf":SCHEMAS}}]}`: true, `{"prefixItems":[{"required":LIST}]}`: true,
+		`{"dependentRequired":{"a":LIST}}`: true, `{"dependencies":{"a":{"required":LIST}}}`: true,
+
+		`{"prefixItems":SCHEMAS}`: false, `{"items":SCHEMAS}`: false, `{"default":LIST}`: false, `{"const":{"required":LIST}}`: false,
+		`{"enum":[LIST]}`: false, `{"enum":LIST,"enumNames":["Keep","Delete"]}`: false, `{"properties":{"required":{"default":LIST}}}`: false,
+	} {
+		tool := func(list, schemas string) string {
+			return `{"outputSchema":` + strings.NewReplacer("LIST", list, "SCHEMAS", schemas).Replace(schema) + "}"
+		}
+		record := recordOf(tool(`["a","b"]`, `[{"title":"a"},{"title":"b"}]`))
+		if got := record.ApprovesTool("t", []byte(tool(`["b","a"]`, `[{"title":"b"},{"title":"a"}]`))); got != isSet {
+			t.Errorf("%s: in another order, approved is %t", schema, got)
+		}
+		if record.ApprovesTool("t", []byte(tool(`["a","c"]`, `[{"title":"a"},{"title":"c"}]`))) {
+			t.Errorf("%s: another element is approved", schema)
+		}
+	}
+}
+
+// The file in testdata was written by the command pin of commit 42e0038, which kept sets in the server's order.
+func TestAPinOfAnEarlierReleaseStaysApproved(t *testing.T) {
+	store := NewStore(state.Dir(t.TempDir()), "config")
+	data, err := os.ReadFile("testdata/version1.json")
+	if err == nil {
+		err = state.WriteFile(store.path("s"), data)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	const tool = `{"name":"t","description":"移動 <a> file","inputSchema":{"type":"object","properties":{"to":{"type":["string","null"]},"from":{"enum":["z","a"]}},"required":["to","from"]}}`
+	record := store.Load("s")
+	for definition, want := range map[string]bool{
+		tool: true,
+		strings.Replace(tool, `["to","from"]`, `["from","to"]`, 1): true,
+		strings.Replace(tool, `["to","from"]`, `["to"]`, 1):        false,
+	} {
+		if got := record.ApprovesTool("t", []byte(definition)); got != want {
+			t.Errorf("%s: approved is %t", definition, got)
+		}
+	}
+	info := mcpclient.Info{Name: "fixture", Capabilities: []byte(gjson.GetBytes(data, "server.capabilities").Raw)}
+	if changes := record.Diff(NewRecord(info, []mcpclient.Item{{Key: "t", Definition: []byte(tool)}})); len(changes) > 0 {
+		t.Errorf("pin would show %v", changes)
 	}
 }

@@ -4,7 +4,6 @@ package pins
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -37,15 +36,15 @@ func (r *Record) ID() string {
 func NewRecord(info mcpclient.Info, tools []mcpclient.Item) *Record {
 	record := &Record{Version: formatVersion, Server: canonicalInfo(info), Tools: map[string]json.RawMessage{}}
 	for _, tool := range tools {
-		record.Tools[tool.Key] = canonical(nil, gjson.ParseBytes(tool.Definition))
+		record.Tools[tool.Key] = canonicalTool(tool.Definition)
 	}
 	return record
 }
 
-// ApprovesTool reports whether a definition is the approved one, whatever the order of its keys.
+// ApprovesTool reports whether a definition is the approved one, whatever the order of its keys and its sets.
 func (r *Record) ApprovesTool(name string, definition []byte) bool {
 	approved, known := r.Tools[name]
-	return known && slices.Equal(approved, canonical(nil, gjson.ParseBytes(definition)))
+	return known && slices.Equal(approved, canonicalTool(definition))
 }
 
 // ApprovesInfo reports whether the server says of itself what it said when it was approved.
@@ -60,36 +59,5 @@ func canonicalInfo(info mcpclient.Info) json.RawMessage {
 		Instructions string          `json:"instructions,omitempty"`
 		Capabilities json.RawMessage `json:"capabilities,omitempty"`
 	}{info.Name, info.Title, info.Instructions, info.Capabilities})
-	return canonical(nil, gjson.ParseBytes(encoded))
-}
-
-// canonical appends a value with its keys sorted and its strings spelt in one way. It keeps repeated keys, which
-// decoding into a map would hide, since parsers differ in which of them they take.
-func canonical(out []byte, value gjson.Result) []byte {
-	if value.Type == gjson.String {
-		return append(out, jsonenc.Quote(value.Str)...)
-	}
-	if value.Type != gjson.JSON {
-		return append(out, value.Raw...)
-	}
-	var members [][2]gjson.Result
-	for key, member := range value.ForEach {
-		members = append(members, [2]gjson.Result{key, member})
-	}
-	brackets := "[]"
-	if value.IsObject() {
-		brackets = "{}"
-		slices.SortStableFunc(members, func(a, b [2]gjson.Result) int { return strings.Compare(a[0].Str, b[0].Str) })
-	}
-	out = append(out, brackets[0])
-	for i, member := range members {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if value.IsObject() {
-			out = append(canonical(out, member[0]), ':')
-		}
-		out = canonical(out, member[1])
-	}
-	return append(out, brackets[1])
+	return canonical(nil, gjson.ParseBytes(encoded), plainData)
 }

@@ -51,6 +51,9 @@ func read(path string) (*Record, error) {
 	if json.Unmarshal(data, record) != nil || record.Version != formatVersion {
 		return nothingApproved, nil
 	}
+	for name, tool := range record.Tools { // earlier releases stored a schema's sets in the server's order
+		record.Tools[name] = canonicalTool(tool)
+	}
 	record.id = fmt.Sprintf("%x", sha256.Sum256(data))
 	return record, nil
 }
