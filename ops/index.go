@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 
@@ -9,13 +10,18 @@ import (
 	"queqiao-mcp/ops/internal/search"
 )
 
-// keptToolSets is how many sets are kept for searches of all servers, which differ between Workspaces, and again how
-// many for searches of one.
-const keptToolSets = 4
+// These bound the sets that are kept for searches of all servers, which differ between Workspaces, and again those for
+// searches of one. Beyond the least number, sets are kept while their tools' definitions are within the size.
+const (
+	minToolSets     = 4
+	maxToolSets     = 64
+	maxToolSetBytes = 16 << 20
+)
 
 // An indexCache keeps the sets of tools that were searched last, with their indexes.
 type indexCache struct {
-	mu     sync.Mutex // guards recent and each set's ofAll; nothing is built while it is held
+	mu     sync.Mutex // guards the other fields and each set's ofAll; nothing is built while it is held
+	config *config.Config
 	recent []*toolSet // the most recent last
 }
 
@@ -23,6 +29,7 @@ type indexCache struct {
 // a ranking. Each part is built when it is first needed, and only callers of the same set wait for that.
 type toolSet struct {
 	sources []toolSource
+	bytes   int  // of the sources' definitions
 	ofAll   bool // it has served a search of all servers
 
 	tools       func() []search.Tool // server by server
@@ -30,12 +37,20 @@ type toolSet struct {
 	index       func() *search.Index // of tools
 }
 
-// A toolSource is equal to another while the entry, the tools and the caller's policy are the same. Entries and
-// catalogues are immutable, so it compares their addresses.
+// A toolSource is all that decides which tools of one server are in a set.
 type toolSource struct {
-	entry     *config.Server
-	firstTool *mcpclient.Item
-	policy    string
+	entry  *config.Server // immutable, so its address tells it from another
+	tools  []mcpclient.Item
+	policy string
+}
+
+// equal compares the definitions only if the lists differ in their addresses, as those of two Workspaces' instances do.
+func (a toolSource) equal(b toolSource) bool {
+	if a.entry != b.entry || a.policy != b.policy || len(a.tools) != len(b.tools) {
+		return false
+	}
+	return &a.tools[0] == &b.tools[0] ||
+		slices.EqualFunc(a.tools, b.tools, func(a, b mcpclient.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }
 
 // toolSet returns the tools of lists that the principal may see. ofAll is false if the request named one server.
@@ -43,8 +58,9 @@ func (s scope) toolSet(lists []mcpclient.ListResult, ofAll bool) *toolSet {
 	lists = slices.DeleteFunc(slices.Clone(lists), func(list mcpclient.ListResult) bool { return list.Catalog == nil || len(list.Catalog.Items) == 0 })
 	sources := make([]toolSource, len(lists))
 	for i, list := range lists {
-		sources[i] = toolSource{list.Server.Config(), &list.Catalog.Items[0], s.policyKey(list.Server)}
+		sources[i] = toolSource{list.Server.Config(), list.Catalog.Items, s.policyKey(list.Server)}
 	}
+	s.service.index.follow(s.view.Config)
 	return s.service.index.get(sources, ofAll, func() [][]search.Tool {
 		byServer := make([][]search.Tool, len(lists))
 		for i, list := range lists {
@@ -58,13 +74,22 @@ func (s scope) toolSet(lists []mcpclient.ListResult, ofAll bool) *toolSet {
 	})
 }
 
+// follow drops the sets of any other config, whose entries no search will have again.
+func (c *indexCache) follow(current *config.Config) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.config != current {
+		c.config, c.recent = current, nil
+	}
+}
+
 // get returns the set with these sources, or a new one whose tools will come from load. A new set displaces only one
 // of its own kind, so searches of single servers never cost the index of all.
 func (c *indexCache) get(sources []toolSource, ofAll bool, load func() [][]search.Tool) *toolSet {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var set *toolSet
-	if i := slices.IndexFunc(c.recent, func(known *toolSet) bool { return slices.Equal(known.sources, sources) }); i >= 0 {
+	if i := slices.IndexFunc(c.recent, func(known *toolSet) bool { return slices.EqualFunc(known.sources, sources, toolSource.equal) }); i >= 0 {
 		set = c.recent[i]
 		c.recent = slices.Delete(c.recent, i, i+1)
 	} else {
@@ -73,14 +98,14 @@ func (c *indexCache) get(sources []toolSource, ofAll bool, load func() [][]searc
 	set.ofAll = set.ofAll || ofAll
 	c.recent = append(c.recent, set)
 
-	sameKind := 0
+	count, size := 0, 0
 	for i, known := range slices.Backward(c.recent) {
 		if known.ofAll != set.ofAll {
 			continue
 		}
-		if sameKind++; sameKind > keptToolSets {
+		count, size = count+1, size+known.bytes
+		if count > maxToolSets || count > minToolSets && size > maxToolSetBytes {
 			c.recent = slices.Delete(c.recent, i, i+1)
-			break
 		}
 	}
 	return set
@@ -89,6 +114,11 @@ func (c *indexCache) get(sources []toolSource, ofAll bool, load func() [][]searc
 func newToolSet(sources []toolSource, load func() [][]search.Tool) *toolSet {
 	byServer := sync.OnceValue(load)
 	set := &toolSet{sources: sources}
+	for _, source := range sources {
+		for _, tool := range source.tools {
+			set.bytes += len(tool.Definition)
+		}
+	}
 	set.tools = sync.OnceValue(func() []search.Tool { return slices.Concat(byServer()...) })
 	set.interleaved = sync.OnceValue(func() []search.Tool { return search.Interleave(byServer()) })
 	set.index = sync.OnceValue(func() *search.Index { return search.NewIndex(set.tools()) })
