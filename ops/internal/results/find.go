@@ -3,16 +3,12 @@ package results
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 const (
 	maxQueryBytes = 1000
 	contextBytes  = 200 // on each side of a match
-	chunkBytes    = 256 << 10
 	// labelBytes is enough for a window's heading, and for the line that says how to go on.
 	labelBytes = 80
 )
@@ -34,24 +30,26 @@ func (w *window) String() string {
 
 // find returns a page of windows around the selected matches, and counts all matches in the document.
 func (d document) find(selection Selection, room int) (Page, error) {
-	list := windowList{document: d, matchBytes: len(selection.Query), room: room - labelBytes, context: min(contextBytes, room/16)}
+	list := windowList{document: d, room: room - labelBytes, context: min(contextBytes, room/16)}
 	page := Page{Matches: new(0), TotalBytes: d.Size}
 	shown := 0
-	for at, err := range d.matches(selection.Query) {
+	for match, err := range d.matches(selection.Query) {
 		if err != nil {
 			return Page{}, err
 		}
-		if *page.Matches++; at < selection.Offset || page.NextOffset != nil {
+		*page.Matches++
+		if match.Start < selection.Offset || page.NextOffset != nil {
 			continue
 		}
 		added := false
 		if selection.MaxMatches == nil || shown < *selection.MaxMatches {
-			if added, err = list.add(at); err != nil {
+			if added, err = list.add(match); err != nil {
 				return Page{}, err
 			}
 		}
-		if shown++; !added {
-			page.NextOffset = new(at)
+		shown++
+		if !added {
+			page.NextOffset = new(match.Start)
 		}
 	}
 	page.Text = list.describe(selection.Offset, page.NextOffset)
@@ -61,15 +59,14 @@ func (d document) find(selection Selection, room int) (Page, error) {
 // A windowList gathers the windows of one page.
 type windowList struct {
 	document
-	matchBytes int
-	context    int // the bytes to show on each side of a match
-	room       int // what is left of the page
-	windows    []*window
+	context int // the bytes to show on each side of a match
+	room    int // what is left of the page
+	windows []*window
 }
 
-// add shows the match at an offset, and reports whether there was room. There always is for the first.
-func (l *windowList) add(at int) (bool, error) {
-	last, matchEnd := &window{}, at+l.matchBytes
+// add shows a match, and reports whether there was room. There always is for the first.
+func (l *windowList) add(match span) (bool, error) {
+	last, at, matchEnd := &window{}, match.Start, match.End
 	if l.windows != nil {
 		last = l.windows[len(l.windows)-1]
 	}
@@ -122,45 +119,4 @@ func (l *windowList) describe(offset int, next *int) string {
 		paragraphs = append(paragraphs, fmt.Sprintf("[More matches: repeat the query with offset %d.]", *next))
 	}
 	return strings.Join(paragraphs, "\n\n")
-}
-
-// matches yields the offset of each match, holding one chunk of the document at a time.
-func (d document) matches(query string) iter.Seq2[int, error] {
-	return func(yield func(int, error) bool) {
-		beyondASCII := strings.ContainsFunc(query, func(r rune) bool { return r >= utf8.RuneSelf && unicode.SimpleFold(r) != r })
-		wanted := fold([]byte(query), beyondASCII)
-		buffer := make([]byte, min(chunkBytes, d.Size))
-		for from := 0; from+len(wanted) <= d.Size; {
-			chunk := buffer[:min(len(buffer), d.Size-from)]
-			if n, err := d.body.ReadAt(chunk, int64(from)); n < len(chunk) {
-				yield(0, err)
-				return
-			}
-			fold(chunk, beyondASCII)
-			done := 0
-			for i := bytes.Index(chunk, wanted); i >= 0; i = bytes.Index(chunk[done:], wanted) {
-				if !yield(from+done+i, nil) {
-					return
-				}
-				done += i + len(wanted)
-			}
-			from += max(done, len(chunk)-len(wanted)+1) // a match may lie across the chunk's end
-		}
-	}
-}
-
-// fold lowers text in place. Unlike bytes.ToLower it keeps every offset, by leaving alone the few letters whose
-// other case has another length. A case-insensitive regexp would do, at a tenth of the speed.
-func fold(text []byte, beyondASCII bool) []byte {
-	for i, c := range text {
-		if 'A' <= c && c <= 'Z' {
-			text[i] = c + 'a' - 'A'
-		} else if beyondASCII && c >= utf8.RuneSelf && utf8.RuneStart(c) {
-			r, size := utf8.DecodeRune(text[i:])
-			if lower := unicode.ToLower(unicode.ToUpper(r)); utf8.RuneLen(lower) == size {
-				utf8.EncodeRune(text[i:], lower)
-			}
-		}
-	}
-	return text
 }

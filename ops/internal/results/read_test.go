@@ -75,7 +75,8 @@ func TestQueryPagesCountEveryMatchOnce(t *testing.T) {
 	s, random := newStore(t), rand.New(rand.NewPCG(3, 4))
 	for range 20 {
 		maxBytes := 600 + random.IntN(4000)
-		text, query := randomText(random, 10_000), randomText(random, 1+random.IntN(3))
+		text := strings.ReplaceAll(randomText(random, 10_000), `\`, "|") // an escape would match in more ways than Count knows
+		query := randomText(random, 1+random.IntN(3))
 		found := 0
 		for _, page := range pages(t, s, stored(t, s, text, maxBytes), query, maxBytes) {
 			page, _, _ = strings.Cut(page, "\n\n[More matches")
