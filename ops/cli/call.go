@@ -21,7 +21,6 @@ func (s *session) callCommand() *cli.Command {
 		Description: "Each key=value takes its type from the tool's schema, and wins over the same key in --args.\n" +
 			"The server is started for this call and stopped after it, unless you give --live.",
 		UsageText: `call everything get-sum a=2 b=3
-			call everything echo --args '{"message": "hello"}'
 			call everything echo --args '@arguments.json'
 			call everything get-tiny-image --save pictures`,
 		Flags:  []cli.Flag{argsFlag(), saveFlag(), answerFlag()},

@@ -25,7 +25,7 @@ func (s *session) runCommand() *cli.Command {
 			"Each key=value is a member of its input: JSON if it parses, and else text.\n" +
 			"The returned value goes to stdout, and the log to stderr.",
 		UsageText: `run report.js month=3
-			run -e 'return (await call("everything", "get-sum", input)).text' a=2 b=3`,
+			run -e "return (await call('everything', 'get-sum', input)).text" a=2 b=3`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "eval", Aliases: []string{"e"}, Usage: "CODE\tRun this code, in place of a file"},
 			argsFlag(), saveFlag(), answerFlag(),

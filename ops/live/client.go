@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient"
@@ -19,7 +20,9 @@ import (
 const (
 	// greetingTimeout tells an instance that has hung from one that is busy.
 	greetingTimeout = 3 * time.Second
-	mayHaveRun      = "A tool call may have run: check before repeating it."
+	// cancelTimeout is how long a cancelled request may take to say what it had done. A script gives its calls 2 s.
+	cancelTimeout = 5 * time.Second
+	mayHaveRun    = "A tool call may have run: check before repeating it."
 )
 
 // errGone means that the instance no longer listens at its address.
@@ -87,8 +90,7 @@ func (i Instance) send(ctx context.Context, message map[string]any, onProgress f
 		return nil, fault.New(fault.ServerUnavailable, "the instance %s (process %d) cannot be reached: %v. Nothing was sent.", i.ID, i.PID, err)
 	}
 	defer func() { _ = c.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
-	answer, err := c.exchange(append(line, '\n'), onProgress)
+	answer, err := c.exchange(ctx, append(line, '\n'), onProgress)
 	if _, fromInstance := errors.AsType[*fault.Error](err); err == nil || fromInstance {
 		return answer, err
 	}
@@ -99,11 +101,26 @@ func (i Instance) send(ctx context.Context, message map[string]any, onProgress f
 	return nil, fault.New(fault.OutcomeUnknown, "the instance %s ended before it answered. %s", i.ID, mayHaveRun)
 }
 
+// cancel asks the instance to end the request, and leaves it time for an answer, which tells what had been done.
+func (c *connection) cancel() {
+	time.AfterFunc(cancelTimeout, func() { _ = c.Close() })
+	_, _ = c.Write([]byte(`{"id":1,"cancel":true}` + "\n")) // if that fails, so does the reading of the answer
+}
+
 // exchange returns the instance's own error as a *fault.Error.
-func (c *connection) exchange(line []byte, onProgress func(mcpclient.Progress)) (body []byte, err error) {
+func (c *connection) exchange(ctx context.Context, line []byte, onProgress func(mcpclient.Progress)) (body []byte, err error) {
+	var sent atomic.Bool
+	defer context.AfterFunc(ctx, func() {
+		if sent.Load() && fault.Interrupted(ctx).Code == fault.Cancelled {
+			c.cancel()
+		} else { // an instance that let its time pass has hung
+			_ = c.Close()
+		}
+	})()
 	if _, err := c.Write(line); err != nil {
 		return nil, err
 	}
+	sent.Store(true)
 	for {
 		frame, err := bridge.ReadFrame(c.frames)
 		if err != nil {
