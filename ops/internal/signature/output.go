@@ -7,6 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// HasOutput reports whether a tool's signature shows a shape from its output schema.
+func HasOutput(definition []byte) bool { return outputShape(gjson.ParseBytes(definition)) != "" }
+
 // outputShape returns the type of a tool's structured content in at most maxTypeBytes. It is empty if the output
 // schema says only that there is text, or nothing at all.
 func outputShape(tool gjson.Result) string {
