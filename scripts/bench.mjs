@@ -3,8 +3,8 @@
 //   node scripts/bench.mjs [--only small,load] [--contenders ours,baseline] [--rounds 9]
 //
 // With QUEQIAO_MCP_BINARY it measures that executable instead of building one. mcporter needs Node 24.
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { mkdtempSync, statSync, writeFileSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
@@ -102,6 +102,6 @@ await main(async () => {
     printReport(samples, options.contenders);
   } finally {
     await httpServer.stop();
-    rmSync(temp, { recursive: true, force: true, maxRetries: 5 });
+    await rm(temp, { recursive: true, force: true, maxRetries: 5 });
   }
 });

@@ -1,6 +1,7 @@
 // Each scenario returns its figures by the names of their rows.
 import assert from "node:assert/strict";
-import { rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageBin, run } from "../lib/tools.mjs";
@@ -147,7 +148,7 @@ export async function restart({ name, open }) {
   const figures = {};
   // The baseline keeps nothing, so for it every start is a first one.
   if (name === "ours") {
-    rmSync(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
+    await rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
     figures["first search ever, 10 real servers (ms)"] = await timed(() => searchAll(client, "screenshot"));
     await client.dispose();
   }
