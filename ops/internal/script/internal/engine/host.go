@@ -2,17 +2,11 @@ package engine
 
 import (
 	"embed"
-	"encoding/base64"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 	_ "time/tzdata" // for Intl, on systems without a database of time zones
 
 	"github.com/nlnwa/whatwg-url/url"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 	"modernc.org/quickjs"
 	"modernc.org/quickjs/intl"
 
@@ -53,6 +47,10 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 			return loop, err
 		}
 	}
+	for name, function := range e.native.rawFunctions() {
+		names = append(names, name)
+		e.native.defineRaw(name, function)
+	}
 	exports, err := e.vm.CallValue(loader, names)
 	if err != nil {
 		return loop, err
@@ -69,7 +67,7 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 	return loop, nil
 }
 
-// hostFunctions is all that JavaScript can ask of Go. js/host.d.cts documents them.
+// hostFunctions and rawFunctions are all that JavaScript can ask of Go. js/host.d.cts documents them.
 func (e *engine) hostFunctions() map[string]quickjs.HostFunc {
 	began := time.Now()
 	return map[string]quickjs.HostFunc{
@@ -89,11 +87,21 @@ func (e *engine) hostFunctions() map[string]quickjs.HostFunc {
 			e.fail(wire.Failure{Cause: wire.Cause(text(a, 0)), Error: text(a, 1), Stack: text(a, 2)})
 			return nil, nil
 		},
-		"now":         func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
-		"installIntl": func([]any) (any, error) { return nil, intl.Register(e.vm) },
-		"parseURL":    func(a []any) (any, error) { return parseURL(text(a, 0), text(a, 1), text(a, 2), text(a, 3)) },
-		"encodeText":  func(a []any) (any, error) { return encodeText(text(a, 0), text(a, 1)) },
-		"decodeText":  func(a []any) (any, error) { return decodeText(text(a, 0), text(a, 1)) },
+		"now":          func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
+		"installIntl":  func([]any) (any, error) { return nil, intl.Register(e.vm) },
+		"parseURL":     func(a []any) (any, error) { return parseURL(text(a, 0), text(a, 1), text(a, 2), text(a, 3)) },
+		"encodingName": func(a []any) (any, error) { return encodingName(text(a, 0)), nil },
+	}
+}
+
+// rawFunctions are the host functions that handle bulk data.
+func (n native) rawFunctions() map[string]rawFunc {
+	return map[string]rawFunc{
+		"encodeText":      n.encodeText,
+		"decodeText":      n.decodeText,
+		"wholeCharacters": n.wholeCharacters,
+		"fillRandom":      n.fillRandom,
+		"digest":          n.digest,
 	}
 }
 
@@ -127,40 +135,4 @@ func parseURL(address, base, part, value string) (any, error) {
 		"hostname": u.Hostname(), "port": u.Port(), "pathname": u.Pathname(), "search": u.Search(), "hash": u.Hash(),
 	})
 	return string(parts), err
-}
-
-func encodingNamed(name string) (encoding.Encoding, error) {
-	switch name {
-	case "utf-8":
-		return unicode.UTF8, nil
-	case "utf-16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case "utf-16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
-	case "windows-1252":
-		return charmap.Windows1252, nil
-	case "binary":
-		return charmap.ISO8859_1, nil
-	}
-	return nil, fmt.Errorf("there is no encoding %q", name)
-}
-
-// encodeText returns bytes as base64, since only strings cross between Go and JavaScript cheaply.
-func encodeText(name, text string) (any, error) {
-	chosen, err := encodingNamed(name)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := chosen.NewEncoder().Bytes([]byte(text))
-	return base64.StdEncoding.EncodeToString(encoded), err
-}
-
-func decodeText(name, base64Bytes string) (any, error) {
-	chosen, nameErr := encodingNamed(name)
-	encoded, err := base64.StdEncoding.DecodeString(base64Bytes)
-	if err = errors.Join(nameErr, err); err != nil {
-		return nil, err
-	}
-	decoded, err := chosen.NewDecoder().Bytes(encoded)
-	return string(decoded), err
 }

@@ -1,5 +1,6 @@
 // structuredClone, for the types that the language itself has.
 "use strict";
+const { DOMException } = require("./exception.cjs");
 
 /**
  * @param {any} value
@@ -8,7 +9,7 @@
  */
 function clone(value, copies) {
   if (typeof value === "function" || typeof value === "symbol" || value instanceof Promise) {
-    throw Object.assign(new Error(`${String(value).slice(0, 40)} cannot be cloned.`), { name: "DataCloneError" });
+    throw new DOMException(`${String(value).slice(0, 40)} cannot be cloned.`, "DataCloneError");
   }
   if (typeof value !== "object" || value === null) return value;
   if (copies.has(value)) return copies.get(value);
@@ -16,7 +17,7 @@ function clone(value, copies) {
   copies.set(value, copy);
   if (value instanceof Map) for (const [key, item] of value) copy.set(clone(key, copies), clone(item, copies));
   else if (value instanceof Set) for (const item of value) copy.add(clone(item, copies));
-  else if (!ArrayBuffer.isView(value)) {
+  else if (!ArrayBuffer.isView(value) && !(value instanceof String)) {
     for (const [key, item] of Object.entries(value)) {
       // Not an assignment, which for the key "__proto__" would set the prototype.
       Object.defineProperty(copy, key, { value: clone(item, copies), writable: true, enumerable: true, configurable: true });
@@ -36,7 +37,8 @@ function shallowCopy(value) {
   if (value instanceof Set) return new Set();
   if (value instanceof Date) return new Date(value);
   if (value instanceof RegExp) return new RegExp(value);
-  if (value instanceof Error) return Object.setPrototypeOf(new Error(value.message), Object.getPrototypeOf(value));
+  if ([Number, String, Boolean, BigInt].some((type) => value instanceof type)) return Object(value.valueOf());
+  if (value instanceof Error) return Object.setPrototypeOf(new Error(value.message, "cause" in value ? { cause: value.cause } : {}), Object.getPrototypeOf(value));
   if (value instanceof DataView) return new DataView(value.buffer.slice(0), value.byteOffset, value.byteLength);
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return /** @type {ArrayBuffer} */ (value).slice(0);
   return {};

@@ -55,10 +55,37 @@ function defineLazily(properties, define) {
 
 /**
  * @param {string[]} names
- * @param {() => object} load gives an object with those members
+ * @param {() => Record<string, unknown>} load gives an object with those members
  */
 function defineLazyGlobals(names, load) {
-  defineLazily(names.map((name) => [globalThis, name]), () => Object.assign(globalThis, load()));
+  for (const name of names) defineLazily([[globalThis, name]], () => Reflect.set(globalThis, name, load()[name]));
+}
+
+/**
+ * Adds methods as the language's own are: not enumerable.
+ * @param {object} holder
+ * @param {Record<PropertyKey, unknown>} methods
+ */
+function defineMethods(holder, methods) {
+  for (const name of Reflect.ownKeys(methods)) Object.defineProperty(holder, name, { value: methods[name], writable: true, configurable: true });
+}
+
+/**
+ * @param {any} items
+ * @param {(item: unknown, index: number) => unknown} [map]
+ * @param {unknown} [self]
+ */
+async function fromAsync(items, map, self) {
+  const array = [];
+  for await (const item of items[Symbol.asyncIterator] || items[Symbol.iterator] ? items : Array.from(items)) {
+    array.push(map === undefined ? item : await map.call(self, item, array.length));
+  }
+  return array;
+}
+
+/** @param {object} error */
+function captureStackTrace(error) {
+  defineMethods(error, { stack: new Error().stack });
 }
 
 /** A forgotten await would otherwise give undefined, and fail somewhere else. */
@@ -78,17 +105,24 @@ function installGlobals(input) {
   Object.assign(globalThis, mcp, {
     input,
     console: makeConsole(),
-    performance: { now: host.now },
+    performance: { now: host.now, timeOrigin: Date.now() - host.now() },
     sleep: (/** @type {number} */ ms) => new Promise((resolve) => timers.add(resolve, ms, [], false)),
     setTimeout: (/** @type {unknown} */ run, /** @type {unknown} */ ms, /** @type {unknown[]} */ ...args) => timers.add(run, ms, args, false),
     setInterval: (/** @type {unknown} */ run, /** @type {unknown} */ ms, /** @type {unknown[]} */ ...args) => timers.add(run, ms, args, true),
     clearTimeout: timers.remove,
     clearInterval: timers.remove,
+    setImmediate: (/** @type {unknown} */ run, /** @type {unknown[]} */ ...args) => timers.add(run, 0, args, false),
+    clearImmediate: timers.remove,
     queueMicrotask: (/** @type {() => void} */ run) => void Promise.resolve().then(run),
   });
   defineLazyGlobals(["URL", "URLSearchParams"], () => require("./url.cjs"));
   defineLazyGlobals(["TextEncoder", "TextDecoder", "atob", "btoa"], () => require("./encoding.cjs"));
   defineLazyGlobals(["structuredClone"], () => require("./clone.cjs"));
+  defineLazyGlobals(["crypto"], () => require("./crypto.cjs"));
+  defineLazyGlobals(["DOMException"], () => require("./exception.cjs"));
+  defineLazyGlobals(["AbortController", "AbortSignal", "Event", "EventTarget"], () => require("./abort.cjs"));
+  defineMethods(Array, { fromAsync });
+  defineMethods(Error, { captureStackTrace });
   defineLazily(
     [
       [globalThis, "Intl"],

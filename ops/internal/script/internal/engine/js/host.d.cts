@@ -10,7 +10,15 @@ export function now(): number;
 export function installIntl(): void;
 /** The parts of a URL as JSON, or null if it is not valid. With a part, that is first set to the value. */
 export function parseURL(address: string, base: string, part?: string, value?: string): string | null;
-/** A text's bytes, as base64. The encoding "binary" has one character for each byte. */
-export function encodeText(encoding: string, text: string): string;
-/** The text of bytes that are given as base64. */
-export function decodeText(encoding: string, base64: string): string;
+/** The standard name of an encoding's label, or null. */
+export function encodingName(label: string): string | null;
+/** A well-formed text's bytes, or null if the encoding lacks a character. "binary" has one character for each byte. */
+export function encodeText(encoding: string, text: string): ArrayBuffer | null;
+/** The text of bytes. What is not valid becomes U+FFFD or, if isFatal, makes the result null. */
+export function decodeText(encoding: string, bytes: Uint8Array, isFatal: boolean): string | null;
+/** How many bytes can be decoded before more arrive. */
+export function wholeCharacters(encoding: string, bytes: Uint8Array): number;
+/** Overwrites bytes from the system's secure generator. */
+export function fillRandom(bytes: Uint8Array): void;
+/** A hash by its name in Web Crypto, or null if there is none of that name. */
+export function digest(algorithm: string, bytes: Uint8Array): ArrayBuffer | null;

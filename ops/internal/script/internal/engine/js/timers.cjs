@@ -6,8 +6,11 @@ const host = require("./host.cjs");
 
 const LONGEST_DELAY = 2 ** 31 - 1;
 
-/** @type {Timer[]} The soonest is last. */
-let timers = [];
+/** @type {Map<unknown, Timer>} The timers that are set, by id. */
+const timers = new Map();
+/** @type {Timer[]} A binary heap with the soonest first. A cleared timer stays in it until it comes to the top. */
+let queue = [];
+let timeoutCount = 0;
 let lastId = 0;
 /** The time of the last alarm. Only the timers due by then run, so that a chain of them cannot keep results waiting. */
 let rangAt = -1;
@@ -27,34 +30,62 @@ function add(callback, delay, args, repeats) {
   return lastId;
 }
 
+/** @type {(a: Timer, b: Timer) => number} */
+const byTime = (a, b) => a.due - b.due || a.id - b.id;
+
 /** @param {Timer} timer */
 function insert(timer) {
-  let low = 0;
-  for (let high = timers.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (timers[middle].due > timer.due) low = middle + 1;
-    else high = middle;
+  timers.set(timer.id, timer);
+  if (timer.interval === undefined) timeoutCount++;
+  let place = queue.length;
+  for (let parent = (place - 1) >> 1; place > 0 && byTime(timer, queue[parent]) < 0; parent = (place - 1) >> 1) {
+    queue[place] = queue[parent];
+    place = parent;
   }
-  timers.splice(low, 0, timer);
+  queue[place] = timer;
+}
+
+function dropTop() {
+  const last = /** @type {Timer} */ (queue.pop());
+  if (queue.length === 0) return;
+  let place = 0;
+  for (let child = 1; child < queue.length; child = 2 * place + 1) {
+    if (child + 1 < queue.length && byTime(queue[child + 1], queue[child]) < 0) child++;
+    if (byTime(last, queue[child]) < 0) break;
+    queue[place] = queue[child];
+    place = child;
+  }
+  queue[place] = last;
+}
+
+/** @returns {Timer | undefined} */
+function soonest() {
+  while (queue.length > 0 && timers.get(queue[0].id) !== queue[0]) dropTop();
+  return queue[0];
 }
 
 /** @param {unknown} id */
 function remove(id) {
-  timers = timers.filter((timer) => timer.id !== id);
+  const timer = timers.get(id);
+  if (!timer) return;
+  timers.delete(id);
+  if (timer.interval === undefined) timeoutCount--;
+  // Cleared timers must not fill the memory. A sorted array is a heap.
+  if (queue.length > 4 * timers.size + 64) queue = [...timers.values()].sort(byTime);
 }
 
 /** @returns {boolean} whether a timer ran */
 function runOneDue() {
-  const timer = timers.at(-1);
+  const timer = soonest();
   if (!timer || timer.due >= rangAt) return false;
-  timers.pop();
+  remove(timer.id);
   if (timer.interval !== undefined) insert({ ...timer, due: host.now() + timer.interval });
   timer.run();
   return true;
 }
 
 function setAlarm() {
-  const due = timers.at(-1)?.due;
+  const due = soonest()?.due;
   if (due === undefined || due === alarmAt) return;
   alarmAt = due;
   host.send("a", Math.max(Math.ceil(due - host.now()), 0), "");
@@ -65,9 +96,9 @@ function onAlarm() {
   alarmAt = undefined;
 }
 
-const count = () => timers.length;
+const count = () => timers.size;
 
 /** Whether a timer is left that does not repeat. */
-const hasTimeout = () => timers.some((timer) => timer.interval === undefined);
+const hasTimeout = () => timeoutCount > 0;
 
 module.exports = { add, remove, runOneDue, setAlarm, onAlarm, count, hasTimeout };

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/transform"
+	lib "modernc.org/libquickjs"
+)
+
+// encodingName returns the standard name for a label of the WHATWG Encoding standard, or nil.
+func encodingName(label string) any {
+	found, err := htmlindex.Get(label)
+	if err != nil || found == encoding.Replacement {
+		return nil
+	}
+	name, _ := htmlindex.Name(found) // the index knows its own
+	return name
+}
+
+// encodingNamed takes a result of encodingName, or "binary".
+func encodingNamed(name string) encoding.Encoding {
+	switch name {
+	case "binary":
+		return charmap.ISO8859_1
+	case "gbk": // the standard reads it as its superset
+		return simplifiedchinese.GB18030
+	}
+	found, _ := htmlindex.Get(name)
+	return found
+}
+
+func (n native) encodeText(a []lib.TJSValue) lib.TJSValue {
+	name, text := n.goText(a[0]), n.borrowText(a[1])
+	defer n.releaseText(text)
+	switch {
+	case name == "" || text == nil:
+		return jsThrown
+	case name == "utf-8":
+		return n.fromBorrowed(asBuffer, text)
+	}
+	encoded, err := encodingNamed(name).NewEncoder().Bytes(text)
+	if err != nil {
+		return jsNull
+	}
+	return n.fromGo(asBuffer, encoded)
+}
+
+func (n native) decodeText(a []lib.TJSValue) lib.TJSValue {
+	name, encoded, isFatal := n.goText(a[0]), n.bytesOf(a[1]), intOf(a[2]) != 0
+	switch {
+	case name == "":
+		return jsThrown
+	case name == "utf-8" && utf8.Valid(encoded):
+		return n.fromBorrowed(asString, encoded)
+	}
+	chosen := encodingNamed(name)
+	text, _ := chosen.NewDecoder().Bytes(encoded) // a decoder writes U+FFFD for what is not valid
+	if isFatal && bytes.ContainsRune(text, utf8.RuneError) {
+		if again, err := chosen.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, encoded) {
+			return jsNull
+		}
+	}
+	return n.fromGo(asString, text)
+}
+
+func (n native) wholeCharacters(a []lib.TJSValue) lib.TJSValue {
+	name, encoded := n.goText(a[0]), n.bytesOf(a[1])
+	switch name {
+	case "":
+		return jsThrown
+	case "iso-2022-jp": // a part cannot be read without the escapes before it
+		return n.newInt(0)
+	}
+	decoder, discarded, length := encodingNamed(name).NewDecoder(), make([]byte, 1<<10), 0
+	for {
+		_, read, err := decoder.Transform(discarded, encoded[length:], false)
+		length += read
+		if !errors.Is(err, transform.ErrShortDst) {
+			return n.newInt(length)
+		}
+	}
+}
