@@ -10,6 +10,7 @@ import (
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/search"
+	"queqiao-mcp/ops/internal/shapes"
 	"queqiao-mcp/ops/internal/signature"
 )
 
@@ -98,8 +99,9 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 	}
 	tools, _ := page(&r.Request, found.best)
 	matches := make([]json.RawMessage, len(tools))
+	seen := r.service.shapes.Load(r.caller.identity())
 	for i, tool := range tools {
-		matches[i] = r.match(tool)
+		matches[i] = r.match(scope, tool, seen)
 	}
 	r.fitPage(answer, len(matches), func(length int) {
 		answer.Matches, answer.NextOffset = matches[:length], 0
@@ -168,10 +170,10 @@ func (found ranking) hint(scope scope, hasServers bool) string {
 }
 
 // match returns a tool as the request's detail shows it.
-func (r *activeRequest) match(tool search.Tool) json.RawMessage {
+func (r *activeRequest) match(scope scope, tool search.Tool, seen shapes.Known) json.RawMessage {
 	if r.Detail == "full" {
 		return prepend("server", tool.Server, tool.Definition)
 	}
-	brief, _ := encode(BriefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), signature.Of(tool.Definition)}) // text always encodes
+	brief, _ := encode(BriefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), scope.signature(tool, seen)}) // text always encodes
 	return brief
 }

@@ -13,6 +13,7 @@ import (
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/pins"
 	"queqiao-mcp/ops/internal/results"
+	"queqiao-mcp/ops/internal/shapes"
 )
 
 // Options configure a Service.
@@ -25,6 +26,7 @@ type Service struct {
 	index    indexCache
 	jobs     *jobs.Table
 	pins     *pins.Store
+	shapes   *shapes.Store
 	activity *activity.Recorder
 }
 
@@ -36,6 +38,7 @@ func New(options Options) *Service {
 		pool:     mcpclient.NewPool(options),
 		results:  results.OpenStore(options.State),
 		pins:     pins.NewStore(options.State, configPath),
+		shapes:   shapes.NewStore(options.State, configPath),
 		activity: activity.NewRecorder(options.State),
 	}
 }

@@ -12,7 +12,7 @@ const (
 	// maxSampledTools and maxHeldBytes bound a Sampler's memory, at about 5 MB.
 	maxSampledTools = 50
 	// maxHeldBytes is the largest data that is held until the script ends, so that most results are never read. Larger
-	// data is read at once, which costs little beside its way to the script.
+	// data is read at once, and so only until the tool has given keptResults.
 	maxHeldBytes = 32 << 10
 )
 
@@ -37,12 +37,7 @@ type sample struct {
 
 // Add notes a result's data, which is valid JSON, or empty if the result has none.
 func (s *Sampler) Add(tool Tool, data string) {
-	var added sample
-	if len(data) > maxHeldBytes {
-		added.shape = Of(data)
-	} else {
-		added.data = strings.Clone(data) // it may be a small part of a large result
-	}
+	large := len(data) > maxHeldBytes
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	samples, known := s.samples[tool]
@@ -55,8 +50,11 @@ func (s *Sampler) Add(tool Tool, data string) {
 		}
 		s.tools = append(s.tools, tool)
 	}
-	if data != "" {
-		samples = appendRecent(samples, added)
+	switch {
+	case large && len(samples) < keptResults:
+		samples = append(samples, sample{shape: Of(data)})
+	case !large && data != "":
+		samples = appendRecent(samples, sample{data: strings.Clone(data)}) // it may be a small part of a large result
 	}
 	s.samples[tool] = samples
 }
