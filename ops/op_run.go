@@ -55,7 +55,10 @@ func runScript(ctx context.Context, r *activeRequest) ([]byte, error) {
 	return r.startWork(ctx, jobs.Spec{IsScript: true}, func(ctx context.Context, job *jobs.Job) (*result, error) {
 		job.MarkLongRunning()
 		host := &scriptHost{request: r, job: job, runID: strings.ToLower(rand.Text()[:8])}
+		recordEnd := r.recordScript(host.runID, r.Code, input)
 		outcome, err := script.Run(ctx, host, r.Code, input)
-		return &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}, err
+		whole := &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}
+		recordEnd(whole, err)
+		return whole, err
 	})
 }

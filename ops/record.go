@@ -1,37 +1,118 @@
 package ops
 
 import (
+	"cmp"
+	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/activity"
+	"queqiao-mcp/ops/internal/results"
 )
 
-// record adds a call to the owner's record of activity. whole is nil if the call failed or was refused.
+// This file adds to the owner's record of activity.
+
+// record adds a call. whole is nil if the call failed or was refused.
 func (r *activeRequest) record(call toolCall, began time.Time, whole *result, err error) {
-	entry := activity.Entry{
-		Time: began, WorkspaceID: r.caller.WorkspaceID, Server: call.server, Tool: call.tool,
-		Ms: time.Since(began).Milliseconds(), Run: call.run,
-	}
-	switch {
-	case err != nil:
-		entry.Outcome = string(fault.From(err).Code)
+	entry, kind := r.newEntry(began, call.run), activity.Calls
+	entry.Server, entry.Tool = call.server, call.tool
+	switch failure := fault.From(err); {
+	case failure != nil:
+		entry.Outcome = string(failure.Code)
+		if !failure.Stage.MayHaveRun() {
+			kind = activity.Refused
+		}
 	case whole.isError:
 		entry.Outcome, entry.Bytes = activity.ToolError, len(whole.raw)
 	default:
 		entry.Outcome, entry.Bytes = activity.Done, len(whole.raw)
 	}
-	r.service.activity.Record(entry)
+	if redact := r.service.detailsRedactor(); redact != nil {
+		entry.Arguments, entry.Error = redact.Arguments(call.arguments), redact.Error(errorText(whole, err))
+	}
+	r.service.activity.Record(r.caller.identity(), kind, entry)
 }
 
-// recordFile adds a script's writeFile to the record. name is the one that the script gave.
-func (r *activeRequest) recordFile(run, name string, size int, began time.Time, err error) {
-	entry := activity.Entry{
-		Time: began, WorkspaceID: r.caller.WorkspaceID, Tool: "writeFile", Outcome: activity.Done,
-		Ms: time.Since(began).Milliseconds(), Bytes: size, Run: run,
+// recordScript adds the start of a script, if the owner asks for details, and returns what adds its end. The code is
+// recorded first, so that it is there even if this process is killed.
+func (r *activeRequest) recordScript(run, code string, input []byte) (recordEnd func(*result, error)) {
+	redact, began := r.service.detailsRedactor(), time.Now()
+	if redact == nil {
+		return func(*result, error) {}
 	}
+	start := r.newEntry(began, run)
+	start.Tool, start.Outcome, start.Code, start.Arguments = "run", activity.Started, redact(code), redact.Arguments(input)
+	r.service.activity.Record(r.caller.identity(), activity.Scripts, start)
+	return func(whole *result, err error) {
+		end := r.newEntry(began, run)
+		end.Tool, end.Error = "run", redact.Error(errorText(whole, err))
+		end.Ms = time.Now().UnixMilli() - began.UnixMilli() // rounded so that it ends after its last call
+		switch {
+		case err != nil:
+			end.Outcome = string(fault.From(err).Code)
+		case whole.isError:
+			end.Outcome, end.Bytes = activity.Failed, len(whole.raw)
+		default:
+			end.Outcome, end.Bytes = activity.Done, len(whole.raw)
+		}
+		r.service.activity.Record(r.caller.identity(), activity.Scripts, end)
+	}
+}
+
+func (r *activeRequest) newEntry(began time.Time, run string) activity.Entry {
+	entry := activity.Entry{Time: began, WorkspaceID: r.caller.WorkspaceID, Ms: time.Since(began).Milliseconds(), Run: run}
+	if r.caller.ViaServe {
+		entry.Via = "serve"
+	}
+	return entry
+}
+
+// errorText returns what a failure or an isError result says, and "" for a success.
+func errorText(whole *result, err error) string {
 	if err != nil {
-		entry.Outcome, entry.Bytes = string(fault.From(err).Code), 0
+		return fault.From(err).Message
 	}
-	r.service.activity.Record(entry)
+	if !whole.isError {
+		return ""
+	}
+	value := results.CallValue(whole.raw)
+	return cmp.Or(value.Text, value.Data)
+}
+
+// knownSecrets remembers for which config every server has read its secrets. The zero value is ready to use.
+type knownSecrets struct {
+	mu     sync.Mutex
+	config *config.Config
+}
+
+// detailsRedactor returns nil unless the config asks for details. It knows the secrets of all servers, even of those
+// that have not started, since a script can pass one server's to another.
+func (s *Service) detailsRedactor() activity.Redactor {
+	view := s.pool.Current()
+	if !view.Config.ActivityDetails {
+		return nil
+	}
+	s.secrets.learn(view)
+	return func(text string) string {
+		for _, server := range view.Servers {
+			text = server.Redact(text)
+		}
+		return text
+	}
+}
+
+func (k *knownSecrets) learn(view mcpclient.View) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.config == view.Config {
+		return
+	}
+	k.config = view.Config
+	for _, server := range view.Servers {
+		if server.Usable() == nil {
+			_, _ = server.Resolve() // one that fails has been given no secret
+		}
+	}
 }

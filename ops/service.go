@@ -28,6 +28,7 @@ type Service struct {
 	pins     *pins.Store
 	shapes   *shapes.Store
 	activity *activity.Recorder
+	secrets  knownSecrets
 }
 
 // New starts no server. The caller calls Close.

@@ -38,5 +38,8 @@ func (s *session) logs(c *cli.Context) error {
 	if err = cmp.Or(err, show(lines)); err != nil {
 		return err
 	}
-	return log.follow(c, show)
+	return follow(c, func() error {
+		lines, err := log.newLines()
+		return cmp.Or(err, show(lines))
+	})
 }

@@ -23,19 +23,15 @@ type tail struct {
 	offset         int64
 }
 
-// follow gives show each batch of new lines until Ctrl-C, if the command has --follow.
-func (t *tail) follow(c *cli.Context, show func(lines []byte) error) error {
+// follow calls showNew again and again until Ctrl-C, if the command has --follow.
+func follow(c *cli.Context, showNew func() error) error {
 	for c.Bool("follow") {
 		select {
 		case <-c.Done():
 			return nil
 		case <-time.After(followInterval):
 		}
-		lines, err := t.newLines()
-		if err != nil {
-			return err
-		}
-		if err := show(lines); err != nil {
+		if err := showNew(); err != nil {
 			return err
 		}
 	}

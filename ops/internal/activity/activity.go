@@ -1,9 +1,13 @@
-// Package activity records who called which tool, and how that ended. It never records an argument or a result.
-// Several processes may append to one state folder's record at once.
+// Package activity records who called which tool, and how that ended. It never records a result.
+//
+// Each caller has logs of its own, one of each Kind, so that a flood of lines pushes out only its like. Several
+// processes may append to them at once.
 package activity
 
 import (
-	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,28 +18,44 @@ import (
 const (
 	// Calls that come in quick succession are written together, with this pause between two writes.
 	writeInterval = 20 * time.Millisecond
-	// maxPending bounds the memory of entries that cannot be written, as on a full disk. Newer ones are dropped.
-	maxPending = 10_000
-	// lockTimeout keeps a stopped process that holds the lock from delaying our exit.
-	lockTimeout = 500 * time.Millisecond
+	maxNameLength = 128
 )
 
 // The outcomes that are not an error's code.
 const (
 	Done      = "done"
 	ToolError = "tool_error"
+	// Only a script has these.
+	Started = "started"
+	Failed  = "failed"
 )
 
-// An Entry is one call. Its JSON is one line of the record.
+// An Entry is one call, or the start or the end of a script. Its JSON is one line of the record.
 type Entry struct {
-	Time        time.Time `json:"time"`        // when the call began
+	Time        time.Time `json:"time"`        // when it began
 	WorkspaceID string    `json:"workspaceId"` // empty for the owner
-	Server      string    `json:"server"`
+	Server      string    `json:"server"`      // empty for a script, and for its writeFile
 	Tool        string    `json:"tool"`
 	Outcome     string    `json:"outcome"`
 	Ms          int64     `json:"ms"`
-	Bytes       int       `json:"bytes"`         // of the server's whole result
-	Run         string    `json:"run,omitempty"` // the same for all calls of one script
+	Bytes       int       `json:"bytes"`                // of the server's whole result
+	Run         string    `json:"run,omitempty"`        // the same for a script and all its calls
+	Via         string    `json:"via,omitempty"`        // "serve" for its clients
+	ApprovedBy  string    `json:"approvedBy,omitempty"` // how a call that needed approval got it
+
+	// These are details, which only the owner's choice adds. The caller redacts and bounds them.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Error     string          `json:"error,omitempty"`
+	Code      string          `json:"code,omitempty"`
+}
+
+// End returns when the call ended, by which the record is ordered.
+func (e Entry) End() time.Time { return e.Time.Add(time.Duration(e.Ms) * time.Millisecond) }
+
+// size is about the bytes of the entry's line.
+func (e Entry) size() int {
+	const usualLineBytes = 160
+	return usualLineBytes + len(e.Arguments) + len(e.Error) + len(e.Code)
 }
 
 // A Recorder writes entries in the background. A failure to write never reaches a call.
@@ -44,25 +64,44 @@ type Recorder struct {
 	writer sync.WaitGroup
 
 	mu      sync.Mutex
-	pending []Entry
+	pending map[logID]queue
 	writing bool
 	closed  chan struct{}
 }
 
-// NewRecorder touches no file until there is an entry. The caller calls Close.
-func NewRecorder(dir state.Dir) *Recorder { return &Recorder{dir: dir, closed: make(chan struct{})} }
+// A queue holds the entries that wait for one log. If they cannot be written, as on a full disk, it takes no more than
+// one file would.
+type queue struct {
+	entries []Entry
+	bytes   int
+}
 
-// Record queues an entry, and returns at once.
-func (r *Recorder) Record(entry Entry) {
+// NewRecorder touches no file until there is an entry. The caller calls Close.
+func NewRecorder(dir state.Dir) *Recorder {
+	return &Recorder{dir: dir, pending: map[logID]queue{}, closed: make(chan struct{})}
+}
+
+// Record queues an entry for a log of the caller with this identity, and returns at once.
+func (r *Recorder) Record(identity string, kind Kind, entry Entry) {
+	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
+	entry.WorkspaceID, entry.Server, entry.Tool = clip(entry.WorkspaceID), clip(entry.Server), clip(entry.Tool)
+	id := logID{identity, kind}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.pending) < maxPending {
-		r.pending = append(r.pending, entry)
+	if waiting := r.pending[id]; waiting.bytes < kind.maxFileBytes() {
+		r.pending[id] = queue{append(waiting.entries, entry), waiting.bytes + entry.size()}
 	}
 	if !r.writing && !r.isClosed() {
 		r.writing = true
 		r.writer.Go(r.writeUntilIdle)
 	}
+}
+
+func clip(name string) string {
+	if len(name) <= maxNameLength {
+		return name
+	}
+	return fmt.Sprintf("%.*s", maxNameLength, name)
 }
 
 func (r *Recorder) isClosed() bool {
@@ -74,38 +113,40 @@ func (r *Recorder) isClosed() bool {
 	}
 }
 
-// writeUntilIdle stops after a failure too. What could not be written is tried again with the next entry.
+// writeUntilIdle also stops once nothing can be written. That is tried again with the next entry.
 func (r *Recorder) writeUntilIdle() {
 	for more := true; more; {
-		written := r.flush()
+		failures := r.flush()
 		select {
 		case <-time.After(writeInterval):
 		case <-r.closed:
 		}
 		r.mu.Lock()
-		more = written && len(r.pending) > 0
+		more = len(r.pending) > failures
 		r.writing = more
 		r.mu.Unlock()
 	}
 }
 
-// flush reports whether it wrote what was pending. Only one goroutine runs it at a time.
-func (r *Recorder) flush() bool {
+// flush writes what is pending, and returns for how many logs it could not. Only one goroutine runs it at a time.
+func (r *Recorder) flush() (failures int) {
 	r.mu.Lock()
-	batch := r.pending
+	batches := maps.Clone(r.pending)
 	r.mu.Unlock()
-	if len(batch) == 0 {
-		return true
+	for id, batch := range batches {
+		if appendEntries(r.dir, id, batch.entries) != nil {
+			failures++
+			continue
+		}
+		r.mu.Lock()
+		if now := r.pending[id]; len(now.entries) > len(batch.entries) {
+			r.pending[id] = queue{slices.Clone(now.entries[len(batch.entries):]), now.bytes - batch.bytes}
+		} else {
+			delete(r.pending, id)
+		}
+		r.mu.Unlock()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	if appendEntries(ctx, r.dir, batch) != nil {
-		return false
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pending = slices.Clone(r.pending[len(batch):])
-	return true
+	return failures
 }
 
 // Close writes what is pending. Later entries are dropped.

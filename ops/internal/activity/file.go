@@ -4,65 +4,90 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 )
 
+// lockTimeout keeps a stopped process that holds a lock from delaying our exit.
+const lockTimeout = 500 * time.Millisecond
+
+// A Kind names one of a caller's logs.
+type Kind string
+
+// The kinds.
 const (
-	// The record is two files, so it takes at most twice this.
-	maxFileBytes = 5 << 20
-	// maxLineBytes is more than an entry can take, since its names are cut to maxNameLength characters.
-	maxLineBytes  = 4 << 10
-	maxNameLength = 128
+	Calls   Kind = "calls"   // that may have run
+	Refused Kind = "refused" // calls that certainly did not
+	Scripts Kind = "scripts" // a line for the start of each, and one for its end
 )
 
-// Files returns the record's two files. The current one becomes the older one when it is full.
-func Files(dir state.Dir) (older, current string) {
-	return dir.Path("activity", "v1", "older.jsonl"), dir.Path("activity", "v1", "current.jsonl")
+// maxFileBytes bounds each of a log's two files.
+func (k Kind) maxFileBytes() int {
+	if k == Refused {
+		return 1 << 20
+	}
+	return 5 << 20
 }
 
-// appendEntries holds the file open only while it writes, so that any process may rotate it.
-func appendEntries(ctx context.Context, dir state.Dir, entries []Entry) error {
-	const usualLineBytes = 160
-	lines := make([]byte, 0, len(entries)*usualLineBytes)
-	for _, entry := range entries {
-		entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
-		entry.WorkspaceID, entry.Server, entry.Tool = clip(entry.WorkspaceID), clip(entry.Server), clip(entry.Tool)
-		line, err := jsonenc.Marshal(entry)
-		if err != nil {
-			return err
+func (k Kind) logIn(folder string) state.Log {
+	base := filepath.Join(folder, string(k))
+	return state.Log{Older: base + ".old.jsonl", Current: base + ".jsonl", MaxFileBytes: int64(k.maxFileBytes())}
+}
+
+type logID struct {
+	identity string
+	kind     Kind
+}
+
+// Logs returns every caller's log of one kind. Their files may be missing. The calls include version 1 of the record,
+// which is one log for all callers, and to which an older executable may still write.
+func Logs(dir state.Dir, kind Kind) (logs []state.Log, err error) {
+	if kind == Calls {
+		logs = append(logs, state.Log{Older: dir.Path("activity", "v1", "older.jsonl"), Current: dir.Path("activity", "v1", "current.jsonl")})
+	}
+	folders, err := os.ReadDir(dir.Path("activity", "v2"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return logs, nil
+	}
+	for _, folder := range folders {
+		if folder.IsDir() {
+			logs = append(logs, kind.logIn(dir.Path("activity", "v2", folder.Name())))
 		}
-		if len(lines)+len(line) < maxFileBytes {
+	}
+	return logs, err
+}
+
+func appendEntries(dir state.Dir, id logID, entries []Entry) error {
+	var lines []byte
+	for _, entry := range entries {
+		line, err := jsonenc.Marshal(entry)
+		if err == nil && len(lines)+len(line) < id.kind.maxFileBytes() {
 			lines = append(append(lines, line...), '\n')
 		}
 	}
-	unlock, err := state.Lock(ctx, dir.Path("activity", "v1", "lock"))
+	folder := dir.Path("activity", "v2", state.FileName(id.identity))
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	unlock, err := state.Lock(ctx, filepath.Join(folder, "lock"))
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	older, current := Files(dir)
-	if err := dropPartialLine(current); err != nil {
+	log := id.kind.logIn(folder)
+	if err := dropPartialLine(log.Current); err != nil {
 		return err
 	}
-	return state.Log{Older: older, Current: current, MaxFileBytes: maxFileBytes}.Append(lines)
-}
-
-func clip(name string) string {
-	if len(name) <= maxNameLength {
-		return name
-	}
-	return fmt.Sprintf("%.*s", maxNameLength, name)
+	return log.Append(lines)
 }
 
 // dropPartialLine removes the part of a line that a killed process left at the end of a file.
 func dropPartialLine(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -70,16 +95,16 @@ func dropPartialLine(path string) error {
 	}
 	defer file.Close()
 	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return err
+	}
+	var last [1]byte
+	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	all, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	tail := make([]byte, min(info.Size(), maxLineBytes))
-	start := info.Size() - int64(len(tail))
-	if _, err := file.ReadAt(tail, start); err != nil {
-		return err
-	}
-	if end := start + int64(bytes.LastIndexByte(tail, '\n')+1); end < info.Size() {
-		return file.Truncate(end)
-	}
-	return nil
+	return os.Truncate(path, int64(bytes.LastIndexByte(all, '\n')+1))
 }
