@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 
@@ -70,10 +71,23 @@ func readPasted(lines chan<- string) {
 }
 
 func (s *session) openBrowser(url string) {
+	if os.Getenv("WSL_DISTRO_NAME") != "" && openInWindows(url) == nil {
+		return
+	}
 	browser.Stdout, browser.Stderr = io.Discard, io.Discard
 	if err := browser.OpenURL(url); err != nil {
 		s.warn("No browser could be opened. Open the address yourself.")
 	}
+}
+
+// openInWindows opens the default browser of Windows from WSL. Unlike cmd.exe and explorer.exe, rundll32.exe passes
+// the & and = of an address on as text.
+func openInWindows(url string) error {
+	program, err := exec.LookPath("rundll32.exe")
+	if err != nil {
+		program = "/mnt/c/Windows/System32/rundll32.exe" // WSL can be set to leave Windows out of PATH
+	}
+	return exec.Command(program, "url.dll,FileProtocolHandler", url).Run()
 }
 
 func (s *session) logoutCommand() *cli.Command {
