@@ -18,6 +18,9 @@ const (
 	installUV   = "It is part of uv: install that (https://docs.astral.sh/uv/)"
 	installNode = "It is part of Node.js: install that (https://nodejs.org)"
 	installBun  = "It is part of Bun: install that (https://bun.sh)"
+
+	installPython = "If Windows only offers Python from its Store, install it (https://www.python.org/downloads/), " +
+		"and restart the Worker from a new terminal"
 )
 
 // cureForMissing returns advice for a well-known command that was not found, or "". Such a command often comes from
@@ -43,8 +46,12 @@ func cureForMissing(command string, forWindows bool) string {
 		return installers[name] + `, and restart the Worker from a new terminal. If it is installed, give its full path in "command"`
 	case command == "python" && !forWindows:
 		return `On this system it is usually "python3". Write that, or give its full path in "command"`
-	case command == "python3" && forWindows:
-		return `On Windows it is usually "python" or "py". Write that, or give its full path in "command"`
+	case name == "python3" && forWindows && !isPath:
+		return `On Windows it is usually "python" or "py". Write that, or give its full path in "command". ` + installPython
+	case name == "python" && forWindows:
+		return `Write "py", or give its full path in "command". ` + installPython
+	case name == "py" && forWindows:
+		return `Write "python", or give its full path in "command". ` + installPython
 	}
 	return ""
 }

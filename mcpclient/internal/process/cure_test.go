@@ -21,6 +21,8 @@ func TestCureForMissing(t *testing.T) {
 		{"uvx", false, "part of uv"},
 		{"python", false, `"python3"`},
 		{"python3", true, `"py"`},
+		{"python.exe", true, "python.org"},
+		{"py", true, `"python"`},
 		{"bash", false, ""},
 		{"my-server", false, ""},
 	} {

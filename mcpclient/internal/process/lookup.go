@@ -31,7 +31,7 @@ func LookPath(spec Spec) (string, error) {
 	for _, folder := range folders {
 		for _, name := range names {
 			path := resolve(folder, name)
-			if info, err := os.Stat(path); err != nil || info.IsDir() {
+			if info, err := os.Stat(path); err != nil || info.IsDir() || isStoreStub(path) {
 				continue
 			}
 			if isProgram(path) {
@@ -103,6 +103,15 @@ func isProgram(path string) bool {
 	_, err := exec.LookPath(path)
 	return err == nil
 }
+
+// isStoreStub reports whether a file is the python.exe or python3.exe that Windows has on PATH in place of Python, and
+// that only offers to install it. A Python from the Store is an alias in the same place, but with another target.
+func isStoreStub(path string) bool {
+	return strings.Contains(strings.ToLower(aliasData(path)), `\appinstallerpythonredirector.exe`)
+}
+
+// aliasData is a variable because tests cannot make an app execution alias.
+var aliasData = readAlias
 
 const useInterpreter = `name its interpreter (such as node or python) in "command" and the file in "args"`
 

@@ -43,6 +43,27 @@ func TestLookPath(t *testing.T) {
 	}
 }
 
+func TestTheStoresStubIsNoPython(t *testing.T) {
+	aliases := t.TempDir()
+	alias := writeFile(t, filepath.Join(aliases, "python"+programSuffix), "", 0o700)
+	installed := writeFile(t, filepath.Join(t.TempDir(), "python"+programSuffix), "", 0o700)
+	var target string
+	aliasData = func(path string) string { return map[string]string{alias: target}[path] }
+	t.Cleanup(func() { aliasData = readAlias })
+	spec := Spec{Command: "python", Env: map[string]string{"PATH": aliases + string(os.PathListSeparator) + filepath.Dir(installed)}}
+
+	target = `C:\Program Files\WindowsApps\PythonSoftwareFoundation.Python.3.13\python3.13.exe`
+	if got, err := LookPath(spec); got != alias {
+		t.Errorf("with a Python from the Store: got %q, %v", got, err)
+	}
+	target = `C:\Program Files\WindowsApps\Microsoft.DesktopAppInstaller\AppInstallerPythonRedirector.exe`
+	if got, err := LookPath(spec); got != installed {
+		t.Errorf("with a Python after the stub: got %q, %v", got, err)
+	}
+	spec.Env["PATH"] = aliases
+	wantRefusal(t, spec, `"python" was not found on PATH`, cureForMissing("python", onWindows))
+}
+
 func TestRefusalsNameCauseAndCure(t *testing.T) {
 	dir := t.TempDir()
 	script := writeFile(t, filepath.Join(dir, "server.js"), "", 0o600)
