@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
-	"syscall"
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
@@ -47,8 +45,3 @@ func dial(ctx context.Context, address string) (net.Conn, error) {
 
 // removeAddress has nothing to do, since a pipe ends with its process.
 func removeAddress(string) {}
-
-// detach gives a command a hidden console of its own, so that it outlasts its starter's.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
-}

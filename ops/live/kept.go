@@ -46,33 +46,45 @@ func (r Registry) findKept(ctx context.Context) (Instance, bool) {
 	return Instance{}, false
 }
 
-// StartKept starts a kept instance with this process's environment, unless another command has just done so.
+// StartKept is LaunchKept without its warning.
 func (r Registry) StartKept(ctx context.Context) (Instance, error) {
+	return r.LaunchKept(ctx, func(string) {})
+}
+
+// LaunchKept starts a kept instance with this process's environment, unless another command has just done so.
+// It warns if the instance cannot outlive this process's shell.
+func (r Registry) LaunchKept(ctx context.Context, warn func(string)) (Instance, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return Instance{}, err
 	}
+	output, theirs, err := os.Pipe()
+	if err != nil {
+		return Instance{}, err
+	}
+	cmd, err := startDetached(func() *exec.Cmd { return r.keepCommand(executable, theirs) }, warn)
+	_ = theirs.Close()
+	if err != nil {
+		_ = output.Close()
+		return Instance{}, err
+	}
+	said, _ := bufio.NewReader(output).ReadString('\n')
+	go func() { _, _ = cmd.Wait(), output.Close() }()
+	if instance, found := r.findKept(ctx); found {
+		return instance, nil
+	}
+	return Instance{}, fault.New(fault.ServerUnavailable, "no executable could be kept running. It said: %s", strings.TrimSpace(said))
+}
+
+func (r Registry) keepCommand(executable string, output *os.File) *exec.Cmd {
 	cmd := exec.Command(executable, KeepCommand, "--config", r.configPath)
-	detach(cmd)
+	cmd.Stdout, cmd.Stderr = output, output
 	// The root always exists, and Windows would not let the user delete a folder that it runs in.
 	cmd.Dir = filepath.VolumeName(executable) + string(filepath.Separator)
 	if os.Getenv("QUEQIAO_MCP_STATE_DIR") != "" {
 		cmd.Env = append(os.Environ(), "QUEQIAO_MCP_STATE_DIR="+string(r.state)) // it may be relative
 	}
-	output, err := cmd.StdoutPipe()
-	if err != nil {
-		return Instance{}, err
-	}
-	cmd.Stderr = cmd.Stdout
-	if err := cmd.Start(); err != nil {
-		return Instance{}, err
-	}
-	said, _ := bufio.NewReader(output).ReadString('\n')
-	go func() { _ = cmd.Wait() }()
-	if instance, found := r.findKept(ctx); found {
-		return instance, nil
-	}
-	return Instance{}, fault.New(fault.ServerUnavailable, "no executable could be kept running. It said: %s", strings.TrimSpace(said))
+	return cmd
 }
 
 // Keep runs the kept instance until it is stopped or idle, or ctx ends. It writes a line to ready once some kept
