@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# Runs the tests of the Windows-specific packages as Windows binaries under Wine, in a temporary prefix.
+# Runs tests as Windows binaries under Wine, in a temporary prefix.
 # Needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
+#
+#   scripts/wine-test.sh                    the tests of the Windows-specific packages, and the executable itself
+#   scripts/wine-test.sh PACKAGE [PATTERN]  one package's tests, or those that -run PATTERN picks
+#   scripts/wine-test.sh testscripts        the transcripts
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 work=$(mktemp -d)
+bin=$PWD/dist/test/windows # lasts, so that Go links the executables only after a change
+export GOOS=windows GOARCH=amd64 QUEQIAO_MCP_TEST_BIN="Z:$bin"
 export WINEPREFIX="$work/prefix" WINEDEBUG=-all
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=' # no downloads, menu entries or dialogs
 export LC_ALL=C.UTF-8                                                     # for Chinese file names
@@ -44,21 +50,22 @@ var deleteFallback bool
 func init() { deleteFallback = true }
 GO
   echo "{\"Replace\": {\"$PWD/$1/wine_fallback_test.go\": \"$work/fallback.go\"}}" >"$work/overlay.json"
-  GOOS=windows GOARCH=amd64 go test -c -vet=off -overlay "$work/overlay.json" -ldflags=-checklinkname=0 -o "$2" "./$1"
+  go test -c -vet=off -overlay "$work/overlay.json" -ldflags=-checklinkname=0 -o "$2" "./$1"
 }
 
 test_package() {
-  local binary log="$work/test.log" passed
+  local binary log="$work/test.log" passed started=$SECONDS
   binary="$work/$(basename "$1").test.exe"
   build_tests "$1" "$binary"
   [[ -f $binary ]] || fail "$1 has no tests"
-  if ! (cd "$1" && wine "$binary" -test.v -test.timeout 5m </dev/null >"$log" 2>&1); then
+  if ! (cd "$1" && wine "$binary" -test.v -test.timeout 15m -test.run "${2:-.}" </dev/null >"$log" 2>&1); then
     grep -v -e '^=== ' -e '--- PASS' "$log" >&2
     fail "$1 failed"
   fi
-  if grep -e '--- SKIP' "$log" >&2; then fail "$1 skipped a test"; fi
-  passed=$(grep -c '^--- PASS' "$log") || fail "$1 ran no test"
-  echo "ok  $1 ($passed tests under Wine)"
+  # Wine has no PowerShell. That transcript runs on Linux, and on real Windows.
+  if grep -e '--- SKIP' "$log" | grep -v /completion-powershell >&2; then fail "$1 skipped a test"; fi
+  passed=$(grep -c -e '--- PASS' "$log") || fail "$1 ran no test"
+  echo "ok  $1 ($passed tests and subtests under Wine, $((SECONDS - started)) s)"
 }
 
 # The real executable finds its config in the usual place, and calls a tool through a .cmd launcher.
@@ -66,8 +73,7 @@ test_executable() {
   local tools="$WINEPREFIX/drive_c/My Tools (鹊桥)" text='你好 & "b" ^c' config answer
   config="$WINEPREFIX/drive_c/users/$(id -un)/AppData/Local/Queqiao/extensions/mcp"
   mkdir -p "$tools" "$config"
-  GOOS=windows GOARCH=amd64 go build -o "$tools/queqiao-mcp.exe" .
-  GOOS=windows GOARCH=amd64 go build -o "$tools/fixture.exe" ./testscripts/fixture/cmd/fixture
+  cp "$bin"/*.exe "$tools"
   printf '@"%%~dp0fixture.exe" %%*\r\n' >"$tools/launch.cmd"
   cat >"$config/config.json" <<'JSON'
 {"servers": {
@@ -145,8 +151,13 @@ test_scripts() {
   echo "ok  queqiao-mcp.exe (scripts end on an abort, on cancel and with the bridge under Wine)"
 }
 
+go build -o "$bin/" . ./testscripts/fixture/cmd/fixture
 make_prefix
-for package in mcpclient/{hint,state,config,paths} mcpclient/internal/{process,oauth} ops/cli/internal/{edit,importer} ops/live \
+if (($#)); then
+  test_package "$@"
+  exit
+fi
+for package in mcpclient/{hint,state,config,paths,secrets} mcpclient/internal/{process,oauth} ops/cli/internal/{edit,importer} ops/live \
   ops/internal/{activity,script,script/internal/sandbox}; do
   test_package "$package"
 done
