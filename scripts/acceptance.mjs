@@ -6,7 +6,8 @@
 //
 // It needs Chromium or Chrome: on PATH, or named by CHROME_PATH. It also needs fastmcp on PATH.
 import assert from "node:assert/strict";
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
@@ -65,7 +66,7 @@ await main(async () => {
   const [queqiaoDir] = parseArgs({ allowPositionals: true }).positionals;
   const temp = realpathSync.native(mkdtempSync(path.join(tmpdir(), "queqiao-mcp-")));
   /** @type {(() => unknown)[]} */
-  const cleanups = [() => rmSync(temp, { recursive: true, force: true, maxRetries: 5 })];
+  const cleanups = [() => rm(temp, { recursive: true, force: true, maxRetries: 5 })];
   let failure;
   await accept(temp, queqiaoDir, cleanups).catch((error) => (failure = error));
   for (const cleanup of cleanups.reverse()) await cleanup();

@@ -77,6 +77,7 @@ await main(async () => {
       continue;
     }
     const tag = version.includes("-") ? "next" : "latest";
-    await run([...npm, "publish", path.join(dir, filename), "--access", "public", "--tag", tag]);
+    // At a terminal, npm may ask for a second factor.
+    await run([...npm, "publish", path.join(dir, filename), "--access", "public", "--tag", tag], { interactive: true });
   }
 });

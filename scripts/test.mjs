@@ -1,6 +1,10 @@
 // Runs the Go tests with the race detector, and then those of the launcher and of packing and publishing.
+//
+//   node scripts/test.mjs           all of them
+//   node scripts/test.mjs --no-go   only the JavaScript tests
 import { readdirSync } from "node:fs";
 import path from "node:path";
+import { parseArgs } from "node:util";
 import { Failure, install, isOnPath, launcherDir, main, run, scriptsDir } from "./lib/tools.mjs";
 
 async function testGo() {
@@ -25,7 +29,8 @@ async function testJavaScript(dir) {
 }
 
 await main(async () => {
-  await testGo();
+  const { values } = parseArgs({ options: { "no-go": { type: "boolean" } } });
+  if (!values["no-go"]) await testGo();
   await install(launcherDir, scriptsDir);
   await testJavaScript(launcherDir);
   await testJavaScript(scriptsDir);

@@ -1,12 +1,13 @@
 // Runs the official MCP conformance suite's client scenarios against our executable.
 // Usage: node scripts/conformance/run.mjs    (QUEQIAO_MCP_BINARY names an executable that is already built)
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { install, run } from "../lib/tools.mjs";
+import { buildExecutable, install } from "../lib/tools.mjs";
 
 /** @typedef {{ id: string, status: string, description?: string, errorMessage?: string }} Check */
 
@@ -20,14 +21,6 @@ const suite = join(here, "node_modules", "@modelcontextprotocol", "conformance")
 
 /** @param {string[]} path */
 const read = (...path) => readFileSync(join(...path), "utf8");
-
-/** @param {string} folder */
-async function executable(folder) {
-  if (process.env.QUEQIAO_MCP_BINARY) return resolve(process.env.QUEQIAO_MCP_BINARY);
-  const path = join(folder, process.platform === "win32" ? "queqiao-mcp.exe" : "queqiao-mcp");
-  await run(["go", "build", "-o", path, "."]);
-  return path;
-}
 
 /**
  * Runs one scenario, and returns the folder of the results. Scenarios run one at a time, because the suite's servers
@@ -81,7 +74,7 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
 }
 await install(here);
 const folder = mkdtempSync(join(tmpdir(), "queqiao-mcp-conformance-"));
-const binary = await executable(folder);
+const binary = resolve(process.env.QUEQIAO_MCP_BINARY || (await buildExecutable()));
 const count = { passed: 0, failed: 0 };
 for (const revision of REVISIONS) {
   for (const scenario of requiredScenarios(revision)) {
@@ -92,7 +85,7 @@ for (const revision of REVISIONS) {
     for (const problem of found) console.log(problem.replace(/^/gm, "    "));
   }
 }
-if (count.failed === 0) rmSync(folder, { recursive: true });
+if (count.failed === 0) await rm(folder, { recursive: true });
 else console.log(`\nEvery check and each client's output are in ${folder}`);
 console.log(`\n${count.passed} passed, ${count.failed} failed`);
 process.exitCode = count.failed === 0 ? 0 : 1;

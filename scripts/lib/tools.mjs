@@ -27,18 +27,19 @@ export async function main(work) {
   }
 }
 
-/** @typedef {{cwd?: string, env?: NodeJS.ProcessEnv, capture?: boolean}} RunOptions `env` adds to ours. */
+/** @typedef {{cwd?: string, env?: NodeJS.ProcessEnv, capture?: boolean, interactive?: boolean}} RunOptions */
 
 /**
- * Runs a command to its end, by default in the repository's root. With `capture` it returns the standard output.
+ * Runs a command to its end, by default in the repository's root. `env` adds to ours. With `capture` it returns the
+ * standard output, and with `interactive` the command gets our standard input.
  * @param {string[]} commandLine
  * @param {RunOptions} [options]
  */
-export async function run([command, ...args], { cwd = root, env, capture } = {}) {
+export async function run([command, ...args], { cwd = root, env, capture, interactive } = {}) {
   const child = spawn(command, args, {
     cwd,
     env: { ...process.env, ...env },
-    stdio: ["ignore", capture ? "pipe" : "inherit", "inherit"],
+    stdio: [interactive ? "inherit" : "ignore", capture ? "pipe" : "inherit", "inherit"],
   });
   const [output, [status, signal]] = await Promise.all([
     child.stdout ? text(child.stdout) : "",
@@ -48,6 +49,13 @@ export async function run([command, ...args], { cwd = root, env, capture } = {})
   });
   if (status !== 0) throw new Failure(`${[command, ...args].join(" ")} failed (${signal ?? `exit status ${status}`}).`);
   return output;
+}
+
+/** Returns the path of a plain build of the executable. It has a lasting place, so Go links it only after a change. */
+export async function buildExecutable() {
+  const file = path.join(root, "dist", "test", "plain", process.platform === "win32" ? "queqiao-mcp.exe" : "queqiao-mcp");
+  await run(["go", "build", "-buildvcs=false", "-o", file, "."]);
+  return file;
 }
 
 /** @param {string} command */

@@ -1,5 +1,6 @@
 // Wraps the launcher and the executables as npm packages.
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { executableFile, platforms } from "../../npm/queqiao-mcp/lib/executable.js";
@@ -39,7 +40,7 @@ export async function pack(out, only, name) {
   try {
     return await wrap(out, only ? await buildSome(only, scratch) : await buildAll(), name);
   } finally {
-    rmSync(scratch, { recursive: true, force: true });
+    await rm(scratch, { recursive: true, force: true });
   }
 }
 
@@ -56,7 +57,7 @@ export async function wrap(out, executables, name = packageName()) {
   const time = new Date().toISOString().replace(/[-:.]/g, "");
   const folder = path.join(out, "builds", `${source.version}-${time}`);
   const tarballDir = path.join(out, "npm");
-  rmSync(tarballDir, { recursive: true, force: true });
+  await rm(tarballDir, { recursive: true, force: true });
   for (const dir of [folder, tarballDir]) mkdirSync(dir, { recursive: true });
   try {
     await writeLauncherPackage(folder, name);
@@ -69,7 +70,7 @@ export async function wrap(out, executables, name = packageName()) {
     // The main package goes last, so that nobody can install it before its executable is published.
     return { folder, tarballs: await writeTarballs([...packages, folder], tarballDir) };
   } catch (error) {
-    rmSync(folder, { recursive: true, force: true });
+    await rm(folder, { recursive: true, force: true });
     throw error;
   }
 }
@@ -103,10 +104,10 @@ async function writeLauncherPackage(dir, name) {
     format: "esm",
     target: "node20",
   });
-  cpSync(path.join(launcherDir, "config.schema.json"), path.join(dir, "config.schema.json"));
-  cpSync(path.join(root, "README.md"), path.join(dir, "README.md"));
+  await cp(path.join(launcherDir, "config.schema.json"), path.join(dir, "config.schema.json"));
+  await cp(path.join(root, "README.md"), path.join(dir, "README.md"));
   const { private: _private, devDependencies: _devDependencies, queqiao, ...fields } = source;
-  writeCommonFiles(dir, launcherLicenses(), {
+  await writeCommonFiles(dir, launcherLicenses(), {
     ...fields,
     name,
     optionalDependencies: Object.fromEntries(platforms.map((platform) => [`${name}-${platform}`, source.version])),
@@ -122,14 +123,14 @@ async function writeLauncherPackage(dir, name) {
  */
 async function writePlatformPackage(dir, mainName, platform, executable) {
   const file = path.join(dir, executableFile(platform));
-  cpSync(executable, file);
+  await cp(executable, file);
   // No install script runs, so the mode that is packed is the mode that the user gets.
   chmodSync(file, 0o755);
   const [os, cpu] = platform.split("-");
   const name = `${mainName}-${platform}`;
   const description = `The ${platform} executable of ${mainName}`;
   writeFileSync(path.join(dir, "README.md"), `# ${name}\n\n${description}, which installs this package by itself.\n`);
-  writeCommonFiles(dir, await executableLicenses(platform), {
+  await writeCommonFiles(dir, await executableLicenses(platform), {
     name,
     version: source.version,
     description,
@@ -145,8 +146,8 @@ async function writePlatformPackage(dir, mainName, platform, executable) {
  * @param {string} thirdPartyLicenses
  * @param {object} fields Those of package.json.
  */
-function writeCommonFiles(dir, thirdPartyLicenses, fields) {
-  cpSync(path.join(root, "LICENSE"), path.join(dir, "LICENSE"));
+async function writeCommonFiles(dir, thirdPartyLicenses, fields) {
+  await cp(path.join(root, "LICENSE"), path.join(dir, "LICENSE"));
   writeFileSync(path.join(dir, "THIRD_PARTY_LICENSES"), thirdPartyLicenses);
   // npm accepts provenance only from the repository that a package names.
   const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repo } = process.env;

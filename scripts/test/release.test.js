@@ -1,7 +1,8 @@
 // Packing and publishing, with the real npm. A shell script that prints its own path stands in for each executable.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
@@ -13,7 +14,7 @@ import { packageName, wrap } from "../pack/packages.mjs";
 import { startRegistry } from "./registry.js";
 
 const temp = realpathSync.native(mkdtempSync(path.join(tmpdir(), "queqiao-mcp-release-")));
-after(() => rmSync(temp, { recursive: true, force: true }));
+after(() => rm(temp, { recursive: true, force: true }));
 const tempDir = () => mkdtempSync(path.join(temp, "鹊桥 "));
 
 const standIn = path.join(temp, "stand-in");

@@ -1,12 +1,13 @@
 // The launcher with the real executable and a real server process.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { getEventListeners, once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { afterEach, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { listProcesses } from "../../../scripts/lib/processes.mjs";
+import { buildExecutable } from "../../../scripts/lib/tools.mjs";
 import extension from "../lib/index.js";
 import { ended, execute, isRunning, tempDir, watchChildren } from "./helpers.js";
 
@@ -18,7 +19,7 @@ process.chdir(dir);
 process.env.QUEQIAO_MCP_CONFIG = "config.json";
 process.env.QUEQIAO_MCP_STATE_DIR = "state";
 process.env.QUEQIAO_MCP_BINARY = path.join(dir, "queqiao-mcp.exe");
-execFileSync("go", ["build", "-o", process.env.QUEQIAO_MCP_BINARY, "."], { cwd: near("../../.."), stdio: "inherit" });
+copyFileSync(await buildExecutable(), process.env.QUEQIAO_MCP_BINARY); // its path marks the processes of this test
 const fixture = { command: process.execPath, args: [near("server.js")], maxResultBytes: 6_000_000 };
 writeFileSync("config.json", JSON.stringify({ servers: { fixture } }));
 

@@ -1,5 +1,6 @@
 import childProcess from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,9 +9,9 @@ import extension from "../lib/index.js";
 /** A folder that lasts as long as this test process. */
 export function tempDir() {
   const dir = mkdtempSync(path.join(tmpdir(), "queqiao-mcp-test-"));
-  process.on("exit", () => {
+  process.once("beforeExit", async () => {
     process.chdir(tmpdir());
-    rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    await rm(dir, { recursive: true, force: true, maxRetries: 5 });
   });
   return dir;
 }
