@@ -17,7 +17,7 @@ func (e *entry) warnOfCmdOperators(n *jsonc.Node) {
 	}
 	isOperator := func(arg *jsonc.Node) bool { return slices.Contains([]string{"&&", "&", "||", "|"}, arg.Text) }
 	if i := slices.IndexFunc(args.Children, isOperator); i >= 0 {
-		e.warn(args.Children[i], `cmd gets this as text, not as an operator. Put the program in "command", a folder in "cwd" and `+
+		e.advise(args.Children[i], `cmd gets this as text, not as an operator. Put the program in "command", a folder in "cwd" and `+
 			`variables in "env", or give cmd all its code as one argument after /c.`)
 	}
 }

@@ -44,6 +44,7 @@ type Config struct {
 	ActivityDetails bool // the activity also records arguments, errors and scripts
 
 	outputFolder *value
+	focus        *focus // set by CheckKey alone
 }
 
 // newConfig returns what holds while the file at path is missing or empty.
@@ -114,6 +115,12 @@ func (s *Server) AllowsTool(name string) bool {
 func (s *Server) IsReadOnlyFor(workspaceID string) bool {
 	return s.readOnlyForAll || workspaceID != "" && slices.Contains(s.readOnlyFor, workspaceID)
 }
+
+// HasReadOnly reports whether readOnly applies to any caller.
+func (s *Server) HasReadOnly() bool { return s.readOnlyForAll || len(s.readOnlyFor) > 0 }
+
+// LimitsTools reports whether includeTools or excludeTools can hide a tool.
+func (s *Server) LimitsTools() bool { return s.include != nil || len(s.exclude) > 0 }
 
 // IsReadOnlyTool reports whether readOnlyTools vouches for a tool.
 func (s *Server) IsReadOnlyTool(name string) bool { return matchesAny(s.readOnlyTools, name) }

@@ -29,7 +29,7 @@ func (e *entry) url(n *jsonc.Node) *value {
 	if match := userinfo.FindStringSubmatch(v.literalText()); match != nil && !strings.Contains(match[1], placeholder) && !v.Verbatim {
 		variable := VariableName(e.Name, "password")
 		e.fail(n, "secrets are not stored in this file, and this address has one before its @. "+
-			"Put it in the variable %s, and write ${%s} in its place.", variable, variable)
+			`Store it with the command "secret set %[1]s" and write ${secret:%[1]s} in its place, or put it in that variable and write ${%[1]s}.`, variable)
 	}
 	if _, ok := parseURL(v.literalText()); !ok && !v.hasReference() {
 		e.fail(n, urlAdvice)

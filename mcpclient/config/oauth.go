@@ -70,7 +70,7 @@ func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 	}
 	if redirect, ok := parseURL(o.Settings.RedirectURI); ok && redirect.Port() != "" &&
 		o.Settings.CallbackPort != 0 && redirect.Port() != strconv.Itoa(o.Settings.CallbackPort) {
-		e.warn(n, `"callbackPort" is ignored, because "redirectUri" has a port of its own.`)
+		e.advise(n, `"callbackPort" is ignored, because "redirectUri" has a port of its own.`)
 	}
 	switch {
 	case o.Settings.Grant == "client_credentials" && (o.ClientID == nil || o.ClientSecret == nil):

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -28,13 +29,23 @@ func CheckEntry(name string, entry []byte) *fault.Error {
 	return readServer(&Config{}, n).Err
 }
 
+// CheckKey returns the first thing that is wrong, or that would be ignored, within one member of a file's text.
+func CheckKey(text string, member *jsonc.Node) *fault.Error {
+	config := &Config{focus: &focus{from: member.Start.Offset, to: member.End()}}
+	_, _, err := parseInto(config, text)
+	return cmp.Or(err, config.focus.err)
+}
+
 // parse is Parse, and also reports whether the text holds nothing but space and comments.
 func parse(path, text string) (config *Config, blank bool, _ *fault.Error) {
-	config = newConfig(path)
+	return parseInto(newConfig(path), text)
+}
+
+func parseInto(config *Config, text string) (_ *Config, blank bool, _ *fault.Error) {
 	root, err := jsonc.Parse(text)
 	switch {
 	case err != nil:
-		return nil, false, fault.New(fault.ConfigInvalid, "%s, %v", path, err)
+		return nil, false, fault.New(fault.ConfigInvalid, "%s, %v", config.Path, err)
 	case root == nil:
 		return config, true, nil
 	}

@@ -48,7 +48,21 @@ type reader struct {
 	usesWorkspaceFolder   bool // anywhere so far
 }
 
+// A focus is a range of the text, with the first thing in it that is wrong or ignored.
+type focus struct {
+	from, to int
+	err      *fault.Error
+}
+
+// see notes a finding if it is the first within the range. It accepts a nil focus.
+func (f *focus) see(n *jsonc.Node, format string, args ...any) {
+	if f != nil && f.err == nil && f.from <= n.Start.Offset && n.Start.Offset < f.to {
+		f.err = place{node: n}.mistake(format, args...)
+	}
+}
+
 func (r *reader) failAt(n *jsonc.Node, at jsonc.Position, format string, args ...any) {
+	r.config.focus.see(n, format, args...)
 	switch {
 	case r.onlyWarns && r.err == nil:
 		r.warn(n, "this key is ignored: "+fmt.Sprintf(format, args...))
@@ -68,7 +82,14 @@ func (r *reader) failKey(n *jsonc.Node, format string, args ...any) {
 	r.failAt(n, n.Start, format, args...)
 }
 
+// warn records that something is ignored.
 func (r *reader) warn(n *jsonc.Node, text string) {
+	r.config.focus.see(n, "%s", text)
+	r.advise(n, text)
+}
+
+// advise records a warning about something that is used as written, but may not be what was meant.
+func (r *reader) advise(n *jsonc.Node, text string) {
 	if len(r.config.Warnings) < maxWarnings {
 		r.config.Warnings = append(r.config.Warnings, fmt.Sprintf("%v: %s", place{r.config.Path, n, n.Start}, text))
 	}

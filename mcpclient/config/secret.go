@@ -41,12 +41,13 @@ func CutScheme(header string) (scheme, secret string) {
 func (e *entry) namedValue(n *jsonc.Node, variable string) *value {
 	v := e.value(n)
 	if IsCredentialName(n.Key) && !v.hasReference() && !v.Verbatim && n.Kind != jsonc.Bool && n.Text != "" {
-		reference := `"env": "` + variable + `"`
+		prefix := ""
 		if scheme, _ := CutScheme(n.Text); scheme != "" {
-			reference += `, "prefix": "` + scheme + `"`
+			prefix = `, "prefix": "` + scheme + `"`
 		}
-		e.fail(n, `secrets are not stored in this file. Put it in the variable %s and write {%s}, or write {"file": "PATH"}. `+
-			`If it is no secret, write {"value": "…"}.`, variable, reference)
+		e.fail(n, `secrets are not stored in this file. Store it with the command "secret set %[1]s" and write {"secret": "%[1]s"%[2]s}, `+
+			`or put it in that variable and write {"env": "%[1]s"%[2]s}, or write {"file": "PATH"}. `+
+			`If it is no secret, write {"value": "…"}.`, variable, prefix)
 	}
 	return v
 }

@@ -41,7 +41,7 @@ func (e *entry) environment(n *jsonc.Node) map[string]*value {
 			continue
 		}
 		if shellReference.MatchString(member.Text) {
-			e.warn(member, "$NAME and %NAME% are passed on as they are. To use a variable, write ${NAME}.")
+			e.advise(member, "$NAME and %NAME% are passed on as they are. To use a variable, write ${NAME}.")
 		}
 		values[member.Key] = e.namedValue(member, VariableName(member.Key))
 	}

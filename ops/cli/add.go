@@ -21,7 +21,7 @@ func (s *session) addCommand() *cli.Command {
 		Name: "add", ArgsUsage: "NAME [URL|COMMAND...]", Category: categorySetUp,
 		Usage: "Add a server to the config",
 		Description: "Put -- before a command, so that its flags are its own. Keep secrets out of the file: refer to\n" +
-			"a variable with --env NAME, or with ${NAME} in single quotes. --timeout is stored as timeoutMs.\n" +
+			"a variable with --env NAME or '${NAME}', or to a stored secret with '${secret:NAME}'. --timeout is stored as timeoutMs.\n" +
 			"A JSON snippet in place of the command, or - for one on stdin, is imported.",
 		UsageText: `add everything -- npx -y @modelcontextprotocol/server-everything
 			add local --env API_TOKEN --env LOG_LEVEL=debug -- node server.js
@@ -29,7 +29,7 @@ func (s *session) addCommand() *cli.Command {
 			add remote https://example.com/mcp
 			add remote https://example.com/mcp --header 'Authorization: Bearer ${REMOTE_TOKEN}'`,
 		Flags:  addFlags(),
-		Action: s.action(s.withOwnFolders(s.add)),
+		Action: s.action(s.withClientAdvice(s.withOwnFolders(s.add))),
 	}
 }
 
@@ -72,7 +72,7 @@ func (s *session) add(c *cli.Context) error {
 		s.warn(importer.DroppedKeysNote(dropped))
 	}
 	if importer.HoldsSecret(entry) {
-		s.warn("This seems to hold a secret, which is now in " + s.configPath + ". Put it in a variable, and write ${NAME} there instead.")
+		s.warn("This seems to hold a secret, which is now in " + s.configPath + ". Store it with secret set NAME, and write ${secret:NAME} there instead.")
 	}
 	return s.reportAdded(c, name, notes)
 }
@@ -119,7 +119,8 @@ func (s *session) saveEntry(c *cli.Context, name string, entry edit.Entry) (drop
 	}
 	if fault.Is(err, fault.ConfigInvalid) && (len(entry.Env)+len(entry.Headers) > 0 || c.IsSet("client-secret")) { // its cure is for the file
 		return nil, fault.New(fault.ConfigInvalid,
-			"%s\nWith add, refer to a variable as --env NAME, --header 'Authorization: Bearer ${NAME}' or --client-secret '${NAME}'.",
+			"%s\nWith add, refer to a variable as --env NAME, --header 'Authorization: Bearer ${NAME}' or --client-secret '${NAME}', "+
+				"and to a stored secret as '${secret:NAME}'.",
 			fault.From(err).Message)
 	}
 	return dropped, err

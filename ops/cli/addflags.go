@@ -30,6 +30,8 @@ func addFlags() []cli.Flag {
 		switchFlag("read-only", "Offer only the tools that change nothing"),
 		&cli.StringSliceFlag{Name: "read-only-for", Usage: "ID\tThe same, for this Workspace only (repeatable)"},
 		&cli.StringSliceFlag{Name: "read-only-tool", Aliases: []string{"read-only-tools"}, Usage: "GLOB\tCount these tools as changing nothing (repeatable)"},
+		switchFlag("confirm", "Hold a model's calls that may change something, until you approve them"),
+		&cli.StringSliceFlag{Name: "confirm-tool", Aliases: []string{"confirm-tools"}, Usage: "GLOB\tThe same, for these tools only (repeatable)"},
 
 		&cli.StringFlag{Name: "client-id", Usage: "ID\tLog in as this registered OAuth client"},
 		&cli.StringFlag{Name: "client-secret", Usage: "'${NAME}'\tThe variable that holds that client's secret"},
@@ -93,6 +95,7 @@ func (s *session) entrySettings(c *cli.Context) (func(*edit.Entry), error) {
 		} else if c.IsSet("read-only-for") {
 			e.ReadOnly = c.StringSlice("read-only-for")
 		}
+		e.AddConfirm(c.Bool("confirm"), c.StringSlice("confirm-tool")...)
 	}, nil
 }
 

@@ -118,7 +118,7 @@ func (s *session) newApp() *cli.App {
 			s.serversCommand(), s.searchCommand(), s.describeCommand(), s.callCommand(), s.runCommand(),
 			s.resourcesCommand(), s.readCommand(), s.promptsCommand(), s.refreshCommand(),
 			s.addCommand(), s.importCommand(), s.removeCommand(), s.enableCommand(), s.disableCommand(), s.configCommand(),
-			s.loginCommand(), s.logoutCommand(), s.pinCommand(), s.unpinCommand(),
+			s.secretCommand(), s.loginCommand(), s.logoutCommand(), s.pinCommand(), s.unpinCommand(),
 			s.doctorCommand(), s.logsCommand(), s.activityCommand(), s.statusCommand(), s.stopCommand(),
 			s.instructionsCommand(), s.serveCommand(), s.completionCommand(), helpCommand(),
 			s.bridgeCommand(), s.keepCommand(), s.completeCommand(),

@@ -88,8 +88,8 @@ func (s *session) valuesOf(app *cli.App, placeholder string) []string {
 		return s.service.CachedToolNames(s.line.operands[0])
 	case "COMMAND":
 		return commandNames(app)
-	case "path": // of the config command
-		return []string{"path"}
+	case "path|set|unset", "set|list|remove":
+		return strings.Split(placeholder, "|")
 	case "GRANT":
 		return []string{"authorization_code", "client_credentials"}
 	case "SHELL":

@@ -27,7 +27,7 @@ func (s *session) importCommand() *cli.Command {
 			import .vscode/mcp.json
 			import -`,
 		Flags:  []cli.Flag{switchFlag("dry-run", "Say what would be imported, and write nothing", "n")},
-		Action: s.action(s.withOwnFolders(s.importServers)),
+		Action: s.action(s.withClientAdvice(s.withOwnFolders(s.importServers))),
 	}
 }
 

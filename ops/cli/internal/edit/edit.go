@@ -38,12 +38,6 @@ func SetEnabled(ctx context.Context, path, name string, enabled bool) error {
 	return Update(ctx, path, func(d *Document) error { return d.setEnabled(name, enabled) })
 }
 
-// SetKey gives one key of a server's entry a value, which it encodes as JSON. A nil value removes the key.
-// The rest of the entry is not checked, so a key can be changed in an entry that has a mistake.
-func SetKey(ctx context.Context, path, name, key string, value any) error {
-	return Update(ctx, path, func(d *Document) error { return d.setKey(name, key, value) })
-}
-
 // A Document is the text of a config file that parses. Changes stay in memory until Update saves them.
 type Document struct {
 	text   string
@@ -109,57 +103,11 @@ func (d *Document) remove(name string) error {
 	if !d.Has(name) {
 		return d.notFound(name)
 	}
-	for d.Has(name) { // it may be defined twice
-		if err := d.apply(d.cut(d.entries(name)[0])...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return d.unset([]string{"servers", name})
 }
 
+// setEnabled changes a server's entry, or each if it is defined twice.
 func (d *Document) setEnabled(name string, enabled bool) error {
-	return d.changeEntries(name, func(entry *jsonc.Node) []splice { return d.switchEntry(entry, enabled) })
-}
-
-func (d *Document) setKey(name, key string, value any) error {
-	if value == nil {
-		return d.removeKey(name, key)
-	}
-	encoded, err := encode(value)
-	if err != nil {
-		return err
-	}
-	return d.changeEntries(name, func(entry *jsonc.Node) (splices []splice) {
-		for _, member := range entry.Members() {
-			if member.Key == key {
-				splices = append(splices, replace(member, oneLine(encoded)))
-			}
-		}
-		if splices == nil {
-			return d.insert(entry, key, encoded)
-		}
-		return splices
-	})
-}
-
-func (d *Document) removeKey(name, key string) error {
-	// Two cuts may need the same comma, so a key that is written twice takes two rounds.
-	for {
-		before := d.text
-		err := d.changeEntries(name, func(entry *jsonc.Node) []splice {
-			if member := entry.Get(key); member != nil {
-				return d.cut(member)
-			}
-			return nil
-		})
-		if err != nil || d.text == before {
-			return err
-		}
-	}
-}
-
-// changeEntries applies the splices that change returns for a server's entry, or for each if it is defined twice.
-func (d *Document) changeEntries(name string, change func(entry *jsonc.Node) []splice) error {
 	if !d.Has(name) {
 		return d.notFound(name)
 	}
@@ -168,7 +116,7 @@ func (d *Document) changeEntries(name string, change func(entry *jsonc.Node) []s
 		if entry.Kind != jsonc.Object {
 			return d.config.Server(name).Err
 		}
-		splices = append(splices, change(entry)...)
+		splices = append(splices, d.switchEntry(entry, enabled)...)
 	}
 	return d.apply(splices...)
 }
@@ -191,10 +139,10 @@ func (d *Document) switchEntry(entry *jsonc.Node, enabled bool) (splices []splic
 
 // serverBlocks returns the top-level members that hold servers.
 func (d *Document) serverBlocks() []*jsonc.Node {
-	return slices.DeleteFunc(slices.Clone(d.root.Members()), func(n *jsonc.Node) bool {
-		return n.Key != "servers" && n.Key != "mcpServers"
-	})
+	return slices.DeleteFunc(slices.Clone(d.root.Members()), func(n *jsonc.Node) bool { return !isServerBlock(n.Key) })
 }
+
+func isServerBlock(key string) bool { return key == "servers" || key == "mcpServers" }
 
 // entries returns every definition of a server, in the order of the text.
 func (d *Document) entries(name string) (entries []*jsonc.Node) {

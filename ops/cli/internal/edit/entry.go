@@ -2,6 +2,7 @@ package edit
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/config"
@@ -39,11 +40,30 @@ type Entry struct {
 	PerWorkspace  bool     `json:"perWorkspace,omitempty"`
 	ReadOnly      any      `json:"readOnly,omitempty"` // true, or a []string of Workspace ids
 	ReadOnlyTools []string `json:"readOnlyTools,omitempty"`
+	Confirm       any      `json:"confirm,omitempty"` // true, or a []string of globs
+	ConfirmBy     string   `json:"confirmBy,omitempty"`
 }
 
-// A Reference is a value given as an object. One of Env, File and Value is set.
+// AddConfirm makes more calls need approval: those that may change something, and those of the tools that globs name.
+// The key cannot say both, so both together cover every tool.
+func (e *Entry) AddConfirm(changes bool, globs ...string) {
+	all, _ := e.Confirm.([]string)
+	all = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all, globs))))
+	changes = changes || e.Confirm == true
+	switch {
+	case changes && len(all) > 0, slices.Contains(all, "*"):
+		e.Confirm = []string{"*"}
+	case changes:
+		e.Confirm = true
+	case len(all) > 0:
+		e.Confirm = all
+	}
+}
+
+// A Reference is a value given as an object. One of Env, Secret, File and Value is set.
 type Reference struct {
 	Env    string `json:"env,omitempty"`
+	Secret string `json:"secret,omitempty"`
 	File   string `json:"file,omitempty"`
 	Value  string `json:"value,omitempty"`
 	Prefix string `json:"prefix,omitempty"`

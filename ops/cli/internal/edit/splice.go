@@ -50,15 +50,20 @@ func (d *Document) apply(splices ...splice) error {
 func (d *Document) createServerBlock() []splice {
 	switch {
 	case d.root == nil:
-		start := fmt.Sprintf("{\n  \"version\": %d\n}\n", config.Version)
-		if d.text != "" && !strings.HasSuffix(d.text, "\n") {
-			start = "\n" + start
-		}
-		return []splice{{len(d.text), len(d.text), start}}
+		return []splice{d.createRoot()}
 	case len(d.serverBlocks()) == 0:
 		return d.insert(d.root, "servers", &jsonc.Node{Kind: jsonc.Object, Raw: "{}"})
 	}
 	return []splice{replace(d.serverBlocks()[0], "{}")}
+}
+
+// createRoot starts a file that is empty, or has only comments.
+func (d *Document) createRoot() splice {
+	start := fmt.Sprintf("{\n  \"version\": %d\n}\n", config.Version)
+	if d.text != "" && !strings.HasSuffix(d.text, "\n") {
+		start = "\n" + start
+	}
+	return splice{len(d.text), len(d.text), start}
 }
 
 // insert appends a member to an object, laid out like the members before it.

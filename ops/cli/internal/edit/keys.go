@@ -1,0 +1,175 @@
+package edit
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/fault"
+)
+
+// Set gives the key at a dotted path, such as servers.files.confirm, a value: JSON if it parses, and else text. It
+// refuses a value that is wrong or would be ignored, and a change that would break an entry.
+func Set(ctx context.Context, path, keyPath, text string) error {
+	if !utf8.ValidString(keyPath + " " + text) {
+		return fault.New(fault.InvalidRequest, "the path or the value is not UTF-8 text. Type it again in a UTF-8 terminal.")
+	}
+	var value any = text
+	if json.Valid([]byte(text)) {
+		value = json.RawMessage(text)
+	}
+	return changeKey(ctx, path, keyPath, func(d *Document, keys []string) error { return d.set(keys, value) })
+}
+
+// Unset removes the key at a dotted path, unless that would break an entry. It reports whether the key was there.
+func Unset(ctx context.Context, path, keyPath string) (wasSet bool, err error) {
+	err = changeKey(ctx, path, keyPath, func(d *Document, keys []string) error {
+		wasSet = len(d.nodesAt(keys)) > 0
+		return d.unset(keys)
+	})
+	return wasSet, err
+}
+
+// SetKey gives one key of a server's entry a value, which it encodes as JSON. A nil value removes the key.
+// The rest of the entry is not checked, so a key can be changed in an entry that has a mistake.
+func SetKey(ctx context.Context, path, name, key string, value any) error {
+	return Update(ctx, path, func(d *Document) error { return d.setKey(name, key, value) })
+}
+
+func (d *Document) setKey(name, key string, value any) error {
+	switch {
+	case !d.Has(name):
+		return d.notFound(name)
+	case value == nil:
+		return d.unset([]string{"servers", name, key})
+	}
+	return d.set([]string{"servers", name, key}, value)
+}
+
+// changeKey makes a change at a dotted path, and checks its outcome.
+func changeKey(ctx context.Context, path, keyPath string, change func(*Document, []string) error) error {
+	return Update(ctx, path, func(d *Document) error {
+		keys, before := d.split(keyPath), d.config
+		switch {
+		case slices.Contains(keys, ""):
+			return fault.New(fault.InvalidRequest, "a path is keys with dots between them, such as client.answerWithinMs or servers.files.confirm.")
+		case len(keys) > 2 && isServerBlock(keys[0]) && !d.Has(keys[1]):
+			return d.notFound(keys[1])
+		}
+		if err := d.spellOutClient(keys); err != nil {
+			return err
+		}
+		// What is checked starts at the first key that is new, since that may be the misspelt one.
+		existing := len(keys) - 1
+		for existing > 0 && len(d.nodesAt(keys[:existing])) == 0 {
+			existing--
+		}
+		if err := change(d, keys); err != nil {
+			return err
+		}
+		return d.checkChange(before, keys[:existing+1])
+	})
+}
+
+// checkChange lets a mistake stand that an entry had before, so that two can be mended one at a time.
+func (d *Document) checkChange(before *config.Config, keys []string) error {
+	for _, changed := range d.nodesAt(keys) {
+		if mistake := config.CheckKey(d.text, changed); mistake != nil {
+			return mistake
+		}
+	}
+	for _, server := range d.config.Servers {
+		if old := before.Server(server.Name); server.Err != nil && (old == nil || old.Err == nil) {
+			return server.Err
+		}
+	}
+	return nil
+}
+
+// split cuts a path at its dots, except within a key that the file has, such as a server named docs.example.com.
+func (d *Document) split(keyPath string) (keys []string) {
+	for words := strings.Split(keyPath, "."); len(words) > 0; {
+		n := len(words)
+		for n > 1 && len(d.nodesAt(append(keys, strings.Join(words[:n], ".")))) == 0 {
+			n--
+		}
+		keys, words = append(keys, strings.Join(words[:n], ".")), words[n:]
+	}
+	return keys
+}
+
+// spellOutClient replaces a client's name by its limits before one of them changes, so that the other is kept.
+func (d *Document) spellOutClient(keys []string) error {
+	client := d.config.Client
+	if len(keys) < 2 || keys[0] != "client" || !client.Set || d.root.Get("client").Kind != jsonc.String {
+		return nil
+	}
+	return d.set(keys[:1], map[string]any{"answerWithinMs": client.AnswerWithin.Milliseconds(), "maxAnswerBytes": client.MaxAnswerBytes})
+}
+
+// nodesAt returns every node that keys lead to, in the order of the text: a key may be written twice. A server is
+// found in either block.
+func (d *Document) nodesAt(keys []string) (nodes []*jsonc.Node) {
+	switch {
+	case d.root == nil:
+		return nil
+	case len(keys) == 0:
+		return []*jsonc.Node{d.root}
+	case len(keys) == 2 && isServerBlock(keys[0]):
+		return d.entries(keys[1])
+	}
+	for _, parent := range d.nodesAt(keys[:len(keys)-1]) {
+		for _, member := range parent.Members() {
+			if member.Key == keys[len(keys)-1] {
+				nodes = append(nodes, member)
+			}
+		}
+	}
+	return nodes
+}
+
+// set gives a key a value, and makes the objects on the way to it.
+func (d *Document) set(keys []string, value any) error {
+	encoded, err := encode(value)
+	if err != nil {
+		return err
+	}
+	if d.root == nil {
+		if err := d.apply(d.createRoot()); err != nil {
+			return err
+		}
+	}
+	var splices []splice
+	for _, member := range d.nodesAt(keys) {
+		splices = append(splices, d.replaceIndented(member, encoded))
+	}
+	if splices != nil {
+		return d.apply(splices...)
+	}
+	above, key := keys[:len(keys)-1], keys[len(keys)-1]
+	parents := d.nodesAt(above)
+	if len(parents) == 0 || parents[0].Kind == jsonc.Null {
+		return d.set(above, map[string]any{key: value})
+	}
+	for _, parent := range parents {
+		if parent.Kind != jsonc.Object {
+			return fault.New(fault.ConfigInvalid, "%s is %s, which has no keys. Set it as a whole.", parent.Path(), parent.Kind)
+		}
+		splices = append(splices, d.insert(parent, key, encoded)...)
+	}
+	return d.apply(splices...)
+}
+
+// unset removes a key. Two cuts may need the same comma, so a key that is written twice takes two rounds.
+func (d *Document) unset(keys []string) error {
+	for len(d.nodesAt(keys)) > 0 {
+		if err := d.apply(d.cut(d.nodesAt(keys)[0])...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
