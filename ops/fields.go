@@ -99,7 +99,7 @@ var (
 	}
 	handleField = &field{
 		name: "handle", schema: `"type":"string"`,
-		description: "For read: the handle of a result that was cut short, valid for an hour or more. For wait, which blocks for as long as your client allows, and for cancel: the handle of work; wait without one lists recent work, also from earlier chats. For answer: the handle of the question.",
+		description: "For read: the handle of a result that was cut short, valid for an hour or more. For wait, which blocks for as long as your client allows, and for cancel: the handle of work; wait without one lists recent work, also from earlier chats. For answer: the handle of the question or the plan.",
 		source:      "Use the one from an earlier answer.",
 		set:         setText(func(r *Request) *string { return &r.Handle }),
 	}

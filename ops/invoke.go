@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,13 +17,15 @@ import (
 type toolCall struct {
 	server, tool string
 	arguments    json.RawMessage
-	// These two are set when a script makes the call.
+	approval     *approval // nil until it has one
+	// These are set when a script makes the call.
+	approver   *approver
 	run        string       // identifies the script
 	beforeSend func() error // has the last word on sending
 }
 
 // invoke is the only way to a tool. It finds the caller's server, connects, sends if outgoing.Check allows that, and
-// records the outcome. The result is whole, and an isError result is no error. An error's fault.Stage says how far the
+// records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError result is no error. An error's fault.Stage says how far the
 // call got. Progress and questions go to job.
 func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole *result, err error) {
 	began := time.Now()
@@ -33,11 +36,19 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 	if err != nil {
 		return nil, err
 	}
-	out := &outgoing{request: r, job: job, server: server, call: call}
-	defer out.ended.Store(true)
-	options := out.options()
-	options.NeedsToolList = start.policy(server).needsDefinitions()
-	answer, err := server.CallTool(ctx, options, call.tool, call.arguments)
+	out, answer, err := r.send(ctx, job, start, server, call)
+	for wasHeldBack(err) {
+		call.approval = nil
+		approvals, refusal := cmp.Or(call.approver, r.newApprover(job)).hold(ctx, call.planned())
+		if refusal != nil {
+			return nil, refusal
+		}
+		call.approval, began, start = approvals[0], time.Now(), r.scope()
+		if server, err = start.serverForTool(call); err != nil {
+			return nil, err
+		}
+		out, answer, err = r.send(ctx, job, start, server, call)
+	}
 	switch {
 	case errors.Is(err, mcpclient.ErrNoSuchTool):
 		return nil, r.scope().toolNotFound(server, call.tool)
@@ -52,6 +63,16 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 	}
 	whole.advice = sentences(whole.advice, out.questionAdvice())
 	return whole, nil
+}
+
+// send gives a call to its server, which asks outgoing.Check before anything leaves.
+func (r *activeRequest) send(ctx context.Context, job *jobs.Job, start scope, server *mcpclient.Server, call toolCall) (*outgoing, mcpclient.ToolResult, error) {
+	out := &outgoing{request: r, job: job, server: server, call: call}
+	defer out.ended.Store(true)
+	options := out.options()
+	options.NeedsToolList = start.policy(server).needsDefinitions() || r.caller.mayNeedApproval(server)
+	answer, err := server.CallTool(ctx, options, call.tool, call.arguments)
+	return out, answer, err
 }
 
 // serverForTool refuses what can be refused without starting a server.
@@ -98,6 +119,9 @@ func (o *outgoing) Check(tools *mcpclient.Catalog) error {
 		return err
 	}
 	if err := now.checkTool(o.server, tools, o.call.tool); err != nil {
+		return err
+	}
+	if err := o.request.checkApproval(now, o.server, tools, o.call); err != nil {
 		return err
 	}
 	if o.call.beforeSend != nil && !o.ended.Load() {

@@ -2,8 +2,10 @@ package ops
 
 import (
 	"context"
+	"slices"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -18,7 +20,7 @@ var answerOperation = &operation{
 
 var actionField = &field{
 	name: "action", schema: `"type":"string","enum":["accept","decline","cancel"]`,
-	description: "For answer: what the user decided. With accept, a form's values go in arguments. Ask the user; never make the answer up.",
+	description: "For answer: what the user decided. With accept, a form's values go in arguments, and so does the code from the user's authenticator app that approves a plan. Ask the user; never make the answer up.",
 	source:      `It is "accept", "decline" or "cancel".`,
 	set:         setText(func(r *Request) *string { return &r.Action }),
 }
@@ -29,41 +31,48 @@ func answerQuestion(ctx context.Context, r *activeRequest) ([]byte, error) {
 		return nil, err
 	}
 	// A server may report that the user has been to a URL before the user says so.
-	if err := r.deliverReply(job); err != nil && (r.Action != "accept" || !job.WasCompleted(r.Handle)) {
+	if err := r.deliverReply(ctx, job); err != nil && (r.Action != "accept" || !job.WasCompleted(r.Handle)) {
 		return nil, err
 	}
 	return r.await(ctx, job, false)
 }
 
-func (r *activeRequest) deliverReply(job *jobs.Job) error {
+func (r *activeRequest) deliverReply(ctx context.Context, job *jobs.Job) error {
 	question, err := job.Question(r.Handle)
 	if err != nil {
 		return err
 	}
-	reply, err := r.reply(question.Question)
 	switch {
-	case err != nil && r.caller.Patient: // a command either asks again or cancels the call
-		return err
-	case err != nil:
-		return withAdvice(err, "The question is still open.")
+	case r.Action == "":
+		err = r.missing(actionField)
+	case !slices.Contains([]string{"accept", "decline", "cancel"}, r.Action):
+		err = invalid(`action must be "accept", "decline" or "cancel", not %.40q.`, r.Action)
+	case question.Plan != nil:
+		err = r.decideFromChat(ctx, question)
+	default:
+		err = r.replyToServer(job, question)
 	}
-	return job.Reply(question, reply)
+	switch {
+	case !fault.Is(err, fault.InvalidRequest) || r.caller.Patient: // a command either asks again or cancels the call
+		return err
+	case question.Plan != nil:
+		return withAdvice(err, "\nNothing was sent, and the calls are still held.")
+	}
+	return withAdvice(err, "The question is still open.")
 }
 
-// reply returns the request's reply to a question, with the form's defaults filled in.
-func (r *Request) reply(question mcpclient.Question) (reply mcpclient.Reply, err error) {
-	switch reply.Action = r.Action; r.Action {
-	case "":
-		return reply, r.missing(actionField)
-	case "decline", "cancel":
-		return reply, nil
-	case "accept":
+// replyToServer fills in the defaults of a form that is accepted.
+func (r *Request) replyToServer(job *jobs.Job, question *jobs.Question) (err error) {
+	reply := mcpclient.Reply{Action: r.Action}
+	if r.Action == "accept" {
 		if reply.Content, err = r.arguments(); err != nil {
-			return reply, err
+			return err
 		}
-		return question.Check(reply)
+		if reply, err = question.Check(reply); err != nil {
+			return err
+		}
 	}
-	return reply, invalid(`action must be "accept", "decline" or "cancel", not %.40q.`, r.Action)
+	return job.Reply(question, reply)
 }
 
 // renderQuestion does not bound the answer, since a question is bounded when it arrives and is of no use in part.

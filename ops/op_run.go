@@ -54,7 +54,7 @@ func runScript(ctx context.Context, r *activeRequest) ([]byte, error) {
 	}
 	return r.startWork(ctx, jobs.Spec{IsScript: true}, func(ctx context.Context, job *jobs.Job) (*result, error) {
 		job.MarkLongRunning()
-		host := &scriptHost{request: r, job: job, runID: strings.ToLower(rand.Text()[:8])}
+		host := &scriptHost{request: r, job: job, approver: r.newApprover(job), runID: strings.ToLower(rand.Text()[:8])}
 		recordEnd := r.recordScript(host.runID, r.Code, input)
 		outcome, err := script.Run(ctx, host, r.Code, input)
 		whole := &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}

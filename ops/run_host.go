@@ -15,21 +15,26 @@ import (
 
 // A scriptHost is the script.Host of one run. It does all as the run's caller, by the same paths as the operations.
 type scriptHost struct {
-	request *activeRequest
-	job     *jobs.Job
-	runID   string // marks the run's calls in the record of activity
+	request  *activeRequest
+	job      *jobs.Job
+	approver *approver
+	runID    string // marks the run's calls in the record of activity
 }
 
-func (h *scriptHost) Holds(context.Context, *script.Call) bool { return false }
-
-func (h *scriptHost) Approve(context.Context, []*script.Call) error { return nil }
+// toolCall returns a script's call as invoke takes it.
+func (h *scriptHost) toolCall(call *script.Call) (toolCall, error) {
+	arguments, err := (&Request{Arguments: call.Arguments}).arguments()
+	given, _ := call.Approval.(*approval)
+	return toolCall{server: call.Server, tool: call.Tool, arguments: arguments, approval: given, approver: h.approver, run: h.runID}, err
+}
 
 func (h *scriptHost) Call(ctx context.Context, call *script.Call, beforeSend func() error) (script.ToolResult, error) {
-	arguments, err := (&Request{Arguments: call.Arguments}).arguments()
+	toSend, err := h.toolCall(call)
 	if err != nil {
 		return script.ToolResult{}, err
 	}
-	whole, err := h.request.invoke(ctx, h.job, toolCall{server: call.Server, tool: call.Tool, arguments: arguments, run: h.runID, beforeSend: beforeSend})
+	toSend.beforeSend = beforeSend
+	whole, err := h.request.invoke(ctx, h.job, toSend)
 	if fault.Is(err, fault.Timeout) && ctx.Err() == nil {
 		cure := `For a slow tool, run with "background": true and then "wait".`
 		if h.request.caller.Patient {

@@ -10,6 +10,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/internal/activity"
+	"queqiao-mcp/ops/internal/authenticator"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/pins"
 	"queqiao-mcp/ops/internal/results"
@@ -29,18 +30,21 @@ type Service struct {
 	shapes   *shapes.Store
 	activity *activity.Recorder
 	secrets  knownSecrets
+
+	authenticator authenticator.Authenticator
 }
 
 // New starts no server. The caller calls Close.
 func New(options Options) *Service {
 	configPath := paths.Canonical(options.ConfigPath)
 	return &Service{
-		jobs:     jobs.NewTable(options.State, configPath),
-		pool:     mcpclient.NewPool(options),
-		results:  results.OpenStore(options.State),
-		pins:     pins.NewStore(options.State, configPath),
-		shapes:   shapes.NewStore(options.State, configPath),
-		activity: activity.NewRecorder(options.State),
+		jobs:          jobs.NewTable(options.State, configPath),
+		pool:          mcpclient.NewPool(options),
+		results:       results.OpenStore(options.State),
+		authenticator: authenticator.In(options.State),
+		pins:          pins.NewStore(options.State, configPath),
+		shapes:        shapes.NewStore(options.State, configPath),
+		activity:      activity.NewRecorder(options.State),
 	}
 }
 

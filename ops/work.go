@@ -132,7 +132,10 @@ func (r *activeRequest) await(ctx context.Context, job *jobs.Job, startedIt bool
 		return !startedIt || (job.IsLongRunning() || job.WasRetried() || r.client().AnswerWithin > 0) && job.Keep() == nil
 	}
 	for {
-		question, asked := job.NextQuestion()
+		question, asked := job.NextQuestion(r.Handle)
+		if question != nil && question.Plan != nil {
+			return r.renderPlan(question)
+		}
 		if question != nil && r.hasLost(question.Server) { // a script's, whose job is tied to no server
 			_ = job.Reply(question, mcpclient.Reply{Action: "cancel"})
 			continue
@@ -171,7 +174,11 @@ func (r *activeRequest) patience(job *jobs.Job) time.Duration {
 	return handleAfter
 }
 
+// renderRunning answers for work that goes on, or whose awaited plan is still open.
 func (r *activeRequest) renderRunning(job *jobs.Job) ([]byte, error) {
+	if question, err := job.Question(r.Handle); err == nil && question.Plan != nil {
+		return r.renderPlan(question)
+	}
 	advice := sentences(r.note, `The work goes on. Use "wait" with this handle, and do not send the request again.`)
 	return r.renderValue(nil, JobAnswer{Status: jobs.Running, Handle: job.Handle(), Progress: job.Progress(), Hint: advice})
 }

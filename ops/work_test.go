@@ -122,3 +122,18 @@ func TestWhatIsNoRetry(t *testing.T) {
 		})
 	}
 }
+
+func TestAHeldCallRunsDownNoTimeoutAndFailsAfterTenMinutes(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.configure(`"client": "chatgpt",`, `"confirm": true, "timeoutMs": 10000,`)
+		approved, ignored := w.do(0, silentToil, 7).Get("handle"), w.do(0, silentToil, 7).Get("handle")
+		w.has(w.do(44*time.Second, waitFor, approved.Raw), "handle", approved.Str)
+		time.Sleep(9 * time.Minute)
+		if err := w.service.Decide(w.Context(), Verdict{Handle: approved.Str, Approved: true}); err != nil {
+			w.Fatal(err)
+		}
+		w.has(w.do(7*time.Second, waitFor, approved.Raw), "result.content.0.text", "done")
+		w.has(w.do(9*time.Second, waitFor, ignored.Raw), "error", "not_approved: ", "10 minutes", "Nothing was sent")
+		w.count("calls", &w.calls, 1)
+	})
+}

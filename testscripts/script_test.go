@@ -79,7 +79,7 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	build(t)
-	for _, folder := range []string{"cli", "faults", "ops"} {
+	for _, folder := range []string{"approval", "cli", "faults", "ops"} {
 		t.Run(folder, func(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, testscript.Params{Dir: folder, Cmds: commands, Setup: setup, RequireUniqueNames: true})

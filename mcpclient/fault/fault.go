@@ -23,6 +23,7 @@ const (
 	AuthRequired      Code = "auth_required"
 	ToolNotFound      Code = "tool_not_found"
 	ToolChanged       Code = "tool_changed"
+	NotApproved       Code = "not_approved"
 	HandleNotFound    Code = "handle_not_found"
 	Timeout           Code = "timeout"
 	Cancelled         Code = "cancelled"

@@ -119,6 +119,7 @@ func (s *session) newApp() *cli.App {
 			s.resourcesCommand(), s.readCommand(), s.promptsCommand(), s.refreshCommand(),
 			s.addCommand(), s.importCommand(), s.removeCommand(), s.enableCommand(), s.disableCommand(), s.configCommand(),
 			s.secretCommand(), s.loginCommand(), s.logoutCommand(), s.pinCommand(), s.unpinCommand(),
+			s.approveCommand(), s.denyCommand(), s.authenticatorCommand(),
 			s.doctorCommand(), s.logsCommand(), s.activityCommand(), s.statusCommand(), s.stopCommand(),
 			s.instructionsCommand(), s.serveCommand(), s.completionCommand(), helpCommand(),
 			s.bridgeCommand(), s.keepCommand(), s.completeCommand(),

@@ -9,6 +9,7 @@ import (
 
 // The library lists categories in alphabetical order.
 const (
+	categoryApprove = "APPROVE"
 	categoryUse     = "FIND AND CALL"
 	categorySetUp   = "SET UP"
 	categoryInspect = "TROUBLESHOOT"
@@ -26,7 +27,7 @@ USAGE
   queqiao-mcp COMMAND [flags]
 {{range .VisibleCategories}}
 {{.Name}}{{range .VisibleCommands}}
-  {{printf "%-12s" .Name}}{{.Usage}}{{end}}
+  {{printf "%-15s" .Name}}{{.Usage}}{{end}}
 {{end}}` + flagsHelp + `
 EXAMPLES
   queqiao-mcp add everything -- npx -y @modelcontextprotocol/server-everything

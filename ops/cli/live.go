@@ -72,7 +72,7 @@ func (s *session) chooseInstance(c *cli.Context) (instance live.Instance, err er
 		if c.IsSet("instance") {
 			return instance.ID != c.String("instance")
 		}
-		return instance.Kind != live.Worker && slices.ContainsFunc(all, isWorker)
+		return instance.Kind == live.Serve || instance.Kind == live.Kept && slices.ContainsFunc(all, isWorker)
 	})
 	switch {
 	case len(candidates) == 1:
@@ -91,7 +91,10 @@ func (s *session) chooseInstance(c *cli.Context) (instance live.Instance, err er
 		}
 	}
 	environment, cure := "the Worker's environment", "Restart the Worker, or use its version of this command."
-	if instance.Kind == live.Kept {
+	switch instance.Kind {
+	case live.Serve:
+		environment, cure = "the environment of its client", "Restart that client."
+	case live.Kept:
 		environment, cure = "the environment of the command that started it, until you run stop", "End it with: "+s.command("stop")
 	}
 	if instance.Version != s.version {
@@ -104,7 +107,7 @@ func (s *session) chooseInstance(c *cli.Context) (instance live.Instance, err er
 func isWorker(instance live.Instance) bool { return instance.Kind == live.Worker }
 
 func describeInstance(instance live.Instance) string {
-	kind := "kept"
+	kind := string(instance.Kind)
 	if isWorker(instance) {
 		kind = "a Worker's"
 	}

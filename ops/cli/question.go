@@ -12,7 +12,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
@@ -48,23 +47,34 @@ func parseAnswerFlags(c *cli.Context) (replies []ops.Request, err error) {
 	return replies, nil
 }
 
-// sendAndAnswer sends a request whose server may ask questions, and answers those until the work has a result.
+// sendAndAnswer sends a request whose work may pause for a question or an approval, and sees to those until it has a result.
 func (s *session) sendAndAnswer(c *cli.Context, request ops.Request) ([]byte, error) {
 	encoded, err := s.send(c.Context, request, s.caller())
-	for err == nil && isQuestion(encoded) {
+	for err == nil && (isQuestion(encoded) || isPlan(request, encoded)) {
 		var asked ops.JobAnswer
 		if asked, err = decode[ops.JobAnswer](encoded, nil); err != nil {
 			break
 		}
-		if encoded, err = s.answer(asked); err != nil { // with --live, the work would outlast this command
-			err = s.cancelWork(request, asked.Handle, err)
+		if asked.Status == ops.StatusApprovalRequired {
+			encoded, err = s.decideOwnPlan(asked.Handle)
+		} else {
+			encoded, err = s.answer(asked)
+		}
+		if err != nil { // with --live, the work would outlast this command
+			err = s.cancelWork(request, asked, err)
 		}
 	}
 	return encoded, err
 }
 
+// isPlan trusts only the answers that wrap a server's words, and so cannot be the server's own.
+func isPlan(request ops.Request, answer []byte) bool {
+	return (request.Operation == "call" || request.Operation == "run") && gjson.GetBytes(answer, "status").Str == ops.StatusApprovalRequired
+}
+
 // cancelWork ends the work that a command leaves because of err. If that was still running, the error says so.
-func (s *session) cancelWork(request ops.Request, handle string, err error) error {
+func (s *session) cancelWork(request ops.Request, asked ops.JobAnswer, err error) error {
+	handle := asked.Handle
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	ended, _ := decode[ops.JobAnswer](s.backend.Do(ctx, ops.Request{Operation: "cancel", Handle: handle}, s.caller()))
@@ -76,6 +86,9 @@ func (s *session) cancelWork(request ops.Request, handle string, err error) erro
 		if _, report := s.backend.Do(ctx, ops.Request{Operation: "wait", Handle: handle}, s.caller()); report != nil {
 			return fault.New(cause.Code, "%s\nThe script was stopped: %s", cause.Message, fault.From(report).Message)
 		}
+	}
+	if asked.Status == ops.StatusApprovalRequired {
+		return err
 	}
 	return fault.New(cause.Code, "%s The call was sent and then cancelled, so a part of it may have run.", cause.Message)
 }
@@ -105,7 +118,7 @@ func (s *session) answer(asked ops.JobAnswer) ([]byte, error) {
 		s.answers.given = given[1:]
 		return send(given[0])
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !s.canAsk() {
 		form := ""
 		if asked.Question.Schema != nil {
 			form = " Its form is " + string(asked.Question.Schema) + "."

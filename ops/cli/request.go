@@ -16,6 +16,8 @@ import (
 // A backend answers requests as ops.Service does.
 type backend interface {
 	Do(context.Context, ops.Request, ops.Caller) ([]byte, error)
+	Plans(context.Context) ([]ops.Plan, error)
+	Decide(context.Context, ops.Verdict) error
 }
 
 // caller is a person at a terminal, who wants whole answers and waits for them.

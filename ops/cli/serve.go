@@ -17,7 +17,14 @@ func (s *session) serveCommand() *cli.Command {
 			"Queqiao. It sees every server, and ends them when its stdin ends.",
 		UsageText: `serve
 			serve --config servers.json`,
-		Action: s.withService(func(c *cli.Context) error { return serve.Serve(c.Context, s.service, s.packageJSON, s.timeout) }),
+		Action: s.withService(func(c *cli.Context) error {
+			if listener, err := s.registry().ListenForServe(s.service); err != nil {
+				s.warn("The command approve cannot reach this executable: " + err.Error())
+			} else {
+				defer listener.Close()
+			}
+			return serve.Serve(c.Context, s.service, s.packageJSON, s.timeout)
+		}),
 	}
 }
 

@@ -79,6 +79,28 @@ func (i Instance) ServerStates(ctx context.Context) (states []ops.ServerState, e
 	return states, json.Unmarshal(answer, &states)
 }
 
+// Plans returns what waits for approval in the instance.
+func (i Instance) Plans(ctx context.Context) (plans []ops.Plan, err error) {
+	ctx, cancel := fault.Within(ctx, transferTimeout)
+	defer cancel()
+	answer, err := i.send(ctx, map[string]any{"command": commandPlans}, nil)
+	switch {
+	case fault.Is(err, fault.InvalidRequest): // an earlier release
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return plans, json.Unmarshal(answer, &plans)
+}
+
+// Decide gives the instance the owner's verdict on a plan.
+func (i Instance) Decide(ctx context.Context, verdict ops.Verdict) error {
+	ctx, cancel := fault.Within(ctx, transferTimeout)
+	defer cancel()
+	_, err := i.send(ctx, map[string]any{"command": commandDecide, "input": verdict}, nil)
+	return err
+}
+
 func (i Instance) send(ctx context.Context, message map[string]any, onProgress func(mcpclient.Progress)) ([]byte, error) {
 	message["id"] = 1
 	line, err := jsonenc.Marshal(message)

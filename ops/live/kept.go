@@ -102,7 +102,7 @@ func (r Registry) Keep(ctx context.Context, service *ops.Service, ready io.Write
 		_, err := io.WriteString(ready, readyLine)
 		return err
 	}
-	server, err := r.listen(Kept, service, func(string) (string, bool) { return "", false })
+	server, err := r.listen(Kept, service, noRoots)
 	if err != nil {
 		return err
 	}

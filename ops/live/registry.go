@@ -26,6 +26,7 @@ type Kind string
 // The kinds.
 const (
 	Worker Kind = "worker" // it serves a Queqiao Worker, and ends with it
+	Serve  Kind = "serve"  // it runs the command serve, for another client
 	Kept   Kind = "kept"   // a command started it, and it ends when idle
 )
 

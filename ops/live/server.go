@@ -33,6 +33,9 @@ const (
 const (
 	commandStatus = "status"
 	commandStop   = "stop"
+	// Releases before 0.3.0 lack these, and hold no calls.
+	commandPlans  = "plans"
+	commandDecide = "decide"
 )
 
 // A Server answers the owner's commands in a running executable.
@@ -54,6 +57,13 @@ type Server struct {
 func (r Registry) ListenForWorker(service *ops.Service, rootOf func(workspaceID string) (root string, known bool)) (*Server, error) {
 	return r.listen(Worker, service, rootOf)
 }
+
+// ListenForServe makes the command serve reachable, so that the owner can approve its calls. The caller calls Close.
+func (r Registry) ListenForServe(service *ops.Service) (*Server, error) {
+	return r.listen(Serve, service, noRoots)
+}
+
+func noRoots(string) (root string, known bool) { return "", false }
 
 func (r Registry) listen(kind Kind, service *ops.Service, rootOf func(string) (string, bool)) (*Server, error) {
 	if err := state.MakeDir(r.folder()); err != nil {
@@ -132,6 +142,15 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 	switch message.Command {
 	case commandStatus:
 		return jsonenc.Marshal(s.service.ServerStates())
+	case commandPlans:
+		plans, _ := s.service.Plans(ctx)
+		return jsonenc.Marshal(plans)
+	case commandDecide:
+		var verdict ops.Verdict
+		if err := json.Unmarshal([]byte(message.Input), &verdict); err != nil {
+			return nil, fault.New(fault.InvalidRequest, "the verdict cannot be read.")
+		}
+		return []byte("{}"), s.service.Decide(ctx, verdict)
 	case commandStop:
 		if s.instance.Kind != Kept {
 			return nil, fault.New(fault.InvalidRequest, "a Worker's executable ends only with its Worker.")

@@ -7,6 +7,8 @@
 //   - What has this Workspace been doing? store.go writes each job that has a handle to disk, so that other processes,
 //     and later ones, can list it and collect its result.
 //
+// A job pauses for a server's question (question.go) or for the approval of its calls (plan.go).
+//
 // The order of locks is Job.saving, Table.mu, Job.mu. Only saving is held while a file is used.
 package jobs
 
@@ -21,13 +23,14 @@ import (
 
 // The statuses of a job.
 const (
-	Running       = "running"
-	InputRequired = "input_required"
-	Done          = "done"
-	Failed        = "failed"
-	Cancelled     = "cancelled"
-	Interrupted   = "interrupted" // its process is gone
-	Unknown       = "unknown"     // its file is damaged
+	Running          = "running"
+	InputRequired    = "input_required"
+	ApprovalRequired = "approval_required"
+	Done             = "done"
+	Failed           = "failed"
+	Cancelled        = "cancelled"
+	Interrupted      = "interrupted" // its process is gone
+	Unknown          = "unknown"     // its file is damaged
 )
 
 // A Spec says whose work a job is, and what it does.
@@ -76,6 +79,7 @@ type Job struct {
 	expiry     *time.Timer
 	endedAt    time.Time
 	wasRetried bool
+	plans      int // that wait for approval
 
 	// result and err are set before endedAt is, and so before done is closed.
 	done         chan struct{}
@@ -117,10 +121,13 @@ func (j *Job) Status() string {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.open) > 0 {
-		return InputRequired
+	switch {
+	case len(j.open) == 0:
+		return Running
+	case j.open[0].Plan != nil:
+		return ApprovalRequired
 	}
-	return Running
+	return InputRequired
 }
 
 // finalStatus takes a tool's own error for a result, but not a script's.

@@ -200,7 +200,7 @@ func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 			return Result{}, err
 		})
 		time.Sleep(questionTimeout - time.Second)
-		question, _ := job.NextQuestion()
+		question, _ := job.NextQuestion("")
 		if table.Find(t.Context(), "main", question.Handle) != job || table.Find(t.Context(), "other", question.Handle) != nil {
 			t.Error("the question's handle is not for its Workspace alone")
 		}

@@ -31,18 +31,27 @@ var (
 // errNotAwaited completes the sentence "the server …".
 var errNotAwaited = errors.New("ended the call without waiting for the answer")
 
-// A Question is a server's request for input, which pauses one call of a job.
+// A Question pauses a job until someone decides. It is a server's request for input, or our own request to approve a plan.
 type Question struct {
-	mcpclient.Question
 	Handle string // good for one reply
+
+	mcpclient.Question
 	Server string
 
-	ctx context.Context // Ask's
-	// These are set, under the job's mutex, before done is closed.
-	done      chan struct{}
-	reply     mcpclient.Reply
-	err       error
-	whyClosed string
+	Plan *Plan // nil for a server's question
+
+	ctx context.Context // that of the call which waits
+	// closing is set, under the job's mutex, before done is closed.
+	done chan struct{}
+	closing
+}
+
+// A closing is how a question ended.
+type closing struct {
+	why      string // completes "the question is no longer open: …"
+	reply    mcpclient.Reply
+	decision Decision
+	err      error
 }
 
 // Ask keeps the job, and waits until the question has a reply, ctx or the job ends, or ten minutes have passed.
@@ -50,19 +59,31 @@ func (j *Job) Ask(ctx context.Context, server string, asked mcpclient.Question) 
 	if j.Keep() != nil {
 		return mcpclient.Reply{}, errTooManyQuestions
 	}
+	question := j.newQuestion(ctx)
+	question.Question, question.Server = asked, server
+	closed := j.pose(question, closing{why: errUnanswered.Error() + `, so the server got "cancel"`, err: errUnanswered})
+	return closed.reply, closed.err
+}
+
+// newQuestion is for a job that is kept.
+func (j *Job) newQuestion(ctx context.Context) *Question {
 	handle := questionPrefix + strings.TrimPrefix(j.Handle(), jobPrefix) + newID()
-	question := &Question{Question: asked, Handle: handle, Server: server, ctx: ctx, done: make(chan struct{})}
+	return &Question{Handle: handle, ctx: ctx, done: make(chan struct{})}
+}
+
+// pose opens a question, and returns whatever closed it first.
+func (j *Job) pose(question *Question, unanswered closing) closing {
 	if err := j.openQuestion(question); err != nil {
-		return mcpclient.Reply{}, err
+		return closing{err: err}
 	}
 	select {
 	case <-question.done:
 	case <-time.After(questionTimeout):
-		j.closeQuestion(question, errUnanswered.Error()+`, so the server got "cancel"`, mcpclient.Reply{}, errUnanswered)
-	case <-ctx.Done():
-		j.closeQuestion(question, whyInterrupted(context.Cause(ctx)), mcpclient.Reply{}, context.Cause(ctx))
+		j.closeQuestion(question, unanswered)
+	case <-question.ctx.Done():
+		j.closeQuestion(question, interruptedBy(context.Cause(question.ctx)))
 	}
-	return question.reply, question.err // of whatever closed it first
+	return question.closing
 }
 
 // endQuestions closes the questions that are open when the job's work returns, and lets it ask no more.
@@ -74,19 +95,19 @@ func (j *Job) endQuestions() {
 	for _, question := range open {
 		// The server may have withdrawn the question a moment ago, which says most.
 		cause := cmp.Or(context.Cause(question.ctx), j.err, errNotAwaited)
-		j.closeQuestion(question, whyInterrupted(cause), mcpclient.Reply{}, cause)
+		j.closeQuestion(question, interruptedBy(cause))
 	}
 }
 
-// whyInterrupted words the end of a question's context. A cause without a code completes "the server …".
-func whyInterrupted(cause error) string {
+// interruptedBy words the end of a question's context. A cause without a code completes "the server …".
+func interruptedBy(cause error) closing {
+	why := fmt.Sprint("the server ", cause)
 	if coded, ok := errors.AsType[*fault.Error](cause); ok {
-		return strings.TrimSuffix(coded.Message, ".")
+		why = strings.TrimSuffix(coded.Message, ".")
+	} else if errors.Is(cause, context.Canceled) {
+		why = "its call has ended"
 	}
-	if errors.Is(cause, context.Canceled) {
-		return "its call has ended"
-	}
-	return fmt.Sprint("the server ", cause)
+	return closing{why: why, err: cause}
 }
 
 func (j *Job) openQuestion(question *Question) error {
@@ -106,8 +127,8 @@ func (j *Job) openQuestion(question *Question) error {
 	return nil
 }
 
-// closeQuestion gives Ask its result. It reports false if the question was closed already.
-func (j *Job) closeQuestion(question *Question, why string, reply mcpclient.Reply, err error) bool {
+// closeQuestion gives pose its result. It reports false if the question was closed already.
+func (j *Job) closeQuestion(question *Question, how closing) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	i := slices.Index(j.open, question)
@@ -115,19 +136,22 @@ func (j *Job) closeQuestion(question *Question, why string, reply mcpclient.Repl
 		return false
 	}
 	j.open = slices.Delete(j.open, i, i+1)
-	question.reply, question.err = reply, err
+	question.closing = how
 	close(question.done)
-	j.closed = append(j.closed, &Question{Handle: question.Handle, err: err, whyClosed: why})
+	j.closed = append(j.closed, &Question{Handle: question.Handle, closing: closing{why: how.why, err: how.err}})
 	j.closed = slices.Delete(j.closed, 0, max(0, len(j.closed)-rememberedQuestions))
 	return true
 }
 
-// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when one opens.
-func (j *Job) NextQuestion() (*Question, <-chan struct{}) {
+// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when one opens. It
+// passes over the plan whose handle is awaited.
+func (j *Job) NextQuestion(awaited string) (*Question, <-chan struct{}) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.open) > 0 {
-		return j.open[0], nil
+	for _, question := range j.open {
+		if question.Plan == nil || question.Handle != awaited {
+			return question, nil
+		}
 	}
 	if j.asked == nil {
 		j.asked = make(chan struct{})
@@ -145,7 +169,7 @@ func (j *Job) Question(handle string) (*Question, error) {
 	}
 	problem := fmt.Sprintf("%.60q is not the handle of an open question", handle)
 	if i := slices.IndexFunc(j.closed, hasHandle); i >= 0 {
-		problem = "the question is no longer open: " + j.closed[i].whyClosed
+		problem = "the question is no longer open: " + j.closed[i].why
 	}
 	return nil, fault.New(fault.HandleNotFound, `%s. This answer was not sent. "wait" with the same handle gives the call's outcome, or its next question.`, problem)
 }
@@ -159,9 +183,13 @@ func (j *Job) WasCompleted(handle string) bool {
 	})
 }
 
-// Reply closes an open question and resumes its call.
+// Reply closes a server's open question and resumes its call.
 func (j *Job) Reply(question *Question, reply mcpclient.Reply) error {
-	if !j.closeQuestion(question, "it has been answered", reply, nil) {
+	return j.answer(question, closing{why: "it has been answered", reply: reply})
+}
+
+func (j *Job) answer(question *Question, how closing) error {
+	if !j.closeQuestion(question, how) {
 		_, err := j.Question(question.Handle)
 		return err
 	}

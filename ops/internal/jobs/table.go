@@ -56,6 +56,7 @@ type Table struct {
 	running    []*Job
 	ended      []*Job // those that have a handle
 	unanswered []*Request
+	plans      []*Question
 }
 
 // NewTable touches no file but to remove expired ones. configPath is canonical. The caller calls Close.
@@ -117,17 +118,17 @@ func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
 	if !spec.IsScript {
 		return nil, nil
 	}
-	total := 0
+	total, held := 0, 0
 	for _, job := range t.running {
 		if job.IsScript {
 			total++
 		}
 		if job.IsScript && job.Owner == spec.Owner {
-			own = append(own, job)
+			own, held = append(own, job), held+min(job.plans, 1)
 		}
 	}
 	switch {
-	case len(own) >= maxScriptsPerOwner:
+	case len(own)-held >= maxScriptsPerOwner:
 		return own, fault.New(fault.TooLarge, "%d scripts are running in this Workspace already, so this one was not started.", len(own))
 	case total >= maxScripts, total >= maxScripts/2 && len(own) >= sureScripts:
 		return own, fault.New(fault.TooLarge, "%d scripts are running, %d of them in this Workspace, so this one was not started. Try again later.", total, len(own))
@@ -211,10 +212,11 @@ func (t *Table) keepLocked(job *Job) {
 func (t *Table) checkRoomLocked(owner string) error {
 	own, total := 0, 0
 	for _, job := range t.running {
-		if job.id != "" {
-			total++
+		if job.id == "" || job.plans > 0 {
+			continue
 		}
-		if job.id != "" && job.Owner == owner {
+		total++
+		if job.Owner == owner {
 			own++
 		}
 	}

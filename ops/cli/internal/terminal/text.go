@@ -3,10 +3,13 @@
 package terminal
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 var colourSequence = regexp.MustCompile("\x1b\\[[0-9;]*m")
@@ -25,6 +28,44 @@ func Harmless(text string) string {
 		}
 	}
 	return safe.String()
+}
+
+// Visible spells out every character that a reader could miss or that could steer the terminal, as JSON does.
+func Visible(text string) string {
+	const blankBraille = '\u2800'
+	var visible strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) && r != blankBraille && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			visible.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&visible, `\u%04x`, unit)
+		}
+	}
+	return visible.String()
+}
+
+var (
+	jsonEscape = regexp.MustCompile(`(?i)\\u(d[89ab]..\\ud[c-f]..|....)|\\.`)
+	longGap    = regexp.MustCompile(` {40,}`)
+)
+
+// VisibleJSON returns the same value on one line, for a person who must see all that it says. No character hides
+// behind an escape that it does not need, or behind a screenful of spaces.
+func VisibleJSON(value []byte) string {
+	var compact bytes.Buffer
+	if json.Compact(&compact, value) != nil {
+		return Visible(string(value))
+	}
+	plain := jsonEscape.ReplaceAllStringFunc(compact.String(), func(escape string) string {
+		var text string
+		if json.Unmarshal([]byte(`"`+escape+`"`), &text) != nil || text < " " || strings.ContainsAny(text, "\"\\\uFFFD") {
+			return escape
+		}
+		return text
+	})
+	return longGap.ReplaceAllStringFunc(Visible(plain), func(gap string) string { return strings.Repeat(`\u0020`, len(gap)) })
 }
 
 // A Span is harmless text in one style. It stays on one line, so a name cannot pass for a row of its own.
