@@ -32,18 +32,14 @@ var errNeedsApproval = fault.New(fault.NotApproved, "the call needs an approval 
 
 // An approval lets one call be sent. It belongs to that call alone, and so is used once.
 type approval struct {
-	call   jobs.Call
-	by     string
-	asRest bool // it comes from the decision on an earlier plan
+	call jobs.Call
+	by   string
 }
 
-// String is how the record of activity says it. a may be nil.
-func (a *approval) String() string {
-	switch {
-	case a == nil:
+// approver returns who vouches for an approval, or "" for nil.
+func (a *approval) approver() string {
+	if a == nil {
 		return ""
-	case a.asRest:
-		return a.by + ", rest"
 	}
 	return a.by
 }
@@ -165,7 +161,7 @@ func (a *approver) asRest(now scope, call jobs.Call) *approval {
 	if by == "" || by == byChat && !now.chatMayApprove(call) {
 		return nil
 	}
-	return &approval{call: call, by: by, asRest: true}
+	return &approval{call: call, by: by}
 }
 
 // repeatsKey reads one JSON value. Programs disagree on which of two equal keys counts, so a reader could be misled.

@@ -17,7 +17,7 @@ import (
 // record adds a call. whole is nil if the call failed or was refused.
 func (r *activeRequest) record(call toolCall, began time.Time, whole *result, err error) {
 	entry, kind := r.newEntry(began, call.run), activity.Calls
-	entry.Server, entry.Tool = call.server, call.tool
+	entry.Server, entry.Tool, entry.ApprovedBy = call.server, call.tool, call.approval.approver()
 	switch failure := fault.From(err); {
 	case failure != nil:
 		entry.Outcome = string(failure.Code)
