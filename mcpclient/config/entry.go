@@ -228,7 +228,7 @@ var transportSpellings = map[string]Transport{
 }
 
 func (e *entry) transport(n *jsonc.Node) {
-	transport, known := transportSpellings[fold(n.Text)]
+	transport, known := transportSpellings[Fold(n.Text)]
 	switch {
 	case !known:
 		e.fail(n, `this is not a transport. Write "stdio", "streamable-http" or "sse".`)

@@ -80,30 +80,33 @@ func cutMark(marked string) (text, position string) {
 
 var fileMistakes = map[string]string{
 	"‸```json\n{}\n```": "Markdown fence",
-	`{"servers": {"鹊桥": {"command": "C:‸\Users\hunter2"}}}`:   "double each one",
-	`{"servers": {"s": {"command": "C:\\a‸\users"}}}`:         "double each one",
-	"{\"servers\": {\"s\": {\"cwd\": \"D:\\\",‸\n\"a\": 1}}}": "double each one",
-	"{\r\n\"a\": \"hunter2,‸\r\n\"b\": 1}":                    "not closed",
-	"{\"a\": \"hunter2‸\tx\"}":                                "a tab",
-	`{‸“servers”: {}}`:                                        "straight double quotes",
-	"{\"a\": \"hunter2‸”,\n\"b\": 1}":                         "straight double quotes",
-	`{"a": ‸'hunter2'}`:                                       "straight double quotes",
-	`{"a"‸：1}`:                                                "full-width",
-	"{‸\u00a0\"a\": 1}":                                       "U+00A0",
-	`{"a": ‸hunter2}`:                                         "double quotes",
-	`{‸servers: {}}`:                                          "double quotes",
-	`{"a": ‸True}`:                                            "lower case",
-	"{\n  ‸# note\n}":                                         "Write //",
-	"{\n  \"a\": 1\n  ‸\"b\": 2\n}":                           "a comma or }",
-	`{"a": ["x" ‸"y"]}`:                                       "a comma or ]",
-	`{"a" ‸1}`:                                                "a colon",
-	`{"a": 1,‸, "b": 2}`:                                      "missing here",
-	`"mcpServers"‸: {}`:                                       "outer braces",
-	`{} ‸{}`:                                                  "more text",
-	"{\"servers\": {\n\"s\": {\"command\": \"hunter2‸":        "ends too early",
-	`{} /* note‸`:                                             "ends too early",
-	"{\"a\": \"‸\xb2\xe2\xca\xd4\"}":                          "Save the file as UTF-8",
-	"{‸\x00}\x00":                                             "Save the file as UTF-8",
+	`{"servers": {"鹊桥": {"command": "C:‸\Users\hunter2"}}}`:      "double each one",
+	`{"servers": {"s": {"command": "C:\\a‸\users"}}}`:            "double each one",
+	"{\"servers\": {\"s\": {\"cwd\": \"D:\\\",‸\n\"a\": 1}}}":    "double each one",
+	"{\r\n\"a\": \"hunter2,‸\r\n\"b\": 1}":                       "not closed",
+	"{\"a\": \"hunter2‸\tx\"}":                                   "a tab",
+	`{‸“servers”: {}}`:                                           "straight double quotes",
+	"{\"a\": \"hunter2‸”,\n\"b\": 1}":                            "straight double quotes",
+	`{"a": ‸'hunter2'}`:                                          "straight double quotes",
+	`{"a"‸：1}`:                                                   "full-width",
+	"{‸\u00a0\"a\": 1}":                                          "U+00A0",
+	`{"a": ‸hunter2}`:                                            "double quotes",
+	`{‸servers: {}}`:                                             "double quotes",
+	`{"a": ‸True}`:                                               "lower case",
+	"{\n  ‸# note\n}":                                            "Write //",
+	"{\n  \"a\": 1\n  ‸\"b\": 2\n}":                              "a comma or }",
+	`{"a": ["x" ‸"y"]}`:                                          "a comma or ]",
+	`{"a" ‸1}`:                                                   "a colon",
+	`{"a": 1,‸, "b": 2}`:                                         "missing here",
+	`"mcpServers"‸: {}`:                                          "outer braces",
+	"‸# Mine\nmcpServers:\n  - name: hunter2":                    "this is YAML",
+	"‸name: hunter2\r\nversion: 1":                               "this is YAML",
+	"‸mcpServers: {}":                                            "double quotes",
+	`{} ‸{}`:                                                     "more text",
+	"{\"servers\": {\n\"s\": {\"command\": \"hunter2‸":           "ends too early",
+	`{} /* note‸`:                                                "ends too early",
+	"{\"a\": \"‸\xb2\xe2\xca\xd4\"}":                             "Save the file as UTF-8",
+	"{‸\x00}\x00":                                                "Save the file as UTF-8",
 	strings.Repeat("[", 200) + "‸" + strings.Repeat("[", 900000): "nested too deeply",
 
 	`‸[]`:                                          "holds a list",
@@ -158,6 +161,7 @@ var entryMistakes = map[string]string{
 	`"s": {"command": "x", "args": [‸"${A:-${B}}"]}`:               "$${ for a literal",
 
 	`"s": {"command": "x", "env": {"GH_TOKEN": ‸"hunter2"}}`:                    `{"env": "GH_TOKEN"}`,
+	`"s": {"command": "x", "env": {"API_KEY": ‸"YOUR_API_KEY"}}`:                "is a placeholder",
 	`"s": {"command": "x", "env": {"PGPASSWORD": ‸123456}}`:                     `{"env": "PGPASSWORD"}`,
 	`"s": {"command": "x", "env": {"A_SECRET": ‸"$${hunter2}"}}`:                `{"env": "A_SECRET"}`,
 	`"s": {"command": "x", "env": {‸"A_TOKEN=hunter2": ""}}`:                    "not the name of a variable",
@@ -307,6 +311,29 @@ func TestNearMissesOfConfirm(t *testing.T) {
 		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
 		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || s.ConfirmByChat || s.MisspeltConfirm != want || len(config.Warnings) != 1 {
 			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
+		}
+	}
+}
+
+func TestOtherClientsKeysForAskingNameConfirm(t *testing.T) {
+	for _, member := range []string{`"autoApprove": ["a"]`, `"alwaysAllow": []`, `"trust": false`, `"require_approval": "always"`, `"disabledAutoApproveTools": []`} {
+		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
+		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || !strings.Contains(fmt.Sprint(config.Warnings), `"confirm"`) {
+			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
+		}
+	}
+}
+
+func TestPlaceholders(t *testing.T) {
+	for _, text := range []string{"YOUR_API_KEY", "Bearer <token>", "your-key-here", "yourApiKey", "sk-xxxxxxxx", "sk-...", "{API_KEY}", "[key]", "*****",
+		"changeme", "REPLACE_ME", "INSERT_TOKEN_HERE", "<你的-密钥>", "請填入金鑰", "/path/to/dir", `C:\path\to\dir`} {
+		if !IsPlaceholder(text) {
+			t.Errorf("%s is taken for a value", text)
+		}
+	}
+	for _, text := range []string{"", planted, "ghp_a1xxxxB2", "Kq9yourZ3", `{"a": 1}`, `["a"]`, "${NAME}", "/home/me/there", "./..."} {
+		if IsPlaceholder(text) {
+			t.Errorf("%s is taken for a placeholder", text)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 )
@@ -12,7 +13,7 @@ var credentialEndings = []string{"authorization", "token", "apikey", "secret", "
 
 // IsCredentialName reports whether a variable, header or flag of this name must be taken to hold a secret.
 func IsCredentialName(name string) bool {
-	name = fold(name)
+	name = Fold(name)
 	return name == "cookie" ||
 		slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
@@ -31,7 +32,7 @@ func VariableName(words ...string) string {
 // CutScheme splits the value of an Authorization header into a well-known scheme, with its space, and the secret.
 func CutScheme(header string) (scheme, secret string) {
 	word, secret, found := strings.Cut(header, " ")
-	if found && slices.Contains([]string{"bearer", "basic", "token", "apikey"}, fold(word)) {
+	if found && slices.Contains([]string{"bearer", "basic", "token", "apikey"}, Fold(word)) {
 		return word + " ", secret
 	}
 	return "", header
@@ -45,7 +46,11 @@ func (e *entry) namedValue(n *jsonc.Node, variable string) *value {
 		if scheme, _ := CutScheme(n.Text); scheme != "" {
 			prefix = `, "prefix": "` + scheme + `"`
 		}
-		e.fail(n, `secrets are not stored in this file. Store it with the command "secret set %[1]s" and write {"secret": "%[1]s"%[2]s}, `+
+		cause := "secrets are not stored in this file. Store it"
+		if IsPlaceholder(n.Text) {
+			cause = "this is a placeholder for a secret of your own, which does not belong in this file. Store yours"
+		}
+		e.fail(n, cause+` with the command "secret set %[1]s" and write {"secret": "%[1]s"%[2]s}, `+
 			`or put it in that variable and write {"env": "%[1]s"%[2]s}, or write {"file": "PATH"}. `+
 			`If it is no secret, write {"value": "…"}.`, variable, prefix)
 	}
@@ -76,6 +81,17 @@ var (
 func isSecret(variable, content string) bool {
 	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName.MatchString(variable) && plainWord.MatchString(content)
 	return IsCredentialName(variable) || !isSetting && !IsOrdinaryVariable(variable)
+}
+
+var placeholderText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<[\pL\d_ ./-]+>|^(\{[\pL\d_ -]+\}|\[[\pL\d_ -]+\])$|(^|[^a-z\d])your([^a-z\d]|api|key|token|secret|pass|$)|[_ -]here$|` +
+		`^([a-z]+[_-])*(x{3,}[x_-]*|\*{3,}|\.\.\.|…)$|^(change|replace)[_ -]?(me|this|with)|^placeholder|(^|[/\\])path[/\\]+to[/\\]|[你您]的|[请請][填输輸]|填[写寫入]|替[换換]`)
+})
+
+// IsPlaceholder reports whether a text evidently stands where its reader is to put a value, as YOUR_API_KEY does.
+func IsPlaceholder(text string) bool {
+	_, text = CutScheme(text)
+	return placeholderText().MatchString(text)
 }
 
 // looksLikeToken spots a secret that was pasted where the name of its variable belongs.

@@ -64,7 +64,7 @@ func (r *reader) setting(n *jsonc.Node, read setting) {
 
 func (r *reader) client(n *jsonc.Node, c *Config) {
 	switch {
-	case fold(n.Text) == "chatgpt":
+	case Fold(n.Text) == "chatgpt":
 		c.Client = chatGPT
 	case n.Kind != jsonc.Object:
 		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like {"answerWithinMs": 45000, "maxAnswerBytes": 28000}.`)

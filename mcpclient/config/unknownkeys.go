@@ -12,12 +12,15 @@ import (
 const ignored = "this key is not used, and is ignored."
 
 // These keys of other clients look like one of ours, or like a restriction, but are safe to ignore. They are spelt as
-// fold returns them.
+// Fold returns them.
 var (
 	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
 	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl",
 		"conf", "config", "configs"}
 )
+
+// approvalWords mark a key by which another client decides when to ask its user.
+var approvalWords = []string{"approv", "alwaysallow", "alwaysask", "trust"}
 
 // restrictingWords mark a key by which another client limits what a server may do.
 var restrictingWords = []string{
@@ -27,8 +30,8 @@ var restrictingWords = []string{
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// fold makes a name lower case and drops its separators, so that all spellings of it are equal.
-func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
+// Fold makes a name lower case and drops its separators, so that all spellings of it are equal.
+func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
 func containsAny(text string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
@@ -45,14 +48,14 @@ func isEmpty(n *jsonc.Node) bool {
 
 // restricts reports whether ignoring a key that we do not know might allow more than its author meant.
 func restricts(n *jsonc.Node) bool {
-	key := fold(n.Key)
+	key := Fold(n.Key)
 	return containsAny(key, restrictingWords) && !slices.Contains(harmlessKeys, key) && !restrictsNothing(n)
 }
 
 // restrictsNothing recognises the defaults that other clients write out: an empty deny list, or all tools allowed.
 func restrictsNothing(n *jsonc.Node) bool {
-	switch fold(n.Key) {
-	case "disabledtools", "blockedtools", "deniedtools":
+	switch Fold(n.Key) {
+	case "disabledtools", "blockedtools", "deniedtools", "disabledautoapprovetools":
 		return isEmpty(n)
 	case "tools", "allowedtools", "enabledtools":
 		return len(n.Children) == 1 && n.Children[0].Text == "*"
@@ -65,12 +68,15 @@ func restrictsNothing(n *jsonc.Node) bool {
 // unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant. strict are
 // those of the known keys whose misspelling is an error.
 func (r *reader) unknownKey(n *jsonc.Node, strict, known []string) (meant string) {
-	key := fold(n.Key)
+	key := Fold(n.Key)
 	switch {
 	case isComment(n.Key):
 		return ""
 	case slices.Contains(timeoutKeys, key):
 		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
+		return ""
+	case containsAny(key, approvalWords) && !restricts(n):
+		r.warn(n, `this key of another client is ignored. To have calls wait for your approval, write "confirm".`)
 		return ""
 	case slices.Contains(harmlessKeys, key), restrictsNothing(n):
 		r.warn(n, ignored)
@@ -109,7 +115,7 @@ func probablyMeant(wrong string, strict, known []string) string {
 	if len(nearest) == 0 {
 		return ""
 	}
-	if nearestStrict := suggest.Nearest(wrong, strict); len(nearestStrict) > 0 && fold(nearest[0]) != fold(wrong) {
+	if nearestStrict := suggest.Nearest(wrong, strict); len(nearestStrict) > 0 && Fold(nearest[0]) != Fold(wrong) {
 		return nearestStrict[0]
 	}
 	return nearest[0]

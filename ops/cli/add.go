@@ -33,21 +33,17 @@ func (s *session) addCommand() *cli.Command {
 	}
 }
 
-// snippetStart matches the start of JSON, of a part of an object, of a Markdown fence, or of Codex's TOML, also in a
-// block quote.
-var snippetStart = regexp.MustCompile(`^[\s>]*(\{|"[^"]*"\s*:|` + "```" + `|~~~|\[mcp_servers)`)
-
 func (s *session) add(c *cli.Context) error {
 	name, target := c.Args().First(), c.Args().Tail()
 	applySettings, err := s.entrySettings(c)
 	switch {
 	case err != nil:
 		return err
-	case snippetStart.MatchString(name): // it brings its own names
+	case importer.IsSnippet(name): // it brings its own names
 		return s.addSnippet(c, "", c.Args().Slice(), applySettings)
 	case len(target) == 0:
 		return usageErrorf("URL|COMMAND is missing.")
-	case target[0] == "-" || snippetStart.MatchString(target[0]):
+	case target[0] == "-" || importer.IsSnippet(target[0]):
 		return s.addSnippet(c, name, target, applySettings)
 	}
 
@@ -71,7 +67,12 @@ func (s *session) add(c *cli.Context) error {
 	if len(dropped) > 0 {
 		s.warn(importer.DroppedKeysNote(dropped))
 	}
-	if importer.HoldsSecret(entry) {
+	hasSecret, hasPlaceholder := importer.Inspect(entry)
+	if hasPlaceholder {
+		s.warn("This seems to hold a placeholder, such as YOUR_API_KEY. Add it again with --force and your own value; " +
+			"store a secret with secret set NAME, and write '${secret:NAME}'.")
+	}
+	if hasSecret {
 		s.warn("This seems to hold a secret, which is now in " + s.configPath + ". Store it with secret set NAME, and write ${secret:NAME} there instead.")
 	}
 	return s.reportAdded(c, name, notes)

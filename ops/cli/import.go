@@ -20,19 +20,26 @@ func (s *session) importCommand() *cli.Command {
 	return &cli.Command{
 		Name: "import", ArgsUsage: "[FILE|-]", Category: categorySetUp,
 		Usage: "Copy servers from another client's config",
-		Description: "Without a file, it looks where Claude, Cursor, VS Code, Codex, Gemini CLI and others keep theirs.\n" +
+		Description: "Without a file, it looks where Claude, Cursor, VS Code, Codex, Trae and others keep theirs.\n" +
 			"With -, it reads a snippet from stdin.\n" +
-			"Your entries stay as they are. A secret becomes a reference to a variable, which it tells you to set.",
+			"Your entries stay as they are. A secret becomes a variable for you to set, or with --store-secrets a stored secret.",
 		UsageText: `import --dry-run
+			import --store-secrets
 			import .vscode/mcp.json
 			import -`,
-		Flags:  []cli.Flag{switchFlag("dry-run", "Say what would be imported, and write nothing", "n")},
+		Flags: []cli.Flag{
+			switchFlag("dry-run", "Say what would be imported, and write nothing", "n"),
+			switchFlag("store-secrets", "Put the secrets that it finds in the store of secrets"),
+		},
 		Action: s.action(s.withClientAdvice(s.withOwnFolders(s.importServers))),
 	}
 }
 
 func (s *session) importServers(c *cli.Context) error {
 	options := importer.Options{ConfigPath: s.configPath, File: c.Args().First(), DryRun: c.Bool("dry-run")}
+	if c.Bool("store-secrets") {
+		options.Store = s.state
+	}
 	if options.File == "-" {
 		snippet, err := s.readSnippet()
 		if err != nil {
@@ -70,6 +77,7 @@ func (s *session) printReport(c *cli.Context, report *importer.Report) error {
 	for _, file := range report.Files {
 		s.printImported(file, report.Servers)
 	}
+	s.printSecrets(report.Secrets)
 	printVariables(s.stdout, report.Variables)
 	switch {
 	case c.Bool("dry-run"):
@@ -105,6 +113,21 @@ func (s *session) printImported(file importer.File, servers []importer.Server) {
 		s.stdout.Println("  ", paint(fmt.Sprintf("%-16s", server.Outcome)), terminal.Plain(server.Name))
 		for _, note := range server.Notes {
 			s.stdout.Println(strings.Repeat(" ", 20), terminal.Plain(note))
+		}
+	}
+	s.stdout.Println()
+}
+
+func (s *session) printSecrets(secrets []importer.Variable) {
+	if len(secrets) == 0 {
+		return
+	}
+	s.stdout.Println(terminal.Bold("Stored secrets:"))
+	for _, secret := range secrets {
+		if secret.IsPlaceholder {
+			s.stdout.Println("  ", terminal.Plain(secret.Name+" needs "+secret.Source+". Run: "+s.command("secret", "set", secret.Name)))
+		} else {
+			s.stdout.Println("  ", terminal.Plain(secret.Name+" takes "+secret.Source))
 		}
 	}
 	s.stdout.Println()

@@ -60,6 +60,8 @@ func explain(text string, err error) *SyntaxError {
 
 	cause := errors.Unwrap(err).Error()
 	switch {
+	case yamlStart.MatchString(text):
+		return syntaxError(text, 0, "this is YAML, which is not read. Write the same keys as JSON.")
 	case strings.HasPrefix(cause, `invalid literal: "`):
 		length, advice := explainString(text[offset:])
 		return syntaxError(text, offset+length, advice)
@@ -70,6 +72,8 @@ func explain(text string, err error) *SyntaxError {
 }
 
 var (
+	// yamlStart matches a first key without quotes, unless a bracket follows it as in JavaScript.
+	yamlStart        = regexp.MustCompile(`^(\s*(#.*|%YAML.*|---\s*)\n)*\s*(- +)?[\pL_$][\pL\d_.-]*:([ \t]*\r?\n|[ \t]+[^\s{\[])`)
 	validStringStart = regexp.MustCompile(`^"([^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[[:xdigit:]]{4})*`)
 	endsInBackslash  = regexp.MustCompile(`\\"[\s,\]}]*$`)
 )

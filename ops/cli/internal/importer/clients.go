@@ -1,7 +1,9 @@
 package importer
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
@@ -12,15 +14,17 @@ type client struct {
 	name string
 	// userFiles are globs that start with the name of one of an account's folders.
 	userFiles []string
-	// projectFiles are relative to a project's folder.
+	// projectFiles are globs that are relative to a project's folder.
 	projectFiles []string
 	// fileName, if set, marks a file as this client's wherever it is.
 	fileName string
 
 	syntax      variableSyntax
 	timeoutUnit time.Duration // of the key "timeout"; 0 if it is not known
-	// readRules gathers the restrictions that the client keeps apart from its servers' entries.
-	readRules func(r *rules, from source, root *jsonc.Node)
+	// readRules gathers the restrictions that the client keeps apart from its servers' entries. Without it, readCommon
+	// reads the servers' own file, userSettings and projectSettings.
+	readRules                     func(r *rules, from source, root *jsonc.Node)
+	userSettings, projectSettings []string
 	// hidesSwitches says that the client can switch servers or tools off in a place that we do not read.
 	hidesSwitches bool
 }
@@ -30,16 +34,13 @@ type variableSyntax int
 
 const (
 	dollarBraces variableSyntax = iota // ${NAME} or ${env:NAME}, as in our own file, or {env:NAME}
-	shellStyle                         // also $NAME
+	likeGemini                         // also $NAME
 	noVariables
 )
 
 var (
 	// unknownClient stands for a file or snippet that could be any client's.
-	unknownClient = &client{readRules: func(r *rules, _ source, root *jsonc.Node) {
-		r.addClaudeSettings(root)
-		r.addGeminiSettings(root)
-	}}
+	unknownClient = &client{}
 
 	claudeCode = &client{
 		name:         "Claude Code",
@@ -60,7 +61,7 @@ var (
 		userFiles:    []string{"GEMINI/settings.json"},
 		projectFiles: []string{".gemini/settings.json"},
 		fileName:     "gemini-extension.json",
-		syntax:       shellStyle,
+		syntax:       likeGemini,
 		timeoutUnit:  time.Millisecond,
 		readRules:    (*rules).readGemini,
 	}
@@ -76,7 +77,15 @@ var (
 		userFiles:     []string{"XDG/zed/settings.json", "SETTINGS/Zed/settings.json"},
 		projectFiles:  []string{".zed/settings.json"},
 		timeoutUnit:   time.Second,
+		readRules:     (*rules).readZed,
 		hidesSwitches: true,
+	}
+	kiro = &client{
+		name:         "Kiro",
+		userFiles:    []string{"HOME/.kiro/settings/mcp.json", "HOME/.kiro/agents/*.json"},
+		projectFiles: []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
+		timeoutUnit:  time.Millisecond,
+		readRules:    (*rules).readKiro,
 	}
 )
 
@@ -129,13 +138,43 @@ var clients = []*client{
 	},
 	{name: "Copilot CLI", userFiles: []string{"COPILOT/mcp-config.json"}, projectFiles: []string{".github/mcp.json"}, hidesSwitches: true},
 	zed,
+	{
+		name:          "Trae",
+		userFiles:     []string{"SETTINGS/Trae*/User/mcp.json", "SETTINGS/TRAE*/User/mcp.json"}, // also Trae CN and TRAE SOLO
+		projectFiles:  []string{".trae/mcp.json"},
+		hidesSwitches: true,
+	},
+	{
+		name:            "Qwen Code",
+		userFiles:       []string{"QWEN/settings.json"},
+		projectFiles:    []string{".qwen/settings.json"},
+		userSettings:    []string{"QWEN/settings.json"},
+		projectSettings: []string{".qwen/settings.json"},
+		fileName:        "qwen-extension.json",
+		syntax:          likeGemini,
+		timeoutUnit:     time.Millisecond,
+	},
+	kiro,
+	{
+		name:            "CodeBuddy",
+		userFiles:       []string{"HOME/.codebuddy/.mcp.json", "HOME/.codebuddy/mcp.json", "HOME/.codebuddy.json"},
+		userSettings:    []string{"HOME/.codebuddy/settings.json"},
+		projectSettings: []string{".codebuddy/settings.json", ".codebuddy/settings.local.json"},
+		hidesSwitches:   true,
+	},
+	{name: "Qoder", userFiles: []string{"SETTINGS/Qoder/SharedClientCache/mcp.json", "HOME/.qoder.json"}, hidesSwitches: true},
+	{name: "Continue", projectFiles: []string{".continue/mcpServers/*"}, hidesSwitches: true},
 }
 
 // clientByContent recognises the formats that only one client has.
 func clientByContent(root *jsonc.Node) *client {
 	isOpencodeEntry := func(n *jsonc.Node) bool { return textAt(n, "type") == "local" || textAt(n, "type") == "remote" }
 	hasHTTPURL := func(n *jsonc.Node) bool { return n.Get("httpUrl") != nil }
+	namesAServer := func(tool string) bool { return strings.HasPrefix(tool, "@") }
 	switch {
+	case slices.ContainsFunc(textsAt(root, "tools"), namesAServer),
+		root.Get("tools") != nil && cmp.Or(root.Get("allowedTools"), root.Get("toolsSettings"), root.Get("prompt")) != nil:
+		return kiro // an agent's file
 	case root.Get("mcp_servers") != nil:
 		return codex
 	case root.Get("context_servers") != nil:

@@ -34,6 +34,7 @@ func TestSettingsThatRestrictNothing(t *testing.T) {
 		`"oauth": false`, `"oauth": {"enabled": true}`, `"auth": "oauth"`, `"authProviderType": "dynamic_discovery"`,
 		`"default_tools_approval_mode": "auto", "supports_parallel_tool_calls": true, "required": true, "environment_id": "local"`,
 		`"sandboxEnabled": false, "sandbox": {"network": {"allowedDomains": []}}`, `"readOnly": false`, `"env": []`,
+		`"quarantined": false, "status": "active", "isolation": {"enabled": false}, "require_approval": "never", "trust": false`,
 		`"alwaysLoad": true, "gallery": true, "version": "1.0.0", "source": "custom", "codemode": false, "remote": false`,
 	} {
 		m := newMachine(t)
@@ -51,6 +52,11 @@ func TestWhatCannotCarryOverDisables(t *testing.T) {
 		`"environment_id": "remote"`:                  "another environment",
 		`"tools": {"go": {"approval_mode": "never"}}`: "approval_mode",
 		`"tools": [{"name": "go"}]`:                   "not a list of names",
+		`"quarantined": true`:                         "quarantined",
+		`"isTrusted": false`:                          "isTrusted",
+		`"status": "Disabled"`:                        "status",
+		`"isolation": {"enabled": true}`:              "container",
+		`"require_approval": {"never": {}}`:           `Set "confirm"`,
 		`"pinned": true`:                              "pinned",
 	} {
 		m := newMachine(t)
@@ -141,7 +147,7 @@ func TestOpencode(t *testing.T) {
 		"mine": {"transport": "streamable-http", "url": "http://h", "enabled": false},
 		"git": {"transport": "stdio", "command": "x", "args": ["${Q_A}"], "cwd": "PROJECT", "env": {"A_TOKEN": {"file": ` + asJSON(filepath.Join(m.project, "token")) + `}},
 			"timeoutMs": 30000, "excludeTools": ["push", "reset"]},
-		"web": {"transport": "streamable-http", "url": "http://h", "headers": {"Authorization": "Bearer ${Q_B}"}, "includeTools": ["get"],
+		"web": {"transport": "streamable-http", "url": "http://h", "headers": {"Authorization": "Bearer ${Q_B}"}, "includeTools": ["get"], "confirm": ["get"],
 			"oauth": {"clientId": "a", "scopes": ["b", "c"], "redirectUri": "http://127.0.0.1:19876/mcp/oauth/callback"}},
 		"all": {"transport": "streamable-http", "url": "http://h", "enabled": false}}`)
 	m.wantSaid(report, "single agents", "asks before", "deny all its tools")
@@ -201,6 +207,7 @@ func TestShapes(t *testing.T) {
 		"```toml\n  [mcp_servers.s]\ncommand = 'x'\nargs = ['y']\n```", `{"s": {"command": " x 'y' "}}`,
 		"> ```toml\r\n> [mcp_servers.s]\r\n>\r\n> command = 'x'\r\n> args = ['y']\r\n> ```\r\n", "> > [mcp_servers.s]\n> > command = 'x'\n> > args = ['y']",
 		"  > ````json\n  > {\"s\": " + entry + "}\n  > ````", "~~~toml\n[mcp_servers.s]\ncommand = 'x'\nargs = ['y']\n~~~",
+		"// mine\r\n\"s\": " + entry, "/* a: \"b\" */ \"mcpServers\": {\"s\": " + entry + "} // end", `{"name": "a", "version": "1", "mcp": {"s": ` + entry + `}}`,
 		`{"mcp": {"s": ` + entry + `}}`, `"amp.mcpServers": {"s": ` + entry + `}`, `{"mcpServers": [{"id": "s", "command": "x", "args": ["y"]}]}`,
 	} {
 		m := newMachine(t)
@@ -221,6 +228,14 @@ func TestPlaces(t *testing.T) {
 		{"Roo Code", m.project, ".roo/mcp.json"},
 		{"Copilot CLI", m.home, ".copilot/mcp-config.json"},
 		{"Zed", m.home, ".config/zed/settings.json"},
+		{"Trae", m.settings, "Trae/User/mcp.json"},
+		{"Trae", m.project, ".trae/mcp.json"},
+		{"Qwen Code", m.home, ".qwen/settings.json"},
+		{"Kiro", m.home, ".kiro/settings/mcp.json"},
+		{"Kiro", m.project, ".kiro/agents/a.json"},
+		{"CodeBuddy", m.home, ".codebuddy/.mcp.json"},
+		{"Qoder", m.settings, "Qoder/SharedClientCache/mcp.json"},
+		{"Continue", m.project, ".continue/mcpServers/a.json"},
 	} {
 		want = append(want, place.client+" "+m.write(place.folder, place.name, `{"mcpServers": {"s": {"serverUrl": "http://h"}}}`))
 	}

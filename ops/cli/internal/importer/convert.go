@@ -44,12 +44,13 @@ func (c *candidate) disable(format string, args ...any) {
 func (c *candidate) convert() {
 	c.entry.Env, c.entry.Headers, c.entry.OAuth = map[string]any{}, map[string]any{}, map[string]any{}
 	for _, n := range c.node.Members() {
-		converted := n.Kind == jsonc.Null || c.convertLaunchKey(n) || c.convertCredentialKey(n) || c.convertPolicyKey(n) ||
-			c.convertApprovalKey(n) || c.convertTimeoutKey(n) || c.convertOwnKey(n)
+		converted := n.Kind == jsonc.Null || c.convertLaunchKey(n) || c.convertCredentialKey(n) || c.convertSwitchKey(n) ||
+			c.convertPolicyKey(n) || c.convertApprovalKey(n) || c.convertConfinementKey(n) || c.convertTimeoutKey(n) || c.convertOwnKey(n)
 		if !converted {
 			c.dropKey(n)
 		}
 	}
+	c.takeTimeoutVariables()
 	c.inheritTimeout()
 	c.normalizeVariables()
 	if c.entry.Command != "" {
@@ -72,6 +73,9 @@ func (c *candidate) convertLaunchKey(n *jsonc.Node) bool {
 	case "type", "transport", "transportType":
 		c.entry.Transport = config.Transport(cmp.Or(n.Text, textAt(n, "type")))
 		c.convertNestedLaunch(n)
+		if n.Text == "inMemory" {
+			c.skipReason = "It is built into Cherry Studio, and cannot run elsewhere."
+		}
 	case "command":
 		c.entry.Command = strings.TrimSpace(cmp.Or(n.Text, textAt(n, "path")))
 		if words, _ := texts(n); len(words) > 0 { // opencode
@@ -85,8 +89,9 @@ func (c *candidate) convertLaunchKey(n *jsonc.Node) bool {
 		if c.entry.Args = append(c.entry.Args, args...); !ok {
 			c.skipReason = `Its "args" is not a list of strings. Correct it, or add the server by hand.`
 		}
-	case "cwd":
+	case "cwd", "working_dir", "workingDirectory":
 		c.entry.Cwd = n.Text
+	case "registryUrl": // finishProgram reads it, once the program is known
 	case "env", "environment":
 		maps.Copy(c.entry.Env, c.values(n))
 	case "headers", "http_headers":
@@ -148,11 +153,6 @@ func (c *candidate) convertCredentialKey(n *jsonc.Node) bool {
 func (c *candidate) convertPolicyKey(n *jsonc.Node) bool {
 	names, isList := texts(n)
 	switch n.Key {
-	case "enabled", "isActive", "disabled":
-		if n.Text != strconv.FormatBool(n.Key != "disabled") {
-			c.disable("It is switched off in that client.")
-		}
-		return true
 	case "includeTools", "enabled_tools", "enabledTools", "allowedTools", "tools":
 		switch {
 		case n.Kind == jsonc.Object && n.Key == "tools":
@@ -181,7 +181,7 @@ func (c *candidate) toolPatterns(key string, names []string) []string {
 		switch {
 		case key != "includeTools" && key != "excludeTools":
 			names[i] = quoteGlob(name, "*")
-		case c.client == geminiCLI: // it allows a tool that is written as name(…)
+		case c.client.syntax == likeGemini: // it allows a tool that is written as name(…)
 			names[i], _, _ = strings.Cut(name, "(")
 		}
 	}
@@ -197,23 +197,19 @@ func quoteGlob(pattern, wildcards string) string {
 	return pattern
 }
 
-// convertApprovalKey handles the keys that decide when a client asks its user, or where it runs a server.
-// Most of their values restrict nothing.
-func (c *candidate) convertApprovalKey(n *jsonc.Node) bool {
+// convertConfinementKey handles the keys that decide where a client runs a server. Most of their values restrict nothing.
+func (c *candidate) convertConfinementKey(n *jsonc.Node) bool {
 	switch n.Key {
-	case "tools":
-		for _, tool := range n.Members() {
-			c.convertToolSettings(tool)
-		}
-	case "default_tools_approval_mode":
-		c.convertApprovalMode(n)
-	case "autoApprove", "alwaysAllow", "trust": // nobody is asked here in any case
 	case "supports_parallel_tool_calls", "omit_tools_from":
 		c.noteUnused(n.Key)
 	case "sandboxEnabled":
 		return n.Text == "false"
 	case "sandbox": // VS Code applies it only with sandboxEnabled
 		return n.Get("filesystem") != nil || n.Get("network") != nil || n.Text == "false"
+	case "isolation":
+		if n.Text != "false" && textAt(n, "enabled") != "false" {
+			c.disable("That client runs it in a container. Enable it if it may run without one.")
+		}
 	case "environment_id":
 		if n.Text != "local" {
 			c.disable("Codex runs it in another environment. Enable it if it may run on this machine.")
@@ -224,32 +220,23 @@ func (c *candidate) convertApprovalKey(n *jsonc.Node) bool {
 	return true
 }
 
-func (c *candidate) convertToolSettings(tool *jsonc.Node) {
-	switch {
-	case tool.Text == "false" || textAt(tool, "enabled") == "false":
-		c.exclude(quoteGlob(tool.Key, "*"))
-	case tool.Kind != jsonc.Object && tool.Text != "true":
-		c.disable(`Its "tools" could not be carried over. Restrict it by hand, then enable it.`)
-	}
-	for _, setting := range tool.Members() {
-		switch setting.Key {
-		case "enabled":
-		case "approval_mode":
-			c.convertApprovalMode(setting)
-		default:
-			c.dropKey(setting)
-		}
-	}
+// runsWhen gives, for each key that switches a server on or off, the value with which it runs.
+var runsWhen = map[string]bool{
+	"enabled": true, "enable": true, "active": true, "approved": true, "trusted": true,
+	"disabled": false, "quarantined": false, "quarantine": false, "blocked": false, "paused": false, "suspended": false, "archived": false,
 }
 
-func (c *candidate) convertApprovalMode(n *jsonc.Node) {
-	switch n.Text {
-	case "auto", "approve":
-	case "prompt", "writes":
-		c.note(askNote)
-	default:
-		c.disable("Its %q has a value that is not known here, and may restrict it. Restrict it by hand, then enable it.", n.Key)
+var statesThatAreOff = []string{"disabled", "inactive", "off", "quarantined", "blocked", "paused", "suspended"}
+
+func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {
+	key := strings.TrimPrefix(config.Fold(n.Key), "is")
+	runs, isSwitch := runsWhen[key]
+	isOff := isSwitch && n.Text != strconv.FormatBool(runs) ||
+		(key == "status" || key == "state") && slices.Contains(statesThatAreOff, strings.ToLower(n.Text))
+	if isOff {
+		c.disable("It is switched off in that client, by its %q.", n.Key)
 	}
+	return isSwitch || isOff
 }
 
 // convertOwnKey copies the keys that our own format has, if they have our shape.
@@ -292,7 +279,7 @@ func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
 func (c *candidate) dropKey(n *jsonc.Node) {
 	probe := fmt.Appendf(nil, `{"command": "x", %s: %s}`, jsonenc.Quote(n.Key), n.Raw)
 	switch {
-	case (n.Key == "name" || n.Key == "id") && n.Text == c.name:
+	case (n.Key == "name" || n.Key == "id") && (n.Text == c.name || n.Text == c.node.Key):
 	case config.CheckEntry("probe", probe) != nil:
 		c.disable("Its %.80q could not be carried over, and may restrict it or be needed. Make up for that, then enable it.", n.Key)
 	default:
@@ -324,7 +311,7 @@ func valueOf(n *jsonc.Node) any {
 		return n.Text
 	}
 	return edit.Reference{
-		Env: textAt(n, "env"), File: textAt(n, "file"), Value: textAt(n, "value"),
+		Env: textAt(n, "env"), Secret: textAt(n, "secret"), File: textAt(n, "file"), Value: textAt(n, "value"),
 		Prefix: textAt(n, "prefix"), Optional: textAt(n, "optional") == "true",
 	}
 }

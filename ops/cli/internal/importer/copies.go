@@ -22,7 +22,8 @@ func applyOverrides(found []*candidate) (kept []*candidate) {
 			return other.client == c.client && other.name == c.name && isComplete(other)
 		})
 		if i < 0 {
-			c.skipReason = `It has neither "command" nor "url". It may only change a server that another file, or an extension, defines.`
+			c.skipReason = cmp.Or(c.skipReason, manifestAdvice(c.node),
+				`It has neither "command" nor "url". It may only change a server that another file, or an extension, defines.`)
 			kept = append(kept, c)
 			continue
 		}
@@ -59,12 +60,14 @@ func mergeCopies(found []*candidate) (kept []*candidate) {
 // launch returns the entry without the keys in which copies of one server may differ.
 func (c *candidate) launch() edit.Entry {
 	e := c.entry
-	e.Enabled, e.IncludeTools, e.ExcludeTools, e.TimeoutMs, e.Description = nil, nil, nil, 0, ""
+	e.Enabled, e.IncludeTools, e.ExcludeTools, e.Confirm, e.TimeoutMs, e.Description = nil, nil, nil, nil, 0, ""
 	return e
 }
 
 func (c *candidate) addRestrictionsOf(other *candidate) {
 	c.exclude(other.entry.ExcludeTools...)
+	globs, _ := other.entry.Confirm.([]string)
+	c.ask(other.entry.Confirm == true, globs...)
 	if other.entry.IncludeTools != nil {
 		c.includeOnly(other.entry.IncludeTools)
 	}

@@ -1,5 +1,5 @@
 // Package importer copies servers from the config files of other MCP clients into ours. It only reads their files,
-// and neither writes nor reports the value of a secret.
+// never reports the value of a secret, and writes one only to the store of secrets.
 package importer
 
 import (
@@ -11,6 +11,8 @@ import (
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/secrets"
+	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/cli/internal/edit"
 )
 
@@ -23,6 +25,8 @@ type Options struct {
 	File       string  // the file to import
 	Snippet    *string // the text to import
 	DryRun     bool    // report the same, and write nothing
+	// Store is the state folder whose store takes the secrets that are found. Without it they become variables to set.
+	Store state.Dir
 
 	// These serve the add command.
 	Name    string            // the name for the server, if there is only one
@@ -36,6 +40,7 @@ type Report struct {
 	Searched  []string   `json:"searched"`  // every path that was tried, to show when Files is empty
 	Servers   []Server   `json:"servers"`   // in the order found
 	Variables []Variable `json:"variables"` // what the added servers need in the environment
+	Secrets   []Variable `json:"secrets"`   // what they need in the store; all are put there but placeholders
 }
 
 // A File is another client's config file, or a snippet.
@@ -66,19 +71,21 @@ type Server struct {
 	Notes   []string `json:"notes,omitempty"` // sentences: why it is off, skipped or renamed, and what was left out
 }
 
-// A Variable is an environment variable that an added server refers to.
+// A Variable is an environment variable, or a stored secret, that an added server refers to.
 type Variable struct {
 	Name    string   `json:"name"`
 	Servers []string `json:"servers"`
 	// Source completes "Set NAME to …", as in "the value at mcpServers.github.env.TOKEN in /home/me/.cursor/mcp.json".
 	Source string `json:"source"`
 	IsSet  bool   `json:"isSet"` // this process has it already; a Worker may not
+	// IsPlaceholder says that the source has only text such as YOUR_API_KEY, and the user must supply the value.
+	IsPlaceholder bool `json:"isPlaceholder,omitempty"`
 }
 
 // Import adds the servers that it finds to our config file, all in one write. Its error is a *fault.Error: for our own
 // file, or for a named file or snippet that is unreadable or has no servers. Finding nothing at the usual places is no error.
 func Import(ctx context.Context, options Options) (*Report, error) {
-	report := &Report{Files: []File{}, Searched: []string{}, Servers: []Server{}, Variables: []Variable{}}
+	report := &Report{Files: []File{}, Searched: []string{}, Servers: []Server{}, Variables: []Variable{}, Secrets: []Variable{}}
 	found, err := report.collect(options)
 	if err != nil {
 		return nil, err
@@ -91,8 +98,7 @@ func Import(ctx context.Context, options Options) (*Report, error) {
 		update = edit.DryRun
 	}
 	err = update(ctx, options.ConfigPath, func(document *edit.Document) error {
-		report.merge(document, found, options)
-		return nil
+		return report.merge(document, found, options)
 	})
 	if err != nil {
 		return nil, err
@@ -120,7 +126,9 @@ func (r *Report) collect(options Options) ([]*candidate, error) {
 		return nil, fault.New(fault.InvalidRequest, "cannot import %s: %s.", from.label(), strings.TrimSuffix(err.Error(), "."))
 	}
 	found := r.addSource(from, root)
-	switch {
+	switch advice := manifestAdvice(root); {
+	case len(found) == 0 && advice != "":
+		return nil, fault.New(fault.InvalidRequest, "cannot import %s. %s", from.label(), advice)
 	case len(found) == 0:
 		return nil, fault.New(fault.InvalidRequest,
 			`%s has no servers. They stand under "mcpServers", "servers", "mcp" or [mcp_servers], each with a "command" or a "url".`, from.label())
@@ -162,10 +170,10 @@ func (r *Report) addSource(from source, root *jsonc.Node) []*candidate {
 	return found
 }
 
-// merge adds the candidates to our file, and reports on each.
-func (r *Report) merge(document *edit.Document, found []*candidate, options Options) {
+// merge adds the candidates to our file, and reports on each. It stores their secrets before the file refers to them.
+func (r *Report) merge(document *edit.Document, found []*candidate, options Options) error {
 	found = mergeCopies(applyOverrides(found))
-	variables := newVariables(document.Text(), found)
+	names := newNamespaces(document.Text(), found, options.Store)
 	before, added := *document, map[string]bool{}
 	for _, c := range found {
 		server := Server{Name: c.name, Client: c.client.name, File: c.label(), Outcome: Kept}
@@ -173,13 +181,22 @@ func (r *Report) merge(document *edit.Document, found []*candidate, options Opti
 			if added[c.name] {
 				server.Name = c.numberedName(document, found)
 			}
-			server.Outcome = c.addTo(document, server.Name, variables, options.Adjust)
+			server.Outcome = c.addTo(document, server.Name, &names, options.Adjust)
 			server.Notes = c.notes
 			added[server.Name] = server.Outcome != Skipped
 		}
 		r.Servers = append(r.Servers, server)
 	}
-	r.Variables = append(r.Variables, variables.list...)
+	r.Variables, r.Secrets = append(r.Variables, names.variables.list...), append(r.Secrets, names.stored.list...)
+	for _, secret := range r.Secrets {
+		if options.DryRun || secret.IsPlaceholder || secret.IsSet {
+			continue
+		}
+		if err := secrets.Set(options.Store, secret.Name, names.stored.contents[secret.Name]); err != nil {
+			return fault.New(fault.ConfigInvalid, "%v. Correct that, and try again.", err)
+		}
+	}
+	return nil
 }
 
 // numberedName returns a free name for a server whose own was just given to a different one.
@@ -198,13 +215,13 @@ func DroppedKeysNote(keys []string) string {
 	return "The entry that it replaced also had these keys, which are gone: " + strings.Join(keys, ", ") + "."
 }
 
-func (c *candidate) addTo(document *edit.Document, name string, variables *variables, adjust func(*edit.Entry)) Outcome {
+func (c *candidate) addTo(document *edit.Document, name string, names *namespaces, adjust func(*edit.Entry)) Outcome {
 	if c.skipReason != "" {
 		c.notes = []string{c.skipReason}
 		return Skipped
 	}
-	trial := variables.clone() // a server that is skipped must leave no variables behind
-	entry := (&scrubber{candidate: c, server: name, variables: trial}).scrubbed()
+	trial := names.clone() // a server that is skipped must leave no variables behind
+	entry := (&scrubber{candidate: c, server: name, namespaces: trial}).scrubbed()
 	if adjust != nil {
 		adjust(&entry)
 	}
@@ -216,7 +233,7 @@ func (c *candidate) addTo(document *edit.Document, name string, variables *varia
 	if len(dropped) > 0 {
 		c.note("%s", DroppedKeysNote(dropped))
 	}
-	*variables = *trial
+	*names = trial
 	if entry.Enabled != nil {
 		return AddedDisabled
 	}

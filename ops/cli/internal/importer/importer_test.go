@@ -36,7 +36,7 @@ func newMachine(t *testing.T) *machine {
 	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"} {
 		t.Setenv(name, m.home)
 	}
-	for _, name := range []string{"XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "COPILOT_HOME", "WSL_DISTRO_NAME"} {
+	for _, name := range []string{"XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "WSL_DISTRO_NAME"} {
 		t.Setenv(name, "")
 	}
 	t.Chdir(m.project)
@@ -294,7 +294,7 @@ func FuzzImport(f *testing.F) {
 		}
 		must(t, edit.DryRun(t.Context(), ours, func(document *edit.Document) error {
 			var report Report
-			report.merge(document, findCandidates(source{path: "theirs", client: unknownClient}, root), Options{})
+			must(t, report.merge(document, findCandidates(source{path: "theirs", client: unknownClient}, root), Options{}))
 			parsed, mistake := config.Parse(ours, document.Text())
 			if mistake != nil {
 				return mistake

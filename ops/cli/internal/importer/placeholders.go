@@ -12,6 +12,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
 )
 
@@ -62,7 +63,7 @@ func (c *candidate) normalizeVariables() {
 	switch c.client.syntax {
 	case noVariables:
 		c.rewriteTexts(escapeReferences)
-	case shellStyle:
+	case likeGemini:
 		c.rewriteTexts(func(text string) string { return shellVariable.ReplaceAllStringFunc(text, braceShellVariable) })
 	case dollarBraces:
 		c.rewriteTexts(func(text string) string { return opencodeVariable.ReplaceAllStringFunc(text, addDollar) })
@@ -178,6 +179,8 @@ func (s *scrubber) translate(text string) string {
 		switch {
 		case strings.HasPrefix(written, "$$"), kind == "config", kind == "command":
 			return written // only an editor can fill in the last two, so the entry will be refused
+		case kind == "secret" && secrets.IsName(id):
+			return written
 		case kind == "input":
 			return s.inputVariable(id, "your answer to VS Code's prompt")
 		case strings.HasPrefix(kind, "user_config."):

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"queqiao-mcp/mcpclient/paths"
@@ -42,6 +43,7 @@ func newAccount(home, settings, localAppData string, getenv func(string) string)
 		"CLAUDE_SETTINGS": cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")),
 		"CODEX":           cmp.Or(getenv("CODEX_HOME"), filepath.Join(home, ".codex")),
 		"COPILOT":         cmp.Or(getenv("COPILOT_HOME"), filepath.Join(home, ".copilot")),
+		"QWEN":            cmp.Or(getenv("QWEN_HOME"), filepath.Join(home, ".qwen")),
 		"GEMINI":          filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), home), ".gemini"),
 	}}
 }
@@ -52,22 +54,24 @@ func ownAccount() account {
 	return newAccount(home, settings, os.Getenv("LOCALAPPDATA"), os.Getenv)
 }
 
-// files returns the paths that patterns such as "HOME/.cursor/mcp.json" stand for. A pattern without a wildcard gives
-// its path whether or not the file exists.
+// files returns the paths that patterns such as "HOME/.cursor/mcp.json" stand for.
 func (a account) files(patterns ...string) (files []string) {
 	for _, pattern := range patterns {
-		name, rest, _ := strings.Cut(pattern, "/")
-		folder := a.folders[name]
-		if folder == "" {
-			continue
+		if name, rest, _ := strings.Cut(pattern, "/"); a.folders[name] != "" {
+			files = append(files, filesIn(a.folders[name], rest)...)
 		}
-		matches := []string{rest}
-		if strings.Contains(rest, "*") {
-			matches, _ = fs.Glob(os.DirFS(folder), rest) // the patterns are well formed
-		}
-		for _, match := range matches {
-			files = append(files, paths.Absolute(filepath.Join(folder, match)))
-		}
+	}
+	return files
+}
+
+// filesIn returns the paths in a folder that match. A pattern without a wildcard gives its path even if nothing is there.
+func filesIn(folder, pattern string) []string {
+	files := []string{pattern}
+	if strings.Contains(pattern, "*") {
+		files, _ = fs.Glob(os.DirFS(folder), pattern) // the patterns are well formed
+	}
+	for i, file := range files {
+		files[i] = paths.Absolute(filepath.Join(folder, file))
 	}
 	return files
 }
@@ -83,8 +87,10 @@ func usualSources() (sources []source) {
 	own, here := ownAccount(), paths.Absolute(".")
 	for _, c := range clients {
 		addUserFiles(c, own)
-		for _, name := range c.projectFiles {
-			sources = append(sources, source{path: filepath.Join(here, name), client: c, project: here, account: own})
+		for _, pattern := range c.projectFiles {
+			for _, path := range filesIn(here, pattern) {
+				sources = append(sources, source{path: path, client: c, project: here, account: own})
+			}
 		}
 	}
 	if windows, found := windowsAccount(); found {
@@ -104,9 +110,10 @@ func sourceAt(path string) source {
 	}
 	named := source{path: path, client: unknownClient, account: ownAccount()}
 	for _, c := range clients {
-		for _, name := range c.projectFiles {
-			if project, found := strings.CutSuffix(path, filepath.FromSlash("/"+name)); found {
-				named.client, named.project = c, filepath.Clean(project+string(filepath.Separator))
+		for _, pattern := range c.projectFiles {
+			project := filepath.Join(path, strings.Repeat("../", strings.Count(pattern, "/")+1))
+			if slices.Contains(filesIn(project, pattern), path) {
+				named.client, named.project = c, project
 				return named
 			}
 		}

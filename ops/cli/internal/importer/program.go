@@ -2,7 +2,6 @@ package importer
 
 import (
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -48,6 +47,7 @@ func (c *candidate) finishProgram() {
 	e.URL, e.Headers, e.OAuth, e.Transport = "", nil, nil, config.Stdio
 	c.splitCommandLine()
 	c.removeShell(onWindows)
+	c.useMirror()
 	c.fillFolders()
 	c.adaptToSystem()
 	c.chooseFolder()
@@ -60,6 +60,20 @@ func (c *candidate) finishProgram() {
 	}
 	if len(e.Args) == 0 {
 		e.Args = nil // so that copies with and without an empty list compare equal
+	}
+}
+
+// useMirror turns Cherry Studio's registryUrl into the variables from which the program's package manager reads a mirror.
+func (c *candidate) useMirror() {
+	mirror := textAt(c.node, "registryUrl")
+	switch program := programName(c.entry.Command); {
+	case mirror == "":
+	case slices.Contains([]string{"npx", "npm", "pnpm", "bun", "bunx"}, program):
+		c.entry.Env["NPM_CONFIG_REGISTRY"] = mirror
+	case slices.Contains([]string{"uv", "uvx", "pipx"}, program):
+		c.entry.Env["UV_DEFAULT_INDEX"], c.entry.Env["PIP_INDEX_URL"] = mirror, mirror
+	default:
+		c.noteUnused("registryUrl")
 	}
 }
 
@@ -172,8 +186,10 @@ func (c *candidate) chooseFolder() {
 // guessBase returns the folder at which relative paths start for a server that belongs to no project, or "".
 func (c *candidate) guessBase(relative []string) string {
 	folders := []string{c.folder(), paths.Absolute(".")}
-	if strings.HasPrefix(filepath.Base(c.folder()), ".") { // clients keep a project's file in a hidden folder of it
-		folders = append(folders, filepath.Dir(c.folder()))
+	for _, folder := range []string{c.folder(), filepath.Dir(c.folder())} {
+		if strings.HasPrefix(filepath.Base(folder), ".") { // clients keep a project's file in a hidden folder of it, or one below
+			folders = append(folders, filepath.Dir(folder))
+		}
 	}
 	if c.client != unknownClient && c.path != "" {
 		// In a user's own file, "." is whichever project is open. Home in its place would give the server too much.
@@ -181,7 +197,7 @@ func (c *candidate) guessBase(relative []string) string {
 		relative = slices.DeleteFunc(slices.Clone(relative), func(path string) bool { return strings.Trim(path, `./\`) == "" })
 	}
 	for _, folder := range folders {
-		if slices.ContainsFunc(relative, func(path string) bool { return exists(filepath.Join(folder, path)) }) {
+		if slices.ContainsFunc(relative, func(path string) bool { return paths.Exists(filepath.Join(folder, path)) }) {
 			c.note("Its relative paths start at %s.", folder)
 			return folder
 		}
@@ -225,9 +241,4 @@ func StartsAtCurrentFolder(path string) bool {
 // isRelative also knows a drive letter where the platform does not, as in a Windows file imported under WSL.
 func isRelative(path string) bool {
 	return path != "" && !strings.ContainsAny(path[:1], `/\~$"`) && !strings.Contains(path, ":")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -36,8 +36,17 @@ var (
 	codeFence    = regexp.MustCompile("(?s)^\\s*(?:```|~~~)[^\r\n]*(.*?)(?:```+|~~~+)\\s*$")
 	quoteMarks   = regexp.MustCompile(`(?m)^([ \t]*>)+ ?`)
 	codexTable   = regexp.MustCompile(`(?m)^\s*\[mcp_servers[.\]]`)
-	objectMember = regexp.MustCompile(`^\s*"[^"]*"\s*:`)
+	objectMember = regexp.MustCompile(`^` + comments + `"[^"]*"\s*:`)
+	snippetStart = regexp.MustCompile(`^[\s>]*` + comments + `(\{|"[^"]*"\s*:|` + "```" + `|~~~|\[mcp_servers)`)
+	commandLine  = regexp.MustCompile(`^\s*(\$ )?[a-z][\w.-]* +[\w@-]`)
 )
+
+// comments matches the space and comments before a value.
+const comments = `(?:\s|//[^\r\n]*[\r\n]|/\*(?s:.*?)\*/)*`
+
+// IsSnippet reports whether a text starts as JSON, a part of an object, a Markdown fence or Codex's TOML does, also in
+// a block quote or after a comment.
+func IsSnippet(text string) bool { return snippetStart.MatchString(text) }
 
 // parseTree reads JSON, or TOML as if it were JSON. It also takes either as it is copied from a README: in a Markdown
 // block quote or fence, or without the outer braces.
@@ -53,6 +62,8 @@ func parseTree(path, text string) (*jsonc.Node, error) {
 		return parseTOML(text)
 	case objectMember.MatchString(text):
 		text = "{" + text + "\n}"
+	case commandLine.MatchString(text):
+		return nil, errors.New("this looks like a command line, not JSON. Give a server's own command to add NAME -- COMMAND")
 	}
 	return jsonc.Parse(text)
 }
@@ -94,7 +105,7 @@ func findCandidates(from source, root *jsonc.Node) (found []*candidate) {
 		}
 		rules := readRules(from, root)
 		for _, n := range entries {
-			c := &candidate{source: from, root: root, node: n, name: cmp.Or(n.Key, textAt(n, "name"), textAt(n, "id"))}
+			c := &candidate{source: from, root: root, node: n, name: nameOf(n)}
 			c.convert()
 			rules.apply(c)
 			found = append(found, c)
@@ -119,10 +130,26 @@ func findCandidates(from source, root *jsonc.Node) (found []*candidate) {
 			add(from, []*jsonc.Node{root})
 		} else {
 			members := slices.Concat(entriesIn(root), entriesIn(root.Get("mcp")))
-			add(from, slices.DeleteFunc(members, func(n *jsonc.Node) bool { return !isEntry(n) }))
+			isManifest := manifestAdvice(root) != ""
+			add(from, slices.DeleteFunc(members, func(n *jsonc.Node) bool {
+				return !isEntry(n) || isManifest && n.Parent == root && n.Get("command") == nil
+			}))
 		}
 	}
 	return found
+}
+
+// generatedKey matches a UUID, or 21 characters as Nano ID makes them.
+var generatedKey = regexp.MustCompile(`^([[:xdigit:]-]{36}|[\w-]{21})$`)
+
+// nameOf returns a server's key, unless that is only an id beside its name, as in Cherry Studio.
+func nameOf(n *jsonc.Node) string {
+	name := strings.TrimSpace(textAt(n, "name"))
+	likeCherryStudio := cmp.Or(n.Get("isActive"), n.Get("registryUrl"), n.Get("baseUrl")) != nil
+	if likeCherryStudio || generatedKey.MatchString(n.Key) && strings.ContainsAny(n.Key, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+		return cmp.Or(name, n.Key, textAt(n, "id"))
+	}
+	return cmp.Or(n.Key, name, textAt(n, "id"))
 }
 
 // localPath turns the key of a project in Claude Code's file into a path of this system.

@@ -10,8 +10,6 @@ import (
 	"queqiao-mcp/mcpclient/config/jsonc"
 )
 
-const askNote = `That client asks before it calls some of its tools. Nobody is asked here: hide them with "excludeTools" or "readOnly".`
-
 // rules are the restrictions that a client keeps apart from its servers' entries.
 type rules struct {
 	tools      []toolRule // of those that match a tool, the last one counts
@@ -21,9 +19,12 @@ type rules struct {
 	unread string // a settings file that may hold more rules
 }
 
+// askIfAllowed is the effect of a request to ask that must not lift an earlier denial, as when it has a condition.
+const askIfAllowed = "ask if allowed"
+
 // A toolRule says what a client does when the model calls certain tools.
 type toolRule struct {
-	effect string // allow, ask or deny
+	effect string // allow, ask, deny, or askIfAllowed
 	// pattern has the wildcards * and ?, and matches the name that the client gives to a tool.
 	pattern string
 	// prefix is what the client puts before a tool's own name, with SERVER for the server's.
@@ -34,9 +35,11 @@ type toolRule struct {
 
 func readRules(from source, root *jsonc.Node) *rules {
 	r := &rules{}
-	if from.client.readRules != nil {
-		from.client.readRules(r, from, root)
+	read := from.client.readRules
+	if read == nil {
+		read = (*rules).readCommon
 	}
+	read(r, from, root)
 	return r
 }
 
@@ -54,7 +57,9 @@ func (r *rules) readSettings(paths ...string) (settings []*jsonc.Node) {
 }
 
 func (r *rules) blockNames(names []string) {
-	r.blocks = append(r.blocks, func(c *candidate) bool { return containsName(names, c.name) })
+	r.blocks = append(r.blocks, func(c *candidate) bool {
+		return containsName(names, c.name) || slices.ContainsFunc(names, func(name string) bool { return matches(quoteGlob(name, "*?"), c.name) })
+	})
 }
 
 func containsName(names []string, name string) bool {
@@ -79,9 +84,7 @@ func (r *rules) apply(c *candidate) {
 		}
 	}
 	c.exclude(filter.exclude...)
-	if filter.asks {
-		c.note(askNote)
-	}
+	c.ask(false, filter.confirm...)
 	if filter.hidesTooMuch {
 		c.note(`That client makes an exception to a rule that hides tools. "excludeTools" cannot, so those tools stay hidden.`)
 	}
@@ -92,11 +95,11 @@ func (r *rules) apply(c *candidate) {
 	}
 }
 
-// A toolFilter is a series of rules, expressed as includeTools and excludeTools.
+// A toolFilter is a series of rules, expressed as includeTools, excludeTools and confirm.
 type toolFilter struct {
 	include      []string // nil allows all
 	exclude      []string
-	asks         bool // some tool needs the user's consent
+	confirm      []string
 	hidesTooMuch bool // exclude covers a tool that a later rule allows
 }
 
@@ -107,15 +110,19 @@ func (f *toolFilter) apply(effect, tools string) {
 		*f = toolFilter{include: []string{}}
 	case effect == "deny":
 		f.exclude = append(f.exclude, tools)
+	case effect == askIfAllowed:
 	case tools == "*":
-		*f = toolFilter{asks: effect == "ask"}
+		*f = toolFilter{}
 	default:
-		f.asks = f.asks || effect == "ask"
-		f.exclude = slices.DeleteFunc(f.exclude, func(excluded string) bool { return excluded == tools })
+		isSame := func(earlier string) bool { return earlier == tools }
+		f.exclude, f.confirm = slices.DeleteFunc(f.exclude, isSame), slices.DeleteFunc(f.confirm, isSame)
 		f.hidesTooMuch = f.hidesTooMuch || slices.ContainsFunc(f.exclude, func(excluded string) bool { return matches(excluded, tools) })
 		if f.include != nil && !slices.Contains(f.include, tools) {
 			f.include = append(f.include, tools)
 		}
+	}
+	if effect == "ask" || effect == askIfAllowed {
+		f.confirm = append(f.confirm, tools)
 	}
 }
 

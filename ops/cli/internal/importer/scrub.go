@@ -11,15 +11,19 @@ import (
 	"sync"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
 )
 
 // A scrubber replaces one candidate's secrets with references.
 type scrubber struct {
 	*candidate
-	server    string // its name in our file
-	variables *variables
-	key       string // the part of the entry that is being scrubbed, such as env.TOKEN
+	server string // its name in our file
+	namespaces
+	key string // the part of the entry that is being scrubbed, such as env.TOKEN
+
+	foundSecret, foundPlaceholder bool
 }
 
 // secretName is wider than the names that the config refuses: a needless variable costs less than a copied secret.
@@ -59,22 +63,20 @@ func isSetting(text string) bool {
 	return isPath || slices.Contains([]string{"true", "false", "0", "1", "none"}, strings.ToLower(text))
 }
 
-// HoldsSecret reports whether an entry seems to have a secret written out.
-func HoldsSecret(entry edit.Entry) bool {
-	for _, values := range []map[string]any{entry.Env, entry.Headers} {
-		for name, value := range values {
-			text, _ := value.(string)
-			if findSecret(text) != nil || text != "" && isSecretName(name) && !hasReference(text) && !isSetting(text) {
-				return true
-			}
-		}
-	}
-	return findSecret(" "+strings.Join(entry.Args, " ")) != nil || findSecret(entry.URL) != nil
+// Inspect reports whether an entry seems to have a secret written out, and whether it has a placeholder for a value.
+func Inspect(entry edit.Entry) (hasSecret, hasPlaceholder bool) {
+	c := &candidate{source: source{client: unknownClient}, node: &jsonc.Node{}, entry: entry}
+	s := &scrubber{candidate: c, namespaces: newNamespaces("", nil, "")}
+	s.scrubbed()
+	return s.foundSecret, s.foundPlaceholder
 }
 
 // scrubbed returns the entry as our file may hold it, and reports the variables that it needs.
 func (s *scrubber) scrubbed() edit.Entry {
 	e := s.entry
+	for _, name := range referencedSecrets(asJSON(e)) {
+		s.note("It refers to your stored secret %.100q, and gets it when it starts.", name)
+	}
 	e.Env, e.Headers, e.OAuth = s.values("env", e.Env), s.values("headers", e.Headers), s.values("oauth", e.OAuth)
 	s.key = "command"
 	e.Command, e.Cwd = s.translate(e.Command), s.translate(e.Cwd)
@@ -83,6 +85,7 @@ func (s *scrubber) scrubbed() edit.Entry {
 		e.Roots[i] = s.translate(root)
 	}
 	e.Args, e.URL = s.args(), s.url()
+	s.notePlaceholders(e)
 	required := referenced(asJSON(e))
 	for _, name := range slices.Sorted(maps.Keys(required)) {
 		if required[name] && os.Getenv(name) == "" {
@@ -90,6 +93,48 @@ func (s *scrubber) scrubbed() edit.Entry {
 		}
 	}
 	return e
+}
+
+// notePlaceholders reports the placeholders that stay in the entry, because they stand for something other than a secret.
+func (s *scrubber) notePlaceholders(e edit.Entry) {
+	texts := map[string][]string{"command": {e.Command}, "args": e.Args, "cwd": {e.Cwd}, "url": {e.URL}}
+	for key, values := range map[string]map[string]any{"env": e.Env, "headers": e.Headers} {
+		for _, value := range values {
+			text, _ := value.(string)
+			texts[key] = append(texts[key], text)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		if slices.ContainsFunc(texts[key], func(text string) bool { return config.IsPlaceholder(placeholder.ReplaceAllString(text, "")) }) {
+			s.foundPlaceholder = true
+			s.note("Its %q seems to hold a placeholder. Put your own value there.", key)
+		}
+	}
+}
+
+// hide returns the reference that takes a secret's place. what tells the user which part of the source it was.
+func (s *scrubber) hide(preferred, secret, what string) edit.Reference {
+	content, source := strings.TrimSpace(strings.ReplaceAll(secret, "$${", "${")), s.locate(what)
+	storable := s.usesStore && secrets.Check(config.VariableName(s.server, preferred, "1000"), content) == nil // under any name that it may get
+	if config.IsPlaceholder(content) {
+		content, source = placeholderContent+s.server, "your own secret: "+source+" is a placeholder"
+		s.foundPlaceholder = true
+	} else {
+		s.foundSecret = true
+	}
+	if storable {
+		return edit.Reference{Secret: s.stored.assign(s.server, preferred, content, source)}
+	}
+	return edit.Reference{Env: s.variables.assign(s.server, preferred, content, source)}
+}
+
+// hideInText is hide for a secret that is part of a text.
+func (s *scrubber) hideInText(preferred, secret, what string) string {
+	reference := s.hide(preferred, secret, what)
+	if reference.Secret != "" {
+		return "${secret:" + reference.Secret + "}"
+	}
+	return "${" + reference.Env + "}"
 }
 
 func (s *scrubber) values(key string, values map[string]any) map[string]any {
@@ -114,9 +159,9 @@ func (s *scrubber) value(name, written string) any {
 	case isSetting(text) || !isSecretName(name) && findSecret(text) == nil:
 		return text
 	case strings.HasPrefix(s.key, "env."):
-		return edit.Reference{Env: s.variables.assign(s.server, s.qualify(name), written, s.locate("the value"))}
+		return s.hide(s.qualify(name), text, "the value")
 	}
-	scheme, secret := config.CutScheme(written)
+	scheme, secret := config.CutScheme(text)
 	what := "the value"
 	if scheme != "" {
 		what = fmt.Sprintf("what follows %q", scheme)
@@ -124,7 +169,9 @@ func (s *scrubber) value(name, written string) any {
 	if strings.EqualFold(name, "Authorization") {
 		name = "token"
 	}
-	return edit.Reference{Env: s.variables.assign(s.server, s.server+"_"+strings.TrimPrefix(name, "X-"), secret, s.locate(what)), Prefix: scheme}
+	reference := s.hide(s.server+"_"+strings.TrimPrefix(name, "X-"), secret, what)
+	reference.Prefix = scheme
+	return reference
 }
 
 func (s *scrubber) args() (args []string) {
@@ -134,7 +181,7 @@ func (s *scrubber) args() (args []string) {
 		arg := s.translate(written)
 		followsFlag := strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(flag, "--no-") && isSecretName(flag)
 		if followsFlag && arg != "" && !strings.HasPrefix(arg, "--") && !placeholder.MatchString(arg) && !isSetting(arg) {
-			arg = "${" + s.variables.assign(s.server, s.server+"_"+flag, written, s.locate("the argument after "+flag)) + "}"
+			arg = s.hideInText(s.server+"_"+flag, arg, "the argument after "+flag)
 		}
 		args, flag = append(args, s.replaceSecrets(arg)), written
 	}
@@ -146,7 +193,7 @@ func (s *scrubber) url() string {
 	address := s.translate(s.entry.URL)
 	// A variable in an address is escaped, so it could not take a secret that is escaped already.
 	if findSecret(address) != nil && strings.ContainsAny(address, "%+") && !hasReference(address) {
-		return "${" + s.variables.assign(s.server, s.server+"_url", address, s.locate("the whole address")) + "}"
+		return s.hideInText(s.server+"_url", address, "the whole address")
 	}
 	return s.replaceSecrets(address)
 }
@@ -158,8 +205,7 @@ func (s *scrubber) replaceSecrets(text string) string {
 		if found.name != "" {
 			what = fmt.Sprintf("the value of %.80s", found.name)
 		}
-		variable := s.variables.assign(s.server, s.server+"_"+cmp.Or(found.name, "secret"), text[found.from:found.to], s.locate(what))
-		text = text[:found.from] + "${" + variable + "}" + text[found.to:]
+		text = text[:found.from] + s.hideInText(s.server+"_"+cmp.Or(found.name, "secret"), text[found.from:found.to], what) + text[found.to:]
 	}
 	return text
 }

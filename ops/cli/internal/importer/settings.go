@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -12,11 +13,25 @@ import (
 	"queqiao-mcp/mcpclient/paths"
 )
 
-// This file reads the rules in the settings of Claude Code, Gemini CLI and opencode.
+// This file reads the rules in the settings of other clients.
 
 // rulesProject returns the project whose settings apply. A user's own servers take those of the current folder,
 // because hiding a tool too many is the safer mistake.
 func (s source) rulesProject() string { return cmp.Or(s.project, paths.Absolute(".")) }
+
+// readCommon reads rules in the forms of Claude Code and Gemini CLI, which many other clients have taken over.
+func (r *rules) readCommon(from source, root *jsonc.Node) {
+	files := from.account.files(from.client.userSettings...)
+	for _, name := range from.client.projectSettings {
+		files = append(files, filepath.Join(from.rulesProject(), name))
+	}
+	all := append(r.readSettings(files...), root)
+	r.addClaudeSettings(all...)
+	for _, settings := range all {
+		r.addGeminiSettings(settings)
+		r.blockNames(textsAt(settings, "disabledServers"))
+	}
+}
 
 // claudeManagedSettings is where an administrator restricts Claude Code, by system.
 var claudeManagedSettings = map[string]string{
@@ -133,6 +148,8 @@ func (r *rules) addGeminiSettings(settings *jsonc.Node) {
 	for _, tool := range slices.Concat(textsAt(settings, "tools", "exclude"), textsAt(settings, "excludeTools")) {
 		switch {
 		case strings.Contains(tool, "("): // a shell command
+		case strings.HasPrefix(tool, "mcp__"): // Qwen Code
+			r.tools = append(r.tools, claudeRule("deny", tool))
 		case strings.HasPrefix(tool, "mcp_"):
 			r.tools = append(r.tools, toolRule{effect: "deny", pattern: tool, prefix: "mcp_SERVER_"})
 		case strings.Contains(tool, "__"):
@@ -156,11 +173,14 @@ func (r *rules) addGeminiPolicies(files []*jsonc.Node) {
 	slices.SortStableFunc(policies, func(a, b *jsonc.Node) int { return cmp.Compare(priority(a), priority(b)) })
 	for _, policy := range policies {
 		effect, modes := strings.TrimSuffix(textAt(policy, "decision"), "_user"), textsAt(policy, "modes")
-		// We cannot test conditions: a denial that has one covers the whole tool, and a permission that has one is dropped.
+		// We cannot test conditions: a restriction that has one covers the whole tool, and a permission that has one is dropped.
 		hasCondition := cmp.Or(policy.Get("argsPattern"), policy.Get("toolAnnotations"), policy.Get("subagent")) != nil
 		isForShell := cmp.Or(policy.Get("commandPrefix"), policy.Get("commandRegex")) != nil
-		if isForShell || hasCondition && effect != "deny" || len(modes) > 0 && !slices.Contains(modes, "default") {
+		if isForShell || hasCondition && effect != "deny" && effect != "ask" || len(modes) > 0 && !slices.Contains(modes, "default") {
 			continue
+		}
+		if hasCondition && effect == "ask" {
+			effect = askIfAllowed
 		}
 		tools := textsAt(policy, "toolName")
 		if len(tools) == 0 {
@@ -195,9 +215,12 @@ func (r *rules) readOpencode(from source, root *jsonc.Node) {
 
 // opencodeRules reads the three forms that opencode has had for permissions, oldest first.
 func opencodeRules(settings *jsonc.Node) (found []toolRule) {
-	// A rule for some arguments only is dropped if it allows, and covers the whole tool if it denies.
+	// A rule for some arguments only is dropped if it allows, and covers the whole tool if it restricts.
 	add := func(tools, arguments, effect string) {
-		if arguments == "*" || effect == "deny" {
+		if arguments != "*" && effect == "ask" {
+			effect = askIfAllowed
+		}
+		if arguments == "*" || effect == "deny" || effect == askIfAllowed {
 			found = append(found, toolRule{effect: effect, pattern: tools, prefix: "SERVER_"})
 		}
 	}
@@ -223,4 +246,55 @@ func opencodeRules(settings *jsonc.Node) (found []toolRule) {
 		add(textAt(rule, "action"), textAt(rule, "resource"), textAt(rule, "effect"))
 	}
 	return found
+}
+
+// readZed reads the permissions of single tools, which are named mcp:SERVER:TOOL.
+func (r *rules) readZed(_ source, root *jsonc.Node) {
+	for _, tool := range root.Get("agent", "tool_permissions", "tools").Members() {
+		if effect := map[string]string{"deny": "deny", "confirm": "ask"}[textAt(tool, "default")]; effect != "" {
+			r.tools = append(r.tools, toolRule{effect: effect, pattern: tool.Key, prefix: "mcp:SERVER:"})
+		}
+	}
+}
+
+var (
+	coversMCP = regexp.MustCompile(`capability: *["']?(mcp|all)\b`)
+	restricts = regexp.MustCompile(`effect: *["']?(deny|ask)\b`)
+)
+
+// readKiro reads the lists of an agent's file. Kiro's other rules are YAML, so they are only searched for a restriction.
+func (r *rules) readKiro(from source, root *jsonc.Node) {
+	for _, path := range append(from.account.files("HOME/.kiro/settings/permissions.yaml"), filepath.Join(from.rulesProject(), ".kiro", "settings", "permissions.yaml")) {
+		if data, _ := jsonc.ReadFile(path, MaxInputBytes); coversMCP.Match(data) && restricts.Match(data) {
+			r.unread = path
+		}
+	}
+	add := func(effect string, names []string) {
+		for _, name := range names {
+			servers, tools, _ := strings.Cut(strings.TrimPrefix(name, "@"), "/")
+			if name == "@mcp" {
+				servers = "*"
+			}
+			if name == "*" || strings.HasPrefix(name, "@") && servers != "" { // the others are built in
+				r.tools = append(r.tools, toolRule{effect: effect, pattern: cmp.Or(tools, "*"), servers: servers})
+			}
+		}
+	}
+	if root.Get("tools") != nil {
+		add("deny", []string{"*"})
+		add("allow", textsAt(root, "tools"))
+	}
+	add("deny", textsAt(root, "excludedTools"))
+	for _, rule := range itemsOf(root.Get("permissions", "rules")) {
+		effect := map[string]string{"deny": "deny", "ask": askIfAllowed}[textAt(rule, "effect")]
+		if capability := textAt(rule, "capability"); effect == "" || capability != "mcp" && capability != "all" {
+			continue
+		}
+		if rule.Get("match") == nil {
+			add(effect, []string{"*"})
+		}
+		for _, pattern := range textsAt(rule, "match") {
+			add(effect, []string{"@" + strings.TrimPrefix(pattern, "@")})
+		}
+	}
 }

@@ -51,6 +51,17 @@ func (c *candidate) convertTimeout(n *jsonc.Node) bool {
 	return c.raiseTimeout(n, unit, minCallTimeout)
 }
 
+// takeTimeoutVariables reads Trae's timeouts, which stand among a server's variables or headers but are not meant for it.
+func (c *candidate) takeTimeoutVariables() {
+	for name, least := range map[string]time.Duration{"START_MCP_TIMEOUT_MS": minStartTimeout, "RUN_MCP_TIMEOUT_MS": minCallTimeout} {
+		for key, values := range map[string]map[string]any{"env": c.entry.Env, "headers": c.entry.Headers} {
+			if n := c.node.Get(key, name); n != nil && c.raiseTimeout(n, time.Millisecond, least) {
+				delete(values, name)
+			}
+		}
+	}
+}
+
 // inheritTimeout applies the timeout that opencode or Zed has for all its servers.
 func (c *candidate) inheritTimeout() {
 	for _, shared := range []*jsonc.Node{c.root.Get("mcp", "timeout"), c.root.Get("context_server_timeout")} {

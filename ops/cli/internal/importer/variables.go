@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,17 +11,30 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/secrets"
+	"queqiao-mcp/mcpclient/state"
 )
 
-// variables hands out names of environment variables, so that no name has to hold two values.
-type variables struct {
+// A namespace hands out the names of variables, or of stored secrets, so that no name has to hold two values.
+type namespace struct {
 	list []Variable
 	// contents maps each name in use, in upper case as Windows sees it, to what it stands for ("" if we cannot know).
 	contents map[string]string
+	// current returns what a name holds now, or "".
+	current func(name string) string
+}
+
+// namespaces are the places in which a value can be kept out of our file.
+type namespaces struct {
+	variables, stored *namespace
+	usesStore         bool
 }
 
 // unknownContent starts the stand-in for a value that we cannot read. No variable can hold it.
 const unknownContent = "\x00"
+
+// placeholderContent, with a server's name, stands for a secret for which the source has only a placeholder.
+const placeholderContent = unknownContent + "placeholder of "
 
 var anyReference = regexp.MustCompile(`\$\{(?:env:)?(\w+)(\}|:-)|"env"\s*:\s*"(\w+)"(,"optional":true)?`)
 
@@ -39,25 +53,56 @@ func asJSON(value any) string {
 	return string(text)
 }
 
-// newVariables reserves the names that our file or the candidates refer to already.
-func newVariables(configText string, found []*candidate) *variables {
-	required := referenced(configText)
+var secretReference = regexp.MustCompile(`\$\{secret:([^}]+)\}|"secret"\s*:\s*"([^"]+)"`)
+
+// referencedSecrets returns the stored secrets that JSON text refers to.
+func referencedSecrets(text string) (names []string) {
+	for _, match := range secretReference.FindAllStringSubmatch(strings.ReplaceAll(text, "$${", ""), -1) {
+		names = append(names, match[1]+match[2])
+	}
+	return names
+}
+
+// newNamespaces reserves the names that our file or the candidates refer to already.
+func newNamespaces(configText string, found []*candidate, store state.Dir) namespaces {
+	readStore := func(name string) string {
+		content, err := secrets.Get(store, name)
+		if err != nil && !errors.Is(err, secrets.ErrNotStored) {
+			return unknownContent // what cannot be read is not replaced
+		}
+		return content
+	}
+	names := namespaces{
+		variables: &namespace{contents: map[string]string{}, current: os.Getenv},
+		stored:    &namespace{contents: map[string]string{}, current: readStore},
+		usesStore: store != "",
+	}
+	texts := []string{configText}
 	for _, c := range found {
-		maps.Copy(required, referenced(asJSON(c.entry)))
+		texts = append(texts, asJSON(c.entry))
 	}
-	v := &variables{contents: map[string]string{}}
-	for name := range required {
-		v.contents[strings.ToUpper(name)] = ""
+	for _, text := range texts {
+		for name := range referenced(text) {
+			names.variables.contents[strings.ToUpper(name)] = ""
+		}
+		for _, name := range referencedSecrets(text) {
+			names.stored.contents[name] = ""
+		}
 	}
-	return v
+	return names
 }
 
-func (v *variables) clone() *variables {
-	return &variables{list: slices.Clone(v.list), contents: maps.Clone(v.contents)}
+func (n namespaces) clone() namespaces {
+	n.variables, n.stored = n.variables.clone(), n.stored.clone()
+	return n
 }
 
-// assign returns a variable for content: the preferred name if that is free, or else one with the server's name in it.
-func (v *variables) assign(server, preferred, content, source string) string {
+func (v *namespace) clone() *namespace {
+	return &namespace{list: slices.Clone(v.list), contents: maps.Clone(v.contents), current: v.current}
+}
+
+// assign returns a name for content: the preferred name if that is free, or else one with the server's name in it.
+func (v *namespace) assign(server, preferred, content, source string) string {
 	name := config.VariableName(preferred)
 	for i := 1; !v.canHold(name, content); i++ {
 		name = config.VariableName(server, strings.TrimPrefix(config.VariableName(preferred), config.VariableName(server)+"_"))
@@ -70,8 +115,8 @@ func (v *variables) assign(server, preferred, content, source string) string {
 	return name
 }
 
-func (v *variables) canHold(name, content string) bool {
-	if current := os.Getenv(name); current != "" {
+func (v *namespace) canHold(name, content string) bool {
+	if current := v.current(name); current != "" {
 		return current == content
 	}
 	held, taken := v.contents[name]
@@ -79,10 +124,13 @@ func (v *variables) canHold(name, content string) bool {
 }
 
 // report lists a variable as one that the user must set for a server.
-func (v *variables) report(name, server, source string) {
+func (v *namespace) report(name, server, source string) {
 	i := slices.IndexFunc(v.list, func(listed Variable) bool { return listed.Name == name })
 	if i < 0 {
-		v.list = append(v.list, Variable{Name: name, Servers: []string{server}, Source: source, IsSet: os.Getenv(name) != ""})
+		v.list = append(v.list, Variable{
+			Name: name, Servers: []string{server}, Source: source, IsSet: v.current(name) != "",
+			IsPlaceholder: v.contents[name] == placeholderContent+server,
+		})
 	} else if !slices.Contains(v.list[i].Servers, server) {
 		v.list[i].Servers = append(slices.Clone(v.list[i].Servers), server)
 	}
