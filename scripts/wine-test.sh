@@ -53,13 +53,20 @@ GO
   go test -c -vet=off -overlay "$work/overlay.json" -ldflags=-checklinkname=0 -o "$2" "./$1"
 }
 
+without_passed_tests() {
+  awk 'NR == FNR { if ($2 == "PASS:") passed[$3]; next }
+    $1 == "===" { test = $3; next }
+    $1 == "---" { test = "" }
+    $2 != "PASS:" && !(test in passed)' "$1" "$1"
+}
+
 test_package() {
   local binary log="$work/test.log" passed started=$SECONDS
   binary="$work/$(basename "$1").test.exe"
   build_tests "$1" "$binary"
   [[ -f $binary ]] || fail "$1 has no tests"
   if ! (cd "$1" && wine "$binary" -test.v -test.timeout 15m -test.run "${2:-.}" </dev/null >"$log" 2>&1); then
-    grep -v -e '^=== ' -e '--- PASS' "$log" >&2
+    without_passed_tests "$log" >&2
     fail "$1 failed"
   fi
   # Wine has no PowerShell. That transcript runs on Linux, and on real Windows.

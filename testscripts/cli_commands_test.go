@@ -5,7 +5,8 @@ package testscripts
 //	cli STATUS ARG…       runs queqiao-mcp, which must exit with STATUS
 //	spawn NAME ARG…       starts it in the script's first environment, printing to NAME.out and NAME.err
 //	type NAME TEXT        sends it a line
-//	finish NAME STATUS [eof|INT|TERM|HUP]  waits for its exit, after ending its input or signalling it
+//	finish NAME STATUS [eof|INT|TERM|HUP|KILL]  waits for its exit, after ending its input or signalling it.
+//	                      Windows has only KILL, which gives status 1 there.
 //	unread STATUS ARG…    runs it with a stdout that nobody reads any more
 //	guard NAME URL        puts an OAuth server in front of URL, at $NAME
 //	visit FILE [NAME]     plays the browser for the address in FILE; with NAME, pastes the redirect there instead
@@ -95,9 +96,9 @@ func typeLine(ts *testscript.TestScript, neg bool, args []string) {
 }
 
 func finish(ts *testscript.TestScript, neg bool, args []string) {
-	usage(ts, !neg && (len(args) == 2 || len(args) == 3), "finish NAME STATUS [eof|INT|TERM|HUP]")
+	usage(ts, !neg && (len(args) == 2 || len(args) == 3), "finish NAME STATUS [eof|INT|TERM|HUP|KILL]")
 	process := spawnedAs(ts, args[0])
-	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP}
+	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": os.Kill}
 	if how := args[len(args)-1]; how == "eof" {
 		ts.Check(process.stdin.Close())
 	} else if signal, ok := signals[how]; ok {

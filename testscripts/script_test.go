@@ -45,6 +45,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -109,6 +110,9 @@ func setup(env *testscript.Env) error {
 	env.Setenv("STATE", filepath.Join(env.WorkDir, "state"))
 	env.Setenv("QUEQIAO_MCP_STATE_DIR", env.Getenv("STATE"))
 	env.Setenv("QUEQIAO_MCP_CONFIG", filepath.Join(env.WorkDir, "config.json"))
+	if runtime.GOOS == "windows" { // every real session has it
+		env.Setenv("LOCALAPPDATA", filepath.Join(env.WorkDir, ".local"))
+	}
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	s := &script{dir: env.WorkDir, env: env.Vars, jobs: map[string]*bridgeclient.Request{}}
 	env.Values[scriptKey{}] = s
