@@ -1,12 +1,33 @@
 package search
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
-// maxParts bounds the work of one query. Further parts are searched together, as the last.
-const maxParts = 16
+// This file finds several needs in one query. A semicolon always separates needs. A comma may, or it may only be a
+// pause in a sentence about one need, so the ranking of the whole query counts too.
+
+const (
+	// maxParts bounds the work of one query. Further parts are searched together, as the last.
+	maxParts = 16
+	// A plain list has at least so many parts, of at most so many words.
+	minItems     = 3
+	maxItemWords = 4
+	// firstPage is how many tools a caller usually takes. Each part of a query with commas has its best among them.
+	firstPage = 10
+	// contextWeight lets the whole query say which server's tool is meant by a part, as in "browser navigate, snapshot".
+	contextWeight = 0.1
+)
+
+var (
+	semicolon = regexp.MustCompile(`[;；]`)
+	comma     = regexp.MustCompile(`[,，、､\n]`)
+	// conjunction stands for the last comma of a list. A Chinese one may also be a part of a word, and so needs a word of
+	// two characters on each side.
+	conjunction = regexp.MustCompile(`(?i)^(.*\S)\s+(?:and|or)\s+(.+)$|^(.{2,}?)(?:以及|或者|[和与與及或])(.{2,})$`)
+)
 
 // A Result is the answer to a query that may have several parts.
 type Result struct {
@@ -15,47 +36,119 @@ type Result struct {
 	Unmatched []string // the parts that match no tool
 }
 
-// SearchParts is Search for a query whose parts are separated by semicolons. It returns the best tool
-// of each part, then the second best of each, and so on, each tool once.
+// SearchParts is Search for a query that may list several needs. It returns the best tool of each, then the second
+// best of each, and so on, each tool once. A smaller limit gives the start of the same order.
 func (x *Index) SearchParts(query string, limit int) Result {
-	var result Result
-	var rankings [][]int
-	matched := make([]bool, len(x.tools))
-	for _, part := range x.splitParts(query) {
-		best, total := x.search(part, limit, func(tool int) {
-			if !matched[tool] {
-				matched[tool] = true
-				result.Total++
-			}
-		})
-		if rankings = append(rankings, best); total == 0 {
-			result.Unmatched = append(result.Unmatched, part)
+	query = strings.TrimSpace(query)
+	s := partSearch{Index: x, depth: max(limit, firstPage), matched: make([]bool, len(x.tools))}
+	parts, items := split(query, semicolon), split(query, comma)
+	var order []int
+	switch {
+	case len(parts) < 2 && len(items) < 2, slices.ContainsFunc(x.tools, func(tool indexedTool) bool { return tool.name == query }):
+		order = s.rank(query, x.matches(query))
+	case len(parts) >= 2:
+		order = Interleave(s.rankEach(parts, nil))
+	default:
+		order = s.rankWithCommas(query, items)
+	}
+	for _, tool := range order {
+		if s.matched[tool] && len(s.result.Best) < limit {
+			s.matched[tool] = false // so that another part does not add it again
+			s.result.Best = append(s.result.Best, tool)
 		}
 	}
-	for _, tool := range Interleave(rankings) {
-		if matched[tool] && len(result.Best) < limit {
-			matched[tool] = false // so that another part does not add it again
-			result.Best = append(result.Best, tool)
-		}
-	}
-	return result
+	return s.result
 }
 
-// splitParts returns at least one part. A query that is a tool's name stays whole.
-func (x *Index) splitParts(query string) []string {
-	query = strings.TrimSpace(query)
-	parts := strings.FieldsFunc(clip(query, maxQueryBytes), func(r rune) bool { return r == ';' || r == '；' })
-	for i, part := range parts {
-		parts[i] = strings.TrimSpace(part)
-	}
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	if len(parts) < 2 || slices.ContainsFunc(x.tools, func(tool indexedTool) bool { return tool.name == query }) {
-		return []string{query}
+// split returns the parts of a query that are not blank.
+func split(query string, separator *regexp.Regexp) (parts []string) {
+	for _, part := range separator.Split(clip(query, maxQueryBytes), -1) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, part)
+		}
 	}
 	if len(parts) > maxParts {
 		parts = append(parts[:maxParts-1], strings.Join(parts[maxParts-1:], " "))
 	}
 	return parts
+}
+
+// A partSearch gathers the matches of one query's parts.
+type partSearch struct {
+	*Index
+	depth   int // of each part's ranking
+	matched []bool
+	result  Result
+}
+
+// rank orders the matches of one part, and counts them in the result.
+func (s *partSearch) rank(part string, matches []match) []int {
+	for _, m := range matches {
+		if !s.matched[m.tool] {
+			s.matched[m.tool] = true
+			s.result.Total++
+		}
+	}
+	if len(matches) == 0 {
+		s.result.Unmatched = append(s.result.Unmatched, part)
+	}
+	return bestOf(matches, s.depth)
+}
+
+// rankEach ranks each part. context is the matches of the whole query, if the parts may be about one subject.
+func (s *partSearch) rankEach(parts []string, context []match) (rankings [][]int) {
+	bonus := make([]float32, len(s.tools))
+	for _, m := range context {
+		bonus[m.tool] = contextWeight * m.score
+	}
+	for _, part := range parts {
+		matches := s.matches(part)
+		for i := range matches {
+			matches[i].score += bonus[matches[i].tool]
+		}
+		rankings = append(rankings, s.rank(part, matches))
+	}
+	return rankings
+}
+
+// rankWithCommas leads with the best tools of the whole query, and then has the best of each part. In a plain list the
+// whole query has only the first place. Otherwise it may be one sentence, and has all of the first page that the parts
+// leave.
+func (s *partSearch) rankWithCommas(query string, parts []string) []int {
+	if halves := conjunction.FindStringSubmatch(parts[len(parts)-1]); halves != nil {
+		parts = append(parts[:len(parts)-1], halves[1]+halves[3], halves[2]+halves[4])
+	}
+	matches := s.matches(query)
+	rankings := s.rankEach(parts, matches)
+	isList := len(parts) >= minItems && !slices.ContainsFunc(parts, isLong)
+	if !isList || len(matches) == 0 {
+		s.result.Unmatched = nil // a clause that finds nothing is no need that was missed
+	}
+	whole := s.rank(query, matches)
+	var bests []int
+	for _, ranking := range rankings {
+		if len(ranking) > 0 && !slices.Contains(bests, ranking[0]) {
+			bests = append(bests, ranking[0])
+		}
+	}
+	lead := 0
+	for room := firstPage - len(bests); lead < len(whole) && room > 0; lead++ {
+		if !slices.Contains(bests, whole[lead]) {
+			room--
+		}
+	}
+	if isList {
+		return slices.Concat(whole[:min(lead, 1)], Interleave(rankings), whole)
+	}
+	return slices.Concat(whole[:lead], bests, whole, Interleave(rankings))
+}
+
+func isLong(part string) bool {
+	last := 0
+	for t := range tokens(part) {
+		last = t.position
+	}
+	return last >= maxItemWords
 }
 
 // Interleave returns the first item of each list, then the second of each, and so on.

@@ -17,30 +17,37 @@ const (
 // Search returns the positions of at most limit matching tools, best first, and how many match in all.
 // Equal tools stay in their given order.
 func (x *Index) Search(query string, limit int) (best []int, total int) {
-	return x.search(query, limit, func(int) {})
+	matches := x.matches(query)
+	return bestOf(matches, limit), len(matches)
 }
 
-// search is Search, and also calls onMatch for every tool that matches.
-func (x *Index) search(query string, limit int, onMatch func(tool int)) (best []int, total int) {
+// matches returns every tool that matches, in their given order.
+func (x *Index) matches(query string) (found []match) {
 	query = strings.TrimSpace(query)
 	clipped := clip(query, maxQueryBytes)
 	tallies, canonical := x.score(x.parse(clipped)), canonicalName(clipped)
-	top := topMatches{limit: max(0, min(limit, len(x.tools)))}
 	for i := range x.tools {
 		tool, t := &x.tools[i], &tallies[i]
 		nameMatch := tool.matchName(query, canonical)
 		if t.lastTerm > 0 || nameMatch != notNamed {
-			total++
-			onMatch(i)
 			coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
-			top.offer(match{i, nameMatch, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
+			found = append(found, match{i, nameMatch, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
 		}
+	}
+	return found
+}
+
+// bestOf returns the tools of at most limit matches, best first.
+func bestOf(matches []match, limit int) (best []int) {
+	top := topMatches{limit: max(0, min(limit, len(matches)))}
+	for _, m := range matches {
+		top.offer(m)
 	}
 	top.trim()
 	for _, m := range top.matches {
 		best = append(best, m.tool)
 	}
-	return best, total
+	return best
 }
 
 // A tally is what the terms so far say about one tool.

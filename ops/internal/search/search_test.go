@@ -207,16 +207,51 @@ func TestSearchParts(t *testing.T) {
 	}
 }
 
-func TestPagesOfPartsDoNotOverlap(t *testing.T) {
-	const query = "read a file; delete the file; project"
-	index := NewIndex(generate(200))
-	all := index.SearchParts(query, 200)
-	if len(all.Best) != all.Total || all.Total < 100 {
-		t.Fatalf("found %d of %d", len(all.Best), all.Total)
+// The tools that share most words with the whole list would fill the first page.
+func TestAListWithCommasFindsEachNeed(t *testing.T) {
+	tools := []Tool{
+		tool("disks", "snapshot", "Back up a volume"), tool("browser", "take_snapshot", "Give the page as text"), tool("browser", "hover", ""),
 	}
-	for limit := range 60 {
-		if best := index.SearchParts(query, limit).Best; !slices.Equal(best, all.Best[:limit]) {
-			t.Errorf("the best %d are %v, want %v", limit, best, all.Best[:limit])
+	for i := range firstPage {
+		tools = append(tools, tool("browser", fmt.Sprint("network_requests_", i), "List the network requests and console messages"))
+	}
+	index := NewIndex(tools)
+	for query, within := range map[string]int{
+		"browser network requests, console messages, take snapshot, hover":    4,
+		"network requests,console messages,take snapshot and hover,":          4,
+		"浏览器网络请求、控制台消息、快照和悬停":                                                 firstPage,
+		"瀏覽器網路請求，控制台消息，快照，懸停":                                                 firstPage,
+		"list the network requests and the console messages, snapshot, hover": firstPage,
+	} {
+		found := ids(tools, index.SearchParts(query, within).Best)
+		if !slices.Contains(found, "browser/take_snapshot") || !slices.Contains(found, "browser/hover") || !slices.Contains(found, "browser/network_requests_0") {
+			t.Errorf("%q found %v", query, found)
+		}
+	}
+}
+
+func TestOnlyAListReportsAPartThatFindsNothing(t *testing.T) {
+	index := NewIndex(catalogue)
+	for query, want := range map[string]string{
+		"branch, xyzzy, secret": "xyzzy", "xyzzy, create a branch": "", "xyzzy, plugh, qwfp": "xyzzy, plugh, qwfp",
+	} {
+		if got := strings.Join(index.SearchParts(query, 9).Unmatched, "|"); got != want {
+			t.Errorf("%q found nothing for %q", query, got)
+		}
+	}
+}
+
+func TestPagesOfPartsDoNotOverlap(t *testing.T) {
+	index := NewIndex(generate(200))
+	for _, query := range []string{"read a file; delete the file; project", "read a file, delete the file, project", "read a file of the project for me, and delete it"} {
+		all := index.SearchParts(query, 200)
+		if len(all.Best) != all.Total || all.Total < 100 {
+			t.Fatalf("found %d of %d", len(all.Best), all.Total)
+		}
+		for limit := range 60 {
+			if best := index.SearchParts(query, limit).Best; !slices.Equal(best, all.Best[:limit]) {
+				t.Errorf("the best %d are %v, want %v", limit, best, all.Best[:limit])
+			}
 		}
 	}
 }
