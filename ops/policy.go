@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,32 +16,51 @@ import (
 )
 
 // This file decides which of a server's tools a principal may see and call. Every operation asks it, so it alone
-// enforces includeTools, excludeTools, readOnly and pinned.
+// enforces includeTools, excludeTools, readOnly and pinned, and keeps an app's own tools from a model.
 
 // A toolPolicy is the rules for one principal and one server.
 type toolPolicy struct {
 	entry    *config.Server
 	readOnly bool
+	forModel bool         // the principal is a Workspace or a client of serve
 	approved *pins.Record // nil unless the server is pinned
 }
 
 func (s scope) policy(server *mcpclient.Server) toolPolicy {
 	entry := server.Config()
 	policy := toolPolicy{entry: entry, readOnly: entry.IsReadOnlyFor(s.principal.WorkspaceID)}
+	policy.forModel = s.principal.WorkspaceID != "" || s.principal.ViaServe
 	if entry.Pinned {
 		policy.approved = s.service.pins.Load(server.Name)
 	}
 	return policy
 }
 
-// needsDefinitions reports whether a tool's name is not enough to decide by.
+// needsDefinitions reports whether the owner's rules allow nothing without a tool's definition.
 func (p toolPolicy) needsDefinitions() bool { return p.readOnly || p.approved != nil }
 
 func (p toolPolicy) hides(name string, definition []byte) bool {
-	if !p.entry.AllowsTool(name) {
+	if !p.entry.AllowsTool(name) || p.forModel && isForAppOnly(definition) {
 		return true
 	}
-	return p.readOnly && !p.entry.IsReadOnlyTool(name) && gjson.GetBytes(definition, "annotations.readOnlyHint").Type != gjson.True
+	return p.readOnly && !p.entry.IsReadOnlyTool(name) && !declaresReadOnly(definition)
+}
+
+func declaresReadOnly(definition []byte) bool {
+	return gjson.GetBytes(definition, "annotations.readOnlyHint").Type == gjson.True
+}
+
+// isForAppOnly reports whether a tool is meant for the buttons of a server's own user interface, and not for a model.
+// MCP Apps and OpenAI's Apps SDK each have a key for that.
+func isForAppOnly(definition []byte) bool {
+	if !bytes.Contains(definition, []byte(`visibility"`)) { // which spares most tools the parsing
+		return false
+	}
+	meta := gjson.GetBytes(definition, "_meta")
+	if audience := meta.Get("ui.visibility"); audience.IsArray() {
+		return !slices.ContainsFunc(audience.Array(), func(who gjson.Result) bool { return who.Str == "model" })
+	}
+	return meta.Get("openai/visibility").Str == "private"
 }
 
 func (p toolPolicy) lacksApproval(name string, definition []byte) bool {
@@ -108,7 +128,7 @@ func (s scope) allowedInfo(server *mcpclient.Server, catalog *mcpclient.Catalog)
 // policyKey is equal for two principals whom allowedTools gives the same tools of one entry and catalogue.
 func (s scope) policyKey(server *mcpclient.Server) string {
 	policy := s.policy(server)
-	return fmt.Sprint(policy.readOnly, policy.approved.ID())
+	return fmt.Sprint(policy.readOnly, policy.forModel, policy.approved.ID())
 }
 
 // checkToolName refuses a tool that its name alone hides, which takes no server to tell.
@@ -123,14 +143,15 @@ func (s scope) checkToolName(server *mcpclient.Server, tool string) error {
 // a policy that needs definitions allows nothing.
 func (s scope) checkTool(server *mcpclient.Server, catalog *mcpclient.Catalog, tool string) error {
 	policy := s.policy(server)
-	if !policy.needsDefinitions() || !policy.entry.AllowsTool(tool) {
-		return s.checkToolName(server, tool)
-	}
-	if catalog == nil {
+	if catalog == nil && policy.needsDefinitions() && policy.entry.AllowsTool(tool) {
 		return fault.New(fault.ServerUnavailable, `the server %q did not list its tools, so "readOnly" and "pinned" cannot be checked, and nothing was sent. Try again, or refresh it.`, server.Name)
 	}
-	switch definition := catalog.Tool(tool); {
-	case definition == nil || policy.hides(tool, definition):
+	var definition []byte
+	if catalog != nil {
+		definition = catalog.Tool(tool)
+	}
+	switch {
+	case definition == nil && policy.needsDefinitions(), policy.hides(tool, definition):
 		return s.toolNotFound(server, tool)
 	case policy.lacksApproval(tool, definition):
 		return fault.New(fault.ToolChanged, "the tool %.100q of %q is new or has changed since its owner approved the server, so nothing was sent. %s", tool, server.Name, s.pinAdvice(server))
