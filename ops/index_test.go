@@ -65,7 +65,7 @@ func TestBuildingAnIndexHoldsUpNoOtherSearch(t *testing.T) {
 		}).index()
 	}()
 	<-building
-	if _, total := cache.get(sourcesNamed("other"), true, oneTool).index().Search("echo", 1); total != 1 {
+	if total := cache.get(sourcesNamed("other"), true, oneTool).index().Search("echo", 1).Total; total != 1 {
 		t.Errorf("the other search found %d tools", total)
 	}
 	same := cache.get(sourcesNamed("slow"), true, oneTool)

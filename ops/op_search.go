@@ -140,7 +140,7 @@ func (r *activeRequest) rank(scope scope, lists []mcpclient.ListResult) ranking 
 		return ranking{best: set.interleaved(), total: len(set.interleaved())}
 	}
 	tools := set.tools()
-	result := set.index().SearchParts(r.Query, min(r.Offset, len(tools))+min(r.pageLength(), len(tools)))
+	result := set.index().Search(r.Query, min(r.Offset, len(tools))+min(r.pageLength(), len(tools)))
 	found := ranking{total: result.Total, unmatched: result.Unmatched}
 	for _, position := range result.Best {
 		found.best = append(found.best, tools[position])

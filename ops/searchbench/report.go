@@ -50,7 +50,7 @@ func Report(out io.Writer, folders []string, queryFile, lines string) error {
 func measure(tools []search.Tool, queries []query) (hit1, hit5, mrr float64) {
 	index := search.NewIndex(tools)
 	for _, q := range queries {
-		best := index.SearchParts(q.Query, 10).Best
+		best := index.Search(q.Query, 10).Best
 		rank := 1 + slices.IndexFunc(best, func(i int) bool { return slices.Contains(q.Relevant, id(tools[i])) })
 		if rank == 0 {
 			continue

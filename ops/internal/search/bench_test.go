@@ -69,7 +69,7 @@ func BenchmarkSearch(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", c.kind, n), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, total := index.Search(c.query, 10); total == 0 {
+					if _, total := index.bestAndTotal(c.query, 10); total == 0 {
 						b.Fatal("no match")
 					}
 				}

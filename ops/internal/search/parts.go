@@ -36,9 +36,9 @@ type Result struct {
 	Unmatched []string // the parts that match no tool
 }
 
-// SearchParts is Search for a query that may list several needs. It returns the best tool of each, then the second
-// best of each, and so on, each tool once. A smaller limit gives the start of the same order.
-func (x *Index) SearchParts(query string, limit int) Result {
+// Search returns at most limit tools, best first. If the query lists several needs, that is the best tool of each, then
+// the second best of each, and so on, each tool once. A smaller limit gives the start of the same order.
+func (x *Index) Search(query string, limit int) Result {
 	query = strings.TrimSpace(query)
 	s := partSearch{Index: x, depth: max(limit, firstPage), matched: make([]bool, len(x.tools))}
 	parts, items := split(query, semicolon), split(query, comma)

@@ -14,13 +14,6 @@ const (
 	wholeNameBonus = 0.7 // added for the same, to lift a name whose words are all common
 )
 
-// Search returns the positions of at most limit matching tools, best first, and how many match in all.
-// Equal tools stay in their given order.
-func (x *Index) Search(query string, limit int) (best []int, total int) {
-	matches := x.matches(query)
-	return bestOf(matches, limit), len(matches)
-}
-
 // matches returns every tool that matches, in their given order.
 func (x *Index) matches(query string) (found []match) {
 	query = strings.TrimSpace(query)
@@ -37,7 +30,7 @@ func (x *Index) matches(query string) (found []match) {
 	return found
 }
 
-// bestOf returns the tools of at most limit matches, best first.
+// bestOf returns the tools of at most limit matches, best first. Equal tools stay in their given order.
 func bestOf(matches []match, limit int) (best []int) {
 	top := topMatches{limit: max(0, min(limit, len(matches)))}
 	for _, m := range matches {

@@ -81,7 +81,7 @@ func TestBestMatch(t *testing.T) {
 		"misc/empty":                  {"empty"},
 	} {
 		for _, query := range queries {
-			if best, _ := index.Search(query, 3); len(best) == 0 || ids(catalogue, best)[0] != want {
+			if best, _ := index.bestAndTotal(query, 3); len(best) == 0 || ids(catalogue, best)[0] != want {
 				t.Errorf("%q found %v, want %s first", query, ids(catalogue, best), want)
 			}
 		}
@@ -131,7 +131,7 @@ func TestEverydayQueries(t *testing.T) {
 		"kitchen/op3":             {"recipe", "食譜", "红烧肉的做法", "佛跳牆"},
 	} {
 		for _, query := range queries {
-			if best, _ := index.Search(query, 3); len(best) == 0 || ids(everyday, best)[0] != want {
+			if best, _ := index.bestAndTotal(query, 3); len(best) == 0 || ids(everyday, best)[0] != want {
 				t.Errorf("%q found %v, want %s first", query, ids(everyday, best), want)
 			}
 		}
@@ -140,7 +140,7 @@ func TestEverydayQueries(t *testing.T) {
 
 func TestWordForAServerMeansAllItsTools(t *testing.T) {
 	tools := append(slices.Clone(everyday), tool("chrome", "navigate_page", "Go to a URL."))
-	if best, _ := NewIndex(tools).Search("navigate browser", 1); ids(tools, best)[0] != "chrome/navigate_page" {
+	if best, _ := NewIndex(tools).bestAndTotal("navigate browser", 1); ids(tools, best)[0] != "chrome/navigate_page" {
 		t.Errorf("found %v", ids(tools, best))
 	}
 }
@@ -151,18 +151,18 @@ func TestNoMatch(t *testing.T) {
 		"", " ", "?!", "\xff\x00", "zzzz", "xyzzy plugh", "qwertyuiop", "asdf", "xq7z9", "the of a",
 		"up the flibbertigibbet", "鑫淼犇", "请帮我一下", "飞机场", "properties", strings.Repeat("x", 1<<20),
 	} {
-		if best, total := index.Search(query, 5); len(best) > 0 || total > 0 {
+		if best, total := index.bestAndTotal(query, 5); len(best) > 0 || total > 0 {
 			t.Errorf("%.20q found %v of %d", query, ids(catalogue, best), total)
 		}
 	}
-	if _, total := NewIndex(nil).Search("file", 5); total != 0 {
+	if _, total := NewIndex(nil).bestAndTotal("file", 5); total != 0 {
 		t.Errorf("an empty index found %d", total)
 	}
 }
 
 func TestAdjacentWordsWin(t *testing.T) {
 	tools := []Tool{tool("s", "one", "zone of a clock time"), tool("s", "two", "clock of a time zone")}
-	if best, _ := NewIndex(tools).Search("time zone", 2); !slices.Equal(best, []int{1, 0}) {
+	if best, _ := NewIndex(tools).bestAndTotal("time zone", 2); !slices.Equal(best, []int{1, 0}) {
 		t.Errorf("found %v", best)
 	}
 }
@@ -179,7 +179,7 @@ func TestLimitAndTotal(t *testing.T) {
 		{"issue", 1, []string{"github/create_issue"}, 2},
 		{"issue", 0, nil, 2},
 	} {
-		if best, total := index.Search(c.query, c.most); !slices.Equal(ids(catalogue, best), c.want) || total != c.total {
+		if best, total := index.bestAndTotal(c.query, c.most); !slices.Equal(ids(catalogue, best), c.want) || total != c.total {
 			t.Errorf("%q, %d: found %v of %d, want %v of %d", c.query, c.most, ids(catalogue, best), total, c.want, c.total)
 		}
 	}
@@ -200,7 +200,7 @@ func TestSearchParts(t *testing.T) {
 		{strings.Repeat("branch;", 2*maxParts) + "secret", 9, 2, "git/create_branch cloud/keyvault_secret_get", ""},
 		{" ; ", 9, 0, "", ";"},
 	} {
-		got := index.SearchParts(c.query, c.limit)
+		got := index.Search(c.query, c.limit)
 		if best := strings.Join(ids(tools, got.Best), " "); best != c.best || got.Total != c.total || strings.Join(got.Unmatched, " ") != c.unmatched {
 			t.Errorf("%q found %s of %d, and nothing for %q", c.query, best, got.Total, got.Unmatched)
 		}
@@ -217,13 +217,13 @@ func TestAListWithCommasFindsEachNeed(t *testing.T) {
 	}
 	index := NewIndex(tools)
 	for query, within := range map[string]int{
-		"browser network requests, console messages, take snapshot, hover":    4,
-		"network requests,console messages,take snapshot and hover,":          4,
-		"浏览器网络请求、控制台消息、快照和悬停":                                                 firstPage,
-		"瀏覽器網路請求，控制台消息，快照，懸停":                                                 firstPage,
-		"list the network requests and the console messages, snapshot, hover": firstPage,
+		"browser network requests, console messages, take snapshot, hover":         4,
+		"network requests,console messages,take snapshot and hover,":               4,
+		"浏览器网络请求、控制台消息、快照和悬停":                                                      firstPage,
+		"瀏覽器網路請求，控制台消息，快照，懸停":                                                      firstPage,
+		"list the network requests and the console messages, take snapshot, hover": firstPage,
 	} {
-		found := ids(tools, index.SearchParts(query, within).Best)
+		found := ids(tools, index.Search(query, within).Best)
 		if !slices.Contains(found, "browser/take_snapshot") || !slices.Contains(found, "browser/hover") || !slices.Contains(found, "browser/network_requests_0") {
 			t.Errorf("%q found %v", query, found)
 		}
@@ -235,7 +235,7 @@ func TestOnlyAListReportsAPartThatFindsNothing(t *testing.T) {
 	for query, want := range map[string]string{
 		"branch, xyzzy, secret": "xyzzy", "xyzzy, create a branch": "", "xyzzy, plugh, qwfp": "xyzzy, plugh, qwfp",
 	} {
-		if got := strings.Join(index.SearchParts(query, 9).Unmatched, "|"); got != want {
+		if got := strings.Join(index.Search(query, 9).Unmatched, "|"); got != want {
 			t.Errorf("%q found nothing for %q", query, got)
 		}
 	}
@@ -244,12 +244,12 @@ func TestOnlyAListReportsAPartThatFindsNothing(t *testing.T) {
 func TestPagesOfPartsDoNotOverlap(t *testing.T) {
 	index := NewIndex(generate(200))
 	for _, query := range []string{"read a file; delete the file; project", "read a file, delete the file, project", "read a file of the project for me, and delete it"} {
-		all := index.SearchParts(query, 200)
+		all := index.Search(query, 200)
 		if len(all.Best) != all.Total || all.Total < 100 {
 			t.Fatalf("found %d of %d", len(all.Best), all.Total)
 		}
 		for limit := range 60 {
-			if best := index.SearchParts(query, limit).Best; !slices.Equal(best, all.Best[:limit]) {
+			if best := index.Search(query, limit).Best; !slices.Equal(best, all.Best[:limit]) {
 				t.Errorf("the best %d are %v, want %v", limit, best, all.Best[:limit])
 			}
 		}
@@ -272,7 +272,7 @@ func TestSuggestions(t *testing.T) {
 func TestOneOrder(t *testing.T) {
 	const query = "serach the project fil"
 	tools := generate(200)
-	all, total := NewIndex(tools).Search(query, len(tools))
+	all, total := NewIndex(tools).bestAndTotal(query, len(tools))
 	if len(all) != total || total < 100 {
 		t.Fatalf("found %d of %d", len(all), total)
 	}
@@ -280,7 +280,7 @@ func TestOneOrder(t *testing.T) {
 	var callers sync.WaitGroup
 	for most := range 40 {
 		callers.Go(func() {
-			if best, _ := index.Search(query, most); !slices.Equal(best, all[:most]) {
+			if best, _ := index.bestAndTotal(query, most); !slices.Equal(best, all[:most]) {
 				t.Errorf("the best %d are %v, want %v", most, best, all[:most])
 			}
 		})
@@ -301,7 +301,7 @@ func TestHugeTextsAreReadInPart(t *testing.T) {
 		"alpha": {0}, "omega": nil, longName: {1}, "own/" + longName: {1},
 		"deep " + strings.Repeat("? ", 100_000) + "alpha": {2},
 	} {
-		if best, _ := index.Search(query, 5); !slices.Equal(best, want) {
+		if best, _ := index.bestAndTotal(query, 5); !slices.Equal(best, want) {
 			t.Errorf("%.20q found %v, want %v", query, best, want)
 		}
 	}
@@ -319,12 +319,17 @@ func FuzzExactNameIsFirst(f *testing.F) {
 		}
 		tools := append(slices.Clone(catalogue[:8]), Tool{Server: "fuzz", Name: name, Definition: []byte(definition)})
 		index := NewIndex(tools)
-		index.Search(definition, 1)
+		index.bestAndTotal(definition, 1)
 		for _, query := range []string{name, "fuzz/" + name} {
-			best, _ := index.Search(query, 1)
+			best, _ := index.bestAndTotal(query, 1)
 			if len(best) == 0 || tools[best[0]].Name != name && !strings.HasSuffix(strings.TrimSpace(name), tools[best[0]].Name) {
 				t.Errorf("%q found %v", query, ids(tools, best))
 			}
 		}
 	})
+}
+
+func (x *Index) bestAndTotal(query string, limit int) (best []int, total int) {
+	result := x.Search(query, limit)
+	return result.Best, result.Total
 }
