@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"queqiao-mcp/mcpclient"
@@ -62,8 +63,12 @@ func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
 		answer.Warnings = append(answer.Warnings[:maxWarnings:maxWarnings], fmt.Sprintf("And %d more, which the command doctor shows.", more))
 	}
 	statuses := []ServerStatus{}
+	configFolder, _ := filepath.Split(answer.ConfigPath)
 	for _, server := range servers[min(r.Offset, len(servers)):] {
 		status := scope.serverStatus(server)
+		if status.Error != nil && !r.caller.WholeAnswers { // the folder would take the room of the cause, and is in configPath
+			status.Error = &fault.Error{Code: status.Error.Code, Message: strings.TrimPrefix(status.Error.Message, configFolder)}
+		}
 		status.Error = r.briefError(server.Name, status.Error)
 		statuses = append(statuses, status)
 	}
@@ -76,10 +81,21 @@ func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
 	return r.renderValue(nil, answer)
 }
 
+// stateOf is a server's state, in which one that cannot start, for lack of a variable, a file or a secret, has failed.
+func stateOf(server *mcpclient.Server) (mcpclient.State, *fault.Error) {
+	state, failure := server.Status()
+	if state == mcpclient.Stopped && server.Config().Enabled {
+		if _, err := server.Resolve(); err != nil {
+			return mcpclient.Failed, fault.From(err)
+		}
+	}
+	return state, failure
+}
+
 func (s scope) serverStatus(server *mcpclient.Server) ServerStatus {
 	entry := server.Config()
 	status := ServerStatus{Server: server.Name, Transport: entry.Transport, Enabled: entry.Enabled, Description: entry.Description}
-	status.State, status.Error = server.Status()
+	status.State, status.Error = stateOf(server)
 	status.Connected = status.State == mcpclient.Ready
 	if cached := server.Cached(); cached != nil {
 		tools := s.allowedTools(server, cached)

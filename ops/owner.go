@@ -3,6 +3,9 @@ package ops
 import (
 	"context"
 	"os"
+	"regexp"
+
+	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
@@ -80,6 +83,7 @@ type ServerState struct {
 	// WorkspaceID is set for a Workspace's own copy of a server that has perWorkspace.
 	WorkspaceID string          `json:"workspaceId,omitempty"`
 	State       mcpclient.State `json:"state"`
+	Disabled    bool            `json:"disabled,omitempty"`
 	Error       *fault.Error    `json:"error,omitempty"`
 }
 
@@ -87,14 +91,49 @@ type ServerState struct {
 func (s *Service) ServerStates() []ServerState {
 	states := []ServerState{}
 	for _, server := range s.pool.Current().Servers {
-		copies := server.Instances()
+		entry, copies := server.Config(), server.Instances()
 		if len(copies) == 0 {
+			if entry.Err == nil && entry.UsesWorkspaceFolder() { // only a Workspace's copy has the root that it needs
+				states = append(states, ServerState{Server: server.Name, State: mcpclient.Stopped, Disabled: !entry.Enabled})
+				continue
+			}
 			copies = []*mcpclient.Server{server}
 		}
 		for _, one := range copies {
-			state, err := one.Status()
-			states = append(states, ServerState{server.Name, one.Workspace().ID, state, err})
+			state, err := stateOf(one)
+			states = append(states, ServerState{Server: server.Name, WorkspaceID: one.Workspace().ID, State: state, Disabled: !entry.Enabled, Error: err})
 		}
 	}
 	return states
+}
+
+// A ToolSurvey says what a server's entry leaves of its tools to a model.
+type ToolSurvey struct {
+	Listed, Allowed int
+	ReadOnly        int      // of the allowed tools, those that readOnly leaves
+	Destructive     []string // the allowed tools that say that they are, or whose name does
+}
+
+var destructiveName = regexp.MustCompile(`(?i:^|[^a-z])(?i:delete|remove|drop|destroy|erase|purge)([^a-z]|$)`)
+
+// SurveyTools applies an entry's rules, apart from a pin, to a catalogue, which may be nil.
+func SurveyTools(entry *config.Server, catalog *mcpclient.Catalog) (survey ToolSurvey) {
+	if catalog == nil {
+		return survey
+	}
+	survey.Listed = len(catalog.Items)
+	full, readOnly := toolPolicy{entry: entry, forModel: true}, toolPolicy{entry: entry, forModel: true, readOnly: true}
+	for _, tool := range catalog.Items {
+		if full.hides(tool.Key, tool.Definition) {
+			continue
+		}
+		survey.Allowed++
+		switch hint := gjson.GetBytes(tool.Definition, "annotations.destructiveHint"); {
+		case !readOnly.hides(tool.Key, tool.Definition):
+			survey.ReadOnly++
+		case hint.Type == gjson.True, !hint.Exists() && destructiveName.MatchString(tool.Key):
+			survey.Destructive = append(survey.Destructive, tool.Key)
+		}
+	}
+	return survey
 }

@@ -31,6 +31,8 @@ const (
 type checkup struct {
 	Server string  `json:"server,omitempty"`
 	Checks []check `json:"checks"`
+	// unguarded names the server's destructive tools, if its entry sets no limit.
+	unguarded []string
 }
 
 type check struct {
@@ -44,6 +46,7 @@ type verdict string
 const (
 	fine    verdict = "ok"
 	skipped verdict = "skipped"
+	advice  verdict = "advice"
 	warning verdict = "warning"
 	problem verdict = "problem"
 )
@@ -61,7 +64,7 @@ func (s *session) doctorCommand() *cli.Command {
 		Name: "doctor", ArgsUsage: "[SERVER...]", Category: categoryInspect,
 		Usage: "Check the config, and connect to each server",
 		Description: "It gives the cause and the cure of each problem, and then exits with status 1.\n" +
-			"It warns of a server whose folders reach the config or the logins, or that seems to want a key.\n" +
+			"It warns of a server whose folders reach the config or our secrets, or that seems to want a key.\n" +
 			"A server has 30 seconds to answer, unless you give --timeout.",
 		UsageText: `doctor
 			doctor everything --timeout 5m`,
@@ -78,6 +81,7 @@ func (s *session) doctor(c *cli.Context) error {
 	if c.Err() != nil {
 		return exitFailed
 	}
+	s.adviseConfirm(checkups, &setup)
 	failed := setup.failed() || slices.ContainsFunc(checkups, checkup.failed)
 	if c.Bool("json") {
 		err = s.printJSON(map[string]any{"ok": !failed, "checks": setup.Checks, "servers": checkups, "note": doctorCaveat})
@@ -122,6 +126,11 @@ func (s *session) checkSetup() (result checkup) {
 	for _, text := range current.Warnings {
 		result.add(warning, "config", text)
 	}
+	if err == nil && !current.Client.Set {
+		result.add(advice, "client", "ChatGPT is reported to give up after a minute, and to cut long answers. To answer within its limits: "+
+			s.command("config", "set", "client", "chatgpt"))
+	}
+	s.checkOutputFolder(current, &result)
 	if err := s.tryWriting(); err != nil {
 		result.add(problem, "state", fmt.Sprintf("%v. Set QUEQIAO_MCP_STATE_DIR to a folder that you can write in.", err))
 	} else {
@@ -155,6 +164,9 @@ func (s *session) checkServers(ctx context.Context, servers []*config.Server) []
 
 func (s *session) checkServer(ctx context.Context, entry *config.Server) checkup {
 	result := checkup{Server: entry.Name}
+	if entry.MisspeltConfirm != "" {
+		result.add(problem, "confirm", fmt.Sprintf(`The key %q is ignored, so it makes no call wait for approval. Write "confirm".`, entry.MisspeltConfirm))
+	}
 	if entry.Err == nil && !entry.Enabled {
 		result.add(skipped, "config", "Disabled. To use it: "+s.command("enable", entry.Name))
 		return result
@@ -168,6 +180,7 @@ func (s *session) checkServer(ctx context.Context, entry *config.Server) checkup
 	if connected, err := s.service.Inspect(entry.Name); err == nil { // now with its tools
 		server = connected
 	}
+	checkTools(entry, server, &result)
 	s.checkFolders(entry, server, &result)
 	s.checkWantedKeys(server, &result)
 	return result
@@ -225,7 +238,7 @@ func (s *session) printCheckup(c checkup) {
 	s.stdout.Println(terminal.Bold(cmp.Or(c.Server, program+" "+s.version)))
 	for _, check := range c.Checks {
 		paint := map[verdict]func(string) terminal.Span{
-			fine: terminal.Green, skipped: terminal.Dim, warning: terminal.Yellow, problem: terminal.Red,
+			fine: terminal.Green, skipped: terminal.Dim, advice: terminal.Plain, warning: terminal.Yellow, problem: terminal.Red,
 		}[check.Status]
 		detail := strings.ReplaceAll(strings.TrimSpace(check.Detail), "\n", "\n"+strings.Repeat(" ", 20))
 		s.stdout.Println("  ", paint(fmt.Sprintf("%-9s", check.Status)), fmt.Sprintf("%-9s", check.Name), detail)

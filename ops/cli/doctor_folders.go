@@ -3,18 +3,21 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 )
 
-// This file has doctor's checks of the folders that a server is pointed at. They only warn: a server is not confined
-// to those folders, but they are where its tools read and write files on the model's word.
+// This file has doctor's checks of the folders that servers and scripts are pointed at. They only warn: a server is not
+// confined to those folders, but they are where its tools read and write files on the model's word.
 
 func (s *session) checkFolders(entry *config.Server, server ops.Inspection, result *checkup) {
 	if server.Launch.Transport == config.Stdio {
@@ -90,20 +93,51 @@ func pathFrom(folder, path string) string {
 	return paths.From(folder, path)
 }
 
-// exposedBy says what a tool could reach through a file or folder, as the end of a sentence. It returns "" if that is
-// neither the config nor the tokens.
-func (s *session) exposedBy(path string) string {
-	// If the config is a symbolic link, replacing the link is as good as writing its target.
-	reachesConfig := paths.Contains(path, s.configPath) || paths.Contains(path, filepath.Dir(s.configPath))
-	tokens := mcpclient.TokenFolder(s.state)
-	reachesTokens := paths.Contains(path, tokens) || paths.Contains(tokens, path)
-	switch {
-	case reachesConfig && reachesTokens:
-		return "the config and the stored logins: a tool could add a command to the one, and read the other."
-	case reachesConfig:
-		return "the config: a tool that writes there could add a command to it."
-	case reachesTokens:
-		return "the stored logins: a tool that reads there could give away their tokens."
+// checkOutputFolder takes the current folder for a Workspace's root.
+func (s *session) checkOutputFolder(current *config.Config, result *checkup) {
+	folder, err := current.OutputFolder(s.principal.Root)
+	if err != nil {
+		result.add(problem, "output", err)
+		return
 	}
-	return ""
+	if folder == "" {
+		return
+	}
+	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+		result.add(problem, "output", fmt.Sprintf(`%s is a file. Name a folder in "outputFolder".`, folder))
+	} else if exposed := s.exposedBy(folder); exposed != "" {
+		result.add(warning, "output", fmt.Sprintf(`Scripts write their files to %s, which reaches %s Name a folder of its own in "outputFolder".`, folder, exposed))
+	} else {
+		result.add(fine, "output", folder)
+	}
+}
+
+// exposedBy says what a tool could reach through a file or folder, as the end of a sentence. It returns "" if that is
+// nothing that we guard.
+func (s *session) exposedBy(path string) string {
+	overlaps := func(folder string) bool { return paths.Contains(path, folder) || paths.Contains(folder, path) }
+	var names, risks []string
+	for _, guarded := range []struct {
+		reached    bool
+		name, risk string
+	}{
+		// If the config is a symbolic link, replacing the link is as good as writing its target.
+		{paths.Contains(path, s.configPath) || paths.Contains(path, filepath.Dir(s.configPath)), "the config", "add a command to the config"},
+		{overlaps(mcpclient.TokenFolder(s.state)), "the stored logins", "give away a login"},
+		{overlaps(secrets.Folder(s.state)), "the stored secrets", "give away the secrets"},
+		{overlaps(s.state.Data().Path("scripts")), "the saved scripts", "plant a script that others then run"},
+	} {
+		if guarded.reached {
+			names, risks = append(names, guarded.name), append(risks, guarded.risk)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	explained := min(len(names), 2)
+	text := fmt.Sprintf("%s: a tool could %s.", strings.Join(names[:explained], " and "), strings.Join(risks[:explained], ", or "))
+	if len(names) > explained {
+		text += " It also reaches " + strings.Join(names[explained:], " and ") + "."
+	}
+	return text
 }

@@ -86,7 +86,7 @@ func (s *session) chooseInstance(c *cli.Context) (instance live.Instance, err er
 		}
 		return instance, usageErrorf("Several Workers use this config. Choose one:%s", &choices)
 	default:
-		if instance, err = s.registry().StartKept(c.Context); err != nil {
+		if instance, err = s.registry().LaunchKept(c.Context, s.warn); err != nil {
 			return instance, err
 		}
 	}
@@ -150,7 +150,7 @@ func (s *session) noteWorkersCopies(c *cli.Context) {
 	for _, instance := range s.registry().List(ctx) {
 		states, _ := instance.ServerStates(ctx) // the note is only a courtesy
 		for _, server := range states {
-			if isWorker(instance) && server.State != mcpclient.Stopped && (named == "" || named == server.Server) {
+			if isWorker(instance) && (server.State == mcpclient.Starting || server.State == mcpclient.Ready) && (named == "" || named == server.Server) {
 				running = append(running, server.Server)
 			}
 		}

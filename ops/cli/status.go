@@ -78,7 +78,11 @@ func (s *session) printInstance(status instanceStatus) {
 		if server.Error != nil {
 			problem = server.Error.Error()
 		}
-		rows = append(rows, []terminal.Span{terminal.Bold(server.Server), terminal.Plain(server.WorkspaceID), stateSpan(server.State), terminal.Plain(problem)})
+		state := stateSpan(server.State)
+		if server.Disabled && server.Error == nil {
+			state = terminal.Dim("disabled")
+		}
+		rows = append(rows, []terminal.Span{terminal.Bold(server.Server), terminal.Plain(server.WorkspaceID), state, terminal.Plain(problem)})
 	}
 	s.stdout.Table([]string{"SERVER", "WORKSPACE", "STATE", "LAST ERROR"}, rows)
 }

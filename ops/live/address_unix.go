@@ -8,9 +8,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 )
@@ -66,17 +64,5 @@ func removeAddress(address string) {
 	}
 	if folder := filepath.Dir(address); strings.HasPrefix(filepath.Base(folder), temporaryPrefix) {
 		_ = os.Remove(folder)
-	}
-}
-
-// detach keeps a command out of reach of its starter's terminal. It also withholds the descriptors that the starter
-// inherited, since a shell would wait for the command to close a pipe or a lock among them.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	open, _ := os.ReadDir("/dev/fd")
-	for _, entry := range open {
-		if descriptor, err := strconv.Atoi(entry.Name()); err == nil && descriptor > syscall.Stderr {
-			syscall.CloseOnExec(descriptor)
-		}
 	}
 }
