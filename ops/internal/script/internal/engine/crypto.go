@@ -10,12 +10,12 @@ import (
 	lib "modernc.org/libquickjs"
 )
 
-func (n native) fillRandom(a []lib.TJSValue) lib.TJSValue {
+func (n native) fillRandom(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	_, _ = rand.Read(n.bytesOf(a[0])) // it never fails
 	return jsUndefined
 }
 
-func (n native) digest(a []lib.TJSValue) lib.TJSValue {
+func (n native) digest(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	name := n.goText(a[0])
 	for _, algorithm := range []crypto.Hash{crypto.SHA1, crypto.SHA256, crypto.SHA384, crypto.SHA512} {
 		if algorithm.String() == name {

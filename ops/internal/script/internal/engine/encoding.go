@@ -35,7 +35,7 @@ func encodingNamed(name string) encoding.Encoding {
 	return found
 }
 
-func (n native) encodeText(a []lib.TJSValue) lib.TJSValue {
+func (n native) encodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	name, text := n.goText(a[0]), n.borrowText(a[1])
 	defer n.releaseText(text)
 	switch {
@@ -51,7 +51,7 @@ func (n native) encodeText(a []lib.TJSValue) lib.TJSValue {
 	return n.fromGo(asBuffer, encoded)
 }
 
-func (n native) decodeText(a []lib.TJSValue) lib.TJSValue {
+func (n native) decodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	name, encoded, isFatal := n.goText(a[0]), n.bytesOf(a[1]), intOf(a[2]) != 0
 	switch {
 	case name == "":
@@ -69,7 +69,7 @@ func (n native) decodeText(a []lib.TJSValue) lib.TJSValue {
 	return n.fromGo(asString, text)
 }
 
-func (n native) wholeCharacters(a []lib.TJSValue) lib.TJSValue {
+func (n native) wholeCharacters(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	name, encoded := n.goText(a[0]), n.bytesOf(a[1])
 	switch name {
 	case "":

@@ -41,13 +41,14 @@ type loopModule struct{ start, step, receive, onRejection quickjs.Value }
 
 func (e *engine) loadLoop() (loop loopModule, err error) {
 	var names []string
-	for name, function := range e.hostFunctions() {
+	sorting := &collators{native: e.native}
+	for name, function := range e.hostFunctions(sorting) {
 		names = append(names, name)
 		if err := e.vm.RegisterHostFunc(name, function); err != nil {
 			return loop, err
 		}
 	}
-	for name, function := range e.native.rawFunctions() {
+	for name, function := range e.native.rawFunctions(sorting) {
 		names = append(names, name)
 		e.native.defineRaw(name, function)
 	}
@@ -68,7 +69,7 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 }
 
 // hostFunctions and rawFunctions are all that JavaScript can ask of Go. js/host.d.cts documents them.
-func (e *engine) hostFunctions() map[string]quickjs.HostFunc {
+func (e *engine) hostFunctions(sorting *collators) map[string]quickjs.HostFunc {
 	began := time.Now()
 	return map[string]quickjs.HostFunc{
 		"source": func(a []any) (any, error) {
@@ -90,18 +91,23 @@ func (e *engine) hostFunctions() map[string]quickjs.HostFunc {
 		"now":          func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
 		"installIntl":  func([]any) (any, error) { return nil, intl.Register(e.vm) },
 		"parseURL":     func(a []any) (any, error) { return parseURL(text(a, 0), text(a, 1), text(a, 2), text(a, 3)) },
+		"newCollator":  func(a []any) (any, error) { return sorting.add(text(a, 0), a[1] == true) },
 		"encodingName": func(a []any) (any, error) { return encodingName(text(a, 0)), nil },
 	}
 }
 
 // rawFunctions are the host functions that handle bulk data.
-func (n native) rawFunctions() map[string]rawFunc {
+func (n native) rawFunctions(sorting *collators) map[string]rawFunc {
 	return map[string]rawFunc{
-		"encodeText":      n.encodeText,
-		"decodeText":      n.decodeText,
-		"wholeCharacters": n.wholeCharacters,
-		"fillRandom":      n.fillRandom,
-		"digest":          n.digest,
+		"encodeText":         n.encodeText,
+		"decodeText":         n.decodeText,
+		"wholeCharacters":    n.wholeCharacters,
+		"fillRandom":         n.fillRandom,
+		"split":              n.split,
+		"compareText":        sorting.compareText,
+		"localeCompare":      sorting.localeCompare,
+		"chooseCollatorWith": sorting.chooseWith,
+		"digest":             n.digest,
 	}
 }
 

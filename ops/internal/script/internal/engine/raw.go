@@ -10,7 +10,7 @@ import (
 // A rawFunc is a host function that works on the engine's own values. It is for bytes, large texts and calls in a
 // tight loop, where the copies and conversions of quickjs.HostFunc cost more than the work. It borrows its arguments,
 // of which the missing ones are undefined, and gives up its result.
-type rawFunc func(a []lib.TJSValue) lib.TJSValue
+type rawFunc func(this lib.TJSValue, a []lib.TJSValue) lib.TJSValue
 
 const maxRawArguments = 4
 
@@ -26,8 +26,8 @@ var rawCallbacks []any
 
 // defineRaw makes a global function.
 func (n native) defineRaw(name string, function rawFunc) {
-	callback := func(_ *libc.TLS, _ uintptr, _ lib.TJSValue, _ int32, argv uintptr) lib.TJSValue {
-		return function(view[lib.TJSValue](argv, maxRawArguments))
+	callback := func(_ *libc.TLS, _ uintptr, this lib.TJSValue, _ int32, argv uintptr) lib.TJSValue {
+		return function(this, view[lib.TJSValue](argv, maxRawArguments))
 	}
 	rawCallbacks = append(rawCallbacks, callback)
 	cName := cString(name)
@@ -40,7 +40,7 @@ func view[T any](address uintptr, count int) []T {
 	if count == 0 {
 		return nil
 	}
-	return unsafe.Slice((*T)(unsafe.Add(nil, address)), count)
+	return unsafe.Slice(*(**T)(unsafe.Pointer(&address)), count)
 }
 
 // intOf returns the value of a small integer or a boolean.
@@ -74,7 +74,7 @@ func (n native) bytesOf(array lib.TJSValue) []byte {
 	out := n.tls.Alloc(24)
 	defer n.tls.Free(24)
 	buffer := lib.XJS_GetTypedArrayBuffer(n.tls, n.context, array, out, out+8, 0)
-	defer lib.XFreeValue(n.tls, n.context, buffer)
+	defer n.free(buffer)
 	address := lib.XJS_GetArrayBuffer(n.tls, n.context, out+16, buffer)
 	if address == 0 { // it is detached
 		n.dropException()
@@ -108,4 +108,43 @@ func (n native) fromGo(as maker, data []byte) lib.TJSValue {
 	defer libc.Xfree(n.tls, address)
 	copy(view[byte](address, len(data)), data)
 	return as(n.tls, n.context, address, lib.Tsize_t(len(data)))
+}
+
+// chars is the memory of a string: a byte for each character, or two if it is wide.
+type chars struct {
+	address uintptr
+	length  int
+	wide    int // 0 or 1
+}
+
+// flatten returns a value as a string in one piece, which the caller frees, with its characters.
+func (n native) flatten(value lib.TJSValue) (_ lib.TJSValue, _ chars, ok bool) {
+	flat := lib.XJS_ToString(n.tls, n.context, value)
+	if flat.Ftag == lib.EJS_TAG_EXCEPTION {
+		return flat, chars{}, false
+	}
+	return flat, charsAt(pointerOf(flat)), true
+}
+
+// charsAt reads a JSString, which no function of QuickJS gives without a copy. If a new version changes its layout,
+// every test of splitting and sorting fails.
+func charsAt(jsString uintptr) chars {
+	head := view[uint32](jsString, 1)[0]
+	return chars{address: jsString + unsafe.Sizeof(lib.TJSString{}), length: int(head &^ (1 << 31)), wide: int(head >> 31)}
+}
+
+func (c chars) bytes() []byte { return view[byte](c.address, c.length<<c.wide) }
+
+func pointerOf(value lib.TJSValue) uintptr { return *(*uintptr)(unsafe.Pointer(&value)) }
+
+func (n native) free(value lib.TJSValue) { lib.XFreeValue(n.tls, n.context, value) }
+
+// call calls a function with two arguments.
+func (n native) call(function, this, first, second lib.TJSValue) lib.TJSValue {
+	const size = 2 * int(unsafe.Sizeof(first))
+	argv := n.tls.Alloc(size) // the engine takes no pointer into Go's stack
+	defer n.tls.Free(size)
+	arguments := view[lib.TJSValue](argv, 2)
+	arguments[0], arguments[1] = first, second
+	return lib.XJS_Call(n.tls, n.context, function, this, 2, argv)
 }

@@ -1,27 +1,65 @@
-// String comparison for sorting. The engine's own goes by code point and ignores its options, so that "Z" would come
-// before "a", and "10" before "9" even with {numeric: true}. This one follows English, whatever the locale.
+// Intl.Collator and localeCompare. The comparison itself is in ../collate.go.
 "use strict";
+const host = require("./host.cjs");
+const { firstTag, knownTag, notice } = require("./fallback.cjs");
 
-/** @type {(a: string, b: string) => number} */
-const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
+/** @type {Record<string, string>} The keywords of UTS #35 for each sensitivity. */
+const STRENGTHS = { base: "ks-level1", accent: "ks-level2", case: "kc-true-ks-level1", variant: "ks-level3" };
+/** @type {Record<string, string>} The library's names for the orders of Chinese. */
+const CHINESE = { pinyin: "zh", stroke: "zh-Hant" };
+
+/** @type {Map<string, number>} The numbers of Go's collators, by their arguments. */
+const numbers = new Map();
 
 /**
- * @this {string}
- * @param {unknown} other
- * @param {unknown} [_locales]
- * @param {{ numeric?: boolean, sensitivity?: string }} [options]
+ * @param {unknown} locales
+ * @param {Intl.CollatorOptions} options
  */
-function localeCompare(other, _locales, options) {
-  const { numeric = false, sensitivity = "variant" } = options ?? {};
-  const [a, b] = [this, other].map((text) => {
-    const decomposed = String(text).normalize("NFD");
-    return numeric ? decomposed.replace(/\d+/g, (digits) => digits.padStart(40, "0")) : decomposed;
-  });
-  const unaccented = (/** @type {string} */ text) => text.replace(/[\u0300-\u036f]/g, "");
-  const byLetter = compare(unaccented(a).toLowerCase(), unaccented(b).toLowerCase());
-  if (byLetter !== 0 || sensitivity === "base") return byLetter;
-  const byAccent = sensitivity === "case" ? 0 : compare(a.toLowerCase(), b.toLowerCase());
-  return byAccent !== 0 || sensitivity === "accent" ? byAccent : compare(unaccented(b), unaccented(a)); // lower case first
+function resolve(locales, options) {
+  const [locale, extension = ""] = firstTag(locales).split("-u-");
+  const {
+    sensitivity = "variant",
+    ignorePunctuation = false,
+    numeric = /\bkn\b(?!-false)/.test(extension),
+    caseFirst = /\bkf-(\w+)/.exec(extension)?.[1] ?? "false",
+    collation = /\bco-(\w+)/.exec(extension)?.[1] ?? "default",
+  } = options;
+  if (!Object.hasOwn(STRENGTHS, sensitivity)) throw new RangeError(`sensitivity is base, accent, case or variant, but not "${sensitivity}".`);
+  const known = knownTag(locale);
+  const chinese = locale.startsWith("zh") ? (CHINESE[collation] ?? CHINESE[/-(Hant|TW|HK|MO)/.test(locale) && !locale.includes("Hans") ? "stroke" : "pinyin"]) : undefined;
+  if (!known) notice(`The order of sorting for "${locale}" may differ from Node's.`);
+  if (sensitivity === "case") notice('With sensitivity "case", sorting tells accents apart too.');
+  if (caseFirst === "upper") notice('Sorting ignores caseFirst: "upper", so lower case comes first.');
+  if (collation !== "default" && !(collation in CHINESE)) notice(`Sorting ignores the collation "${collation}".`);
+  const tag = `${chinese ?? locale.split("-")[0]}-u-${ignorePunctuation ? "ka-shifted-" : ""}${STRENGTHS[sensitivity]}`;
+  const key = `${tag} ${Boolean(numeric)}`;
+  const number = numbers.get(key) ?? host.newCollator(tag, Boolean(numeric));
+  numbers.set(key, number);
+  return { number, resolved: { locale, usage: "sort", sensitivity, ignorePunctuation, collation, numeric: Boolean(numeric), caseFirst } };
 }
 
-module.exports = { localeCompare };
+/** @type {(Intl.CollatorOptions & {locales: unknown, number: number}) | undefined} The last choice, which a sort repeats. */
+let last;
+
+host.chooseCollatorWith((given, options) => {
+  const locales = typeof given === "object" ? Reflect.get(given ?? [], 0) : given;
+  const { numeric, sensitivity, ignorePunctuation, caseFirst, collation } = options ?? {};
+  if (
+    !last || locales !== last.locales || numeric !== last.numeric || sensitivity !== last.sensitivity ||
+    ignorePunctuation !== last.ignorePunctuation || caseFirst !== last.caseFirst || collation !== last.collation
+  ) {
+    last = { numeric, sensitivity, ignorePunctuation, caseFirst, collation, locales, number: resolve(locales, options ?? {}).number };
+  }
+  return last.number;
+});
+
+/**
+ * @param {unknown} [locales]
+ * @param {Intl.CollatorOptions} [options]
+ */
+function makeCollator(locales, options = {}) {
+  const { number, resolved } = resolve(locales, options);
+  return { compare: host.compareText.bind(undefined, number), resolvedOptions: () => ({ ...resolved }) };
+}
+
+module.exports = { localeCompare: host.localeCompare, makeCollator };

@@ -88,6 +88,27 @@ function captureStackTrace(error) {
   defineMethods(error, { stack: new Error().stack });
 }
 
+/** Sends the everyday jobs at which the engine is slowest to shortcuts.cjs, which gives null for those that it leaves. */
+function takeShortcuts() {
+  const [engineSplit, engineFrom] = [RegExp.prototype[Symbol.split], Uint8Array.from];
+  /** @type {typeof import("./shortcuts.cjs") | undefined} */
+  let shortcuts;
+  defineMethods(RegExp.prototype, {
+    /** @type {(this: RegExp, text: string, limit?: number) => string[]} */
+    [Symbol.split](text, limit) {
+      shortcuts ??= require("./shortcuts.cjs");
+      return shortcuts.split(this, text, limit) ?? engineSplit.call(this, text, limit);
+    },
+  });
+  defineMethods(Uint8Array, {
+    /** @type {(this: unknown, ...args: unknown[]) => Uint8Array} */
+    from(...args) {
+      shortcuts ??= require("./shortcuts.cjs");
+      return (this === Uint8Array && shortcuts.charCodes(args[0], args[1])) || Reflect.apply(engineFrom, this, args);
+    },
+  });
+}
+
 /** A forgotten await would otherwise give undefined, and fail somewhere else. */
 function explainMissingAwait() {
   for (const name of ["text", "data", "content"]) {
@@ -128,13 +149,17 @@ function installGlobals(input) {
       [globalThis, "Intl"],
       [Number.prototype, "toLocaleString"],
       [BigInt.prototype, "toLocaleString"],
+      [Array.prototype, "toLocaleString"],
       [Date.prototype, "toLocaleString"],
       [Date.prototype, "toLocaleDateString"],
       [Date.prototype, "toLocaleTimeString"],
     ],
-    host.installIntl,
+    () => require("./intl.cjs").install(),
   );
-  defineLazily([[String.prototype, "localeCompare"]], () => Object.assign(String.prototype, require("./collate.cjs")));
+  defineLazily([[String.prototype, "localeCompare"]], () => defineMethods(String.prototype, { localeCompare: require("./collate.cjs").localeCompare }));
+  const EngineDate = Date;
+  defineLazyGlobals(["Date"], () => ({ Date: require("./date.cjs").wrapDate(EngineDate) }));
+  takeShortcuts();
   explainMissingAwait();
 }
 

@@ -22,3 +22,16 @@ export function wholeCharacters(encoding: string, bytes: Uint8Array): number;
 export function fillRandom(bytes: Uint8Array): void;
 /** A hash by its name in Web Crypto, or null if there is none of that name. */
 export function digest(algorithm: string, bytes: Uint8Array): ArrayBuffer | null;
+/**
+ * What text.split(separator) gives, or null if memory or time has run out. The text is not empty, and the separator
+ * not sticky. Places where the sticky pattern first does not match are passed over. slice is that of String.
+ */
+export function split(separator: RegExp, text: string, first: RegExp | undefined, slice: Function): string[] | null;
+/** The number of a new collator. The tag's extension holds its options. */
+export function newCollator(tag: string, isNumeric: boolean): number;
+/** Compares two values as strings: -1, 0 or 1. */
+export function compareText(collator: number, a: unknown, b: unknown): number;
+/** The method of strings. chooseCollatorWith must have been called. */
+export function localeCompare(this: string, other: unknown, locales?: unknown, options?: object): number;
+/** Tells localeCompare how to find the number of the collator for its arguments. */
+export function chooseCollatorWith(choose: (locales: unknown, options?: Intl.CollatorOptions) => number): void;

@@ -1,0 +1,38 @@
+// Which locales a script has, and how it is told when it gets something else than it asked for.
+"use strict";
+const host = require("./host.cjs");
+
+const TAGS = ["en-US", "en-GB", "en-CA", "sv-SE", "de-DE", "ja-JP", "zh-CN", "zh-TW", "zh-HK"];
+/** @type {Record<string, string>} */
+const ALIASES = {
+  default: "en-US", en: "en-US", sv: "sv-SE", de: "de-DE", ja: "ja-JP", zh: "zh-CN",
+  "zh-Hans": "zh-CN", "zh-Hans-CN": "zh-CN", "zh-Hant": "zh-TW", "zh-Hant-TW": "zh-TW", "zh-Hant-HK": "zh-HK",
+};
+
+/**
+ * The first tag of a locales argument, in the usual case.
+ * @param {any} locales
+ */
+function firstTag(locales) {
+  const tag = String((Array.isArray(locales) ? locales[0] : locales) ?? "en-US");
+  if (!/^(?:[a-z]{2,3}|[a-z]{5,8})(?:-[a-z\d]{1,8})*$/i.test(tag)) throw new RangeError(`"${tag}" is not a locale, such as "zh-TW".`);
+  const recased = (/** @type {string} */ _, /** @type {string} */ language, script = "", region = "") =>
+    language + script.slice(0, 2).toUpperCase() + script.slice(2) + region.toUpperCase();
+  return tag.toLowerCase().replace(/^([a-z]+)(-[a-z]{4}\b)?(-[a-z]{2}\b)?/, recased);
+}
+
+/** @type {(tag: string) => string | undefined} Which of TAGS a tag stands for. */
+const knownTag = (tag) => (TAGS.includes(tag) ? tag : ALIASES[tag]);
+
+const given = new Set();
+
+/**
+ * Writes a line in the log, once.
+ * @param {string} text
+ */
+function notice(text) {
+  if (!given.has(text)) host.send("l", 0, `[${text}]`);
+  given.add(text);
+}
+
+module.exports = { TAGS, firstTag, knownTag, notice };
