@@ -59,15 +59,7 @@ jobs:
           name: tarballs
           path: dist/npm
 
-      # npm tries trusted publishing first. A token is needed only for a package that does not exist yet.
-      - name: Publish
+      # Trusted publishing cannot create a package. The first release fails here, and docs/releasing.md says what to do.
+      - run: node scripts/publish.mjs ${{ vars.NPM_TAKE_OVER == 'true' && '--take-over' || '' }}
         env:
           NPM_CONFIG_PROVENANCE: "true"
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-          TAKE_OVER: ${{ vars.NPM_TAKE_OVER == 'true' && 'yes' || '' }}
-        run: |
-          if [ -n "$NPM_TOKEN" ]; then
-            registry=$(npm config get registry)
-            npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
-          fi
-          node scripts/publish.mjs ${TAKE_OVER:+--take-over}

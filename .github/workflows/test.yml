@@ -10,16 +10,43 @@ permissions:
   contents: read
 
 jobs:
-  test:
+  list:
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    outputs:
+      steps: ${{ steps.list.outputs.steps }}
+    steps:
+      - uses: actions/checkout@v5
+      - id: list
+        shell: bash
+        run: .ci/run --list | jq --raw-input --null-input --raw-output '"steps=\([inputs])"' >>"$GITHUB_OUTPUT"
+
+  # One job for each step of .ci/run, which installs what the step needs.
+  debian:
+    needs: list
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, windows-latest, macos-latest]
-        node: [24]
-        include:
-          - { os: ubuntu-latest, node: 20 }
+        step: ${{ fromJSON(needs.list.outputs.steps) }}
+    runs-on: ubuntu-latest
+    container:
+      image: golang:1.26-bookworm
+      options: --init --shm-size 1g # orphans must be reaped, and Chromium needs shared memory
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+      - run: .ci/run ${{ matrix.step }}
+
+  other:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -27,35 +54,5 @@ jobs:
           go-version: stable
       - uses: actions/setup-node@v6
         with:
-          node-version: ${{ matrix.node }}
-      - name: Install zsh, for the completion tests
-        if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y zsh
+          node-version: 24
       - run: node scripts/test.mjs
-
-  lint:
-    runs-on: ubuntu-latest
-    timeout-minutes: 15
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with:
-          go-version: stable
-      - uses: actions/setup-node@v6
-        with:
-          node-version: 24
-      - uses: golangci/golangci-lint-action@v9
-      - run: node scripts/lint.mjs
-
-  acceptance:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with:
-          go-version: stable
-      - uses: actions/setup-node@v6
-        with:
-          node-version: 24
-      - run: node scripts/acceptance.mjs
