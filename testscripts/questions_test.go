@@ -45,7 +45,7 @@ func TestQuestions(t *testing.T) {
 				if holds, known := conditions[name]; known {
 					return holds, nil
 				}
-				return false, fmt.Errorf("unknown condition %q", name)
+				return condition(name)
 			}})
 		})
 	}

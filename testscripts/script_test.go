@@ -36,6 +36,7 @@
 //	contents FOLDER                    prints every file in a folder
 //	damage FOLDER                      cuts every file in a folder in half
 //
+// What Wine does otherwise than Windows is left out with the condition [!wine].
 // Nothing here sleeps for a fixed time: commands wait for events, and give up only after patience.
 // A file adds a command of its own with `func init() { commands["name"] = … }`.
 package testscripts
@@ -83,7 +84,7 @@ func TestScripts(t *testing.T) {
 	for _, folder := range []string{"approval", "cli", "faults", "ops"} {
 		t.Run(folder, func(t *testing.T) {
 			t.Parallel()
-			testscript.Run(t, testscript.Params{Dir: folder, Cmds: commands, Setup: setup, RequireUniqueNames: true})
+			testscript.Run(t, testscript.Params{Dir: folder, Cmds: commands, Setup: setup, Condition: condition, RequireUniqueNames: true})
 		})
 	}
 }

@@ -3,8 +3,10 @@ package testscripts
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -60,6 +62,14 @@ func (s *script) cleanUp() (err error) {
 		}
 	}
 	return err
+}
+
+// condition adds [wine] to the conditions of testscript.
+func condition(name string) (bool, error) {
+	if name != "wine" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") != "", nil
 }
 
 // poll reports whether the condition came true before patience ran out.

@@ -46,11 +46,6 @@ func (r Registry) findKept(ctx context.Context) (Instance, bool) {
 	return Instance{}, false
 }
 
-// StartKept is LaunchKept without its warning.
-func (r Registry) StartKept(ctx context.Context) (Instance, error) {
-	return r.LaunchKept(ctx, func(string) {})
-}
-
 // LaunchKept starts a kept instance with this process's environment, unless another command has just done so.
 // It warns if the instance cannot outlive this process's shell.
 func (r Registry) LaunchKept(ctx context.Context, warn func(string)) (Instance, error) {
