@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"reflect"
 	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/session"
 )
 
@@ -20,6 +20,7 @@ type connection struct {
 	entry  *config.Server // as it was at the start
 	number int            // 1 for the server's first connection
 	lister lister
+	output *serverlog.Output // what its process prints
 
 	ctx    context.Context // cancelling it ends the connection, with the cause as the reason
 	cancel context.CancelCauseFunc
@@ -32,8 +33,9 @@ type connection struct {
 	session   *session.Session
 	failure   *fault.Error
 
-	// rootsApplied is closed once the server has had time to apply its roots. It is nil if there is nothing to wait
-	// for, and is set by the time that startDone is closed.
+	// After a start that succeeded, these two are set by then as well.
+	firstListing *listing
+	// rootsApplied is closed once the server has had time to apply its roots. It is nil if there is nothing to wait for.
 	rootsApplied chan struct{}
 
 	// These belong to the server's lifecycle, and are guarded by its lock.
@@ -64,10 +66,10 @@ func (c *connection) run() {
 	}
 	s.log.Note("ready%s: %s %s, protocol %s", s.forWhom(), opened.Info().Name, opened.Info().Version, opened.Info().ProtocolVersion)
 	s.started(c, opened)
-	first := c.startListing()
-	c.startRootsGrace(first)
+	c.firstListing = c.startListing()
+	c.startRootsGrace()
 	close(c.startDone)
-	_ = wait(c.ctx, first.done, 0)
+	_ = wait(c.ctx, c.firstListing.done, 0)
 	s.release(c, false)
 
 	select {
@@ -91,21 +93,16 @@ func (c *connection) run() {
 // startRootsGrace holds the first calls back for a moment if the server is offered roots. Before 2026-07-28, a server
 // asks for them after the handshake and applies them in the background, with no signal when it is done. Until then
 // server-filesystem denies every path. By the end of the first listing it has asked, unless that listing hangs.
-func (c *connection) startRootsGrace(first *listing) {
-	if len(c.launch.Roots) == 0 || c.isStatelessRevision() {
+func (c *connection) startRootsGrace() {
+	if len(c.launch.Roots) == 0 || c.session.Info().IsStateless() {
 		return
 	}
 	c.rootsApplied = make(chan struct{})
 	go func() {
-		_ = wait(c.ctx, first.done, relistTimeout)
+		_ = wait(c.ctx, c.firstListing.done, relistTimeout)
 		_ = wait(c.ctx, nil, rootsGrace)
 		close(c.rootsApplied)
 	}()
-}
-
-// isStatelessRevision reports whether the server speaks 2026-07-28 or later, where each request stands alone.
-func (c *connection) isStatelessRevision() bool {
-	return c.session.Info().ProtocolVersion >= "2026-07-28"
 }
 
 // forWhom tells the instances apart in the log that they share.
@@ -134,8 +131,13 @@ func (c *connection) open() (opened *session.Session, cleanUp func(), err error)
 	}
 	ctx, cancel := context.WithTimeoutCause(c.ctx, maxStartTime, errStartTooSlow)
 	defer cancel()
-	opened, err = session.Open(ctx, s.sessionOptions(&launch, s.authorizer(&launch), c.toolsChanged))
-	return opened, cleanUp, err
+	opened, failure := session.Open(ctx, session.Options{
+		Launch: &launch, Version: s.pool.options.Version, Log: s.log, Output: c.output, Authorize: s.authorizer(&launch), OnToolsChanged: c.toolsChanged,
+	})
+	if failure != nil {
+		return nil, cleanUp, failure
+	}
+	return opened, cleanUp, nil
 }
 
 // replaces reports whether c takes the place of an older connection, which has then ended or is about to. Instances
@@ -149,13 +151,13 @@ func (c *connection) replaces(older *connection) bool {
 	return sameWorkspace || !sameLaunch
 }
 
-// explain turns the cause of the connection's end into an error that quotes the server's last output.
+// explain turns the cause of the connection's end into an error for the requests that it did not get to send.
 func (c *connection) explain(cause error) *fault.Error {
-	lastOutput := ""
-	if c.session != nil {
-		lastOutput = c.session.LastOutput()
+	failure, ok := errors.AsType[*fault.Failure](cause)
+	if !ok {
+		failure = &fault.Failure{Cause: cause, Output: c.output.Tail()}
 	}
-	return session.Unavailable(cause, lastOutput)
+	return fault.From(failure)
 }
 
 // credentialsChanged reports whether a secret's file has changed since the connection was opened.
@@ -178,7 +180,7 @@ func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) erro
 
 // wait returns nil once done is closed, or why it gave up first. A zero timeout is none.
 func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fault.Error {
-	if isClosed(done) { // the usual case needs no timer
+	if isClosed(done) { // even if ctx has ended too
 		return nil
 	}
 	if timeout > 0 {
@@ -217,11 +219,4 @@ func (s *Server) resolve(entry *config.Server) (*config.Launch, error) {
 		s.log.Hide(secret)
 	}
 	return launch, nil
-}
-
-func (s *Server) sessionOptions(launch *config.Launch, authorize func(http.RoundTripper) http.RoundTripper, toolsChanged func()) session.Options {
-	return session.Options{
-		Launch: launch, Version: s.pool.options.Version, Log: s.log, Authorize: authorize, OnToolsChanged: toolsChanged,
-		Elicitation: launch.Elicitation, Roots: launch.Roots,
-	}
 }

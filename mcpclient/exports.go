@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/internal/catalog"
 	"queqiao-mcp/mcpclient/internal/oauth"
 	"queqiao-mcp/mcpclient/internal/process"
@@ -22,19 +23,17 @@ type (
 	// Progress is a server's report on a running request.
 	Progress = session.Progress
 	// A Question is a server's request for input from the user.
-	Question = session.Question
+	Question = elicit.Question
 	// A Reply is the user's answer to a Question.
-	Reply = session.Reply
+	Reply = elicit.Reply
+	// A Listener follows a request that has been sent.
+	Listener = session.Listener
+	// An Event is news of a running request.
+	Event = session.Event
 	// A LoginPrompt is how Login talks to the person.
 	LoginPrompt = oauth.Prompt
 	// A LoginState describes a stored login.
 	LoginState = oauth.LoginState
-)
-
-// A server's log holds these texts once it has asked for something that its entry does not allow.
-const (
-	LoggedWantsRoots       = session.WantsRoots
-	LoggedWantsElicitation = session.WantsElicitation
 )
 
 // ErrNoLoginNeeded is returned by Login when the server answers without one.
@@ -58,4 +57,9 @@ func TokenFolder(dir state.Dir) string { return oauth.Folder(dir) }
 // LogFiles returns the paths of a server's previous and current log. Either may be missing.
 func LogFiles(dir state.Dir, server string) (older, current string) {
 	return serverlog.Files(dir, server)
+}
+
+// ReadLog returns a server's whole log, and the keys of its entry that it has needed and not had.
+func ReadLog(dir state.Dir, server string) (text []byte, neededKeys []string) {
+	return serverlog.Read(dir, server)
 }

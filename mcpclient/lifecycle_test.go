@@ -93,7 +93,7 @@ func TestRestartedIsToldOnceAndOnlyIfStateWasLost(t *testing.T) {
 			var result ToolResult
 			var err error
 			if step == "refresh" {
-				_, err = server.refresh(t.Context(), RequestOptions{})
+				_, err = server.refresh(t.Context(), RequestOptions{}, false)
 			} else {
 				result, err = server.CallTool(t.Context(), RequestOptions{}, "a", nil)
 				got = append(got, result.Restarted)

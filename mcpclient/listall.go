@@ -65,15 +65,16 @@ func Relist(ctx context.Context, results []ListResult, since time.Time) {
 	group.Wait()
 }
 
-// RefreshAll refreshes servers, a few at a time.
-func RefreshAll(ctx context.Context, servers []*Server, options func(*Server) RequestOptions) []ListResult {
+// RefreshAll restarts servers and lists their tools, a few at a time. One that is running and for which keepRunning
+// reports true is only listed.
+func RefreshAll(ctx context.Context, servers []*Server, options func(*Server) RequestOptions, keepRunning func(*Server) bool) []ListResult {
 	results := make([]ListResult, len(servers))
 	all := make([]*ListResult, len(servers))
 	for i, server := range servers {
 		results[i].Server, all[i] = server, &results[i]
 	}
 	forEachLimited(ctx, all, func(result *ListResult) {
-		result.Catalog, result.Err = result.Server.refresh(ctx, options(result.Server))
+		result.Catalog, result.Err = result.Server.refresh(ctx, options(result.Server), keepRunning(result.Server))
 	})
 	return results
 }

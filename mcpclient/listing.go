@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -23,12 +22,28 @@ const (
 
 // A listing is one reading of a connection's tools, shared by all who wait for it.
 type listing struct {
+	// The fields after done are set before it is closed.
 	done    chan struct{}
 	catalog *catalog.Catalog
 	err     error
+	endedAt time.Time
 }
 
 func (l *listing) finished() bool { return isClosed(l.done) }
+
+// isFresh is the rule of freshness for a running server, for searches and calls alike. The latest listing must have
+// succeeded, within the time to live that the server gave it, or else within runningListMaxAge.
+func (l *listing) isFresh() bool {
+	return l.finished() && l.err == nil && !l.catalog.Expired() && (l.catalog.TTL != nil || time.Since(l.catalog.ListedAt) <= runningListMaxAge)
+}
+
+// await returns the outcome of a listing, which goes on for the next caller if this one gives up.
+func (l *listing) await(ctx context.Context, options RequestOptions) (*catalog.Catalog, error) {
+	if err := wait(ctx, l.done, options.StartTimeout); err != nil {
+		return nil, fault.New(err.Code, "%s The server has not listed its tools yet.", err.Message).WithAdvice("Nothing else was sent. Try again shortly, or refresh it.")
+	}
+	return l.catalog, l.err
+}
 
 // A lister runs a connection's listings, one at a time.
 type lister struct {
@@ -38,8 +53,6 @@ type lister struct {
 	outdated bool // the server announced a change after latest was sent
 	unread   int  // listings that were started by an announcement since somebody last asked for one
 	closed   bool
-
-	lastGood atomic.Pointer[catalog.Catalog]
 }
 
 // startListing returns a listing that is sent no earlier than now.
@@ -65,6 +78,7 @@ func (c *connection) startListingLocked() *listing {
 		l.queued = false
 		l.mu.Unlock()
 		next.catalog, next.err = c.listTools()
+		next.endedAt = time.Now()
 	}()
 	return next
 }
@@ -74,7 +88,8 @@ func (c *connection) currentListing() *listing {
 	l := &c.lister
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.unread = 0; l.outdated {
+	l.unread = 0
+	if l.outdated {
 		return c.startListingLocked()
 	}
 	return l.latest
@@ -88,7 +103,8 @@ func (c *connection) toolsChanged() {
 	if l.latest == nil || l.queued {
 		return
 	}
-	if l.outdated = true; l.unread < maxUnreadListings {
+	l.outdated = true
+	if l.unread < maxUnreadListings {
 		l.unread++
 		c.startListingLocked()
 	}
@@ -109,12 +125,12 @@ func (c *connection) listTools() (_ *catalog.Catalog, err error) {
 	// Like the start, a listing is shared, and goes on when a caller gives up.
 	ctx, cancel := context.WithTimeout(context.Background(), maxStartTime)
 	defer cancel()
-	tools, err := c.session.List(ctx, session.CallOptions{InactivityTimeout: max(s.Config().Timeout, minListingTimeout)}, session.Tools)
-	if err != nil {
+	tools, failure := c.session.List(ctx, session.CallOptions{InactivityTimeout: max(s.Config().Timeout, minListingTimeout)}, session.Tools)
+	if failure != nil {
 		if c.ctx.Err() == nil { // a listing that we cut short is no failure of the server's
-			s.log.Note("listing its tools failed: %v", err)
+			s.log.Note("listing its tools failed: %v", fault.From(failure))
 		}
-		return nil, err
+		return nil, failure
 	}
 	s.unresponsive.Store(false)
 	listed := catalog.New(s.catalogKey(c.launch), c.session.Info(), tools)
@@ -123,7 +139,6 @@ func (c *connection) listTools() (_ *catalog.Catalog, err error) {
 			s.log.Note("its tool list is not cached: %v", err)
 		}
 	}
-	c.lister.lastGood.Store(listed)
 	return listed, nil
 }
 

@@ -18,7 +18,7 @@ func TestAPanicWhileListingFailsOnlyThatServer(t *testing.T) {
 		return RequestOptions{}
 	}
 	servers := []*Server{bad, good}
-	for _, results := range [][]ListResult{ListAll(t.Context(), servers, options), RefreshAll(t.Context(), servers, options)} {
+	for _, results := range [][]ListResult{ListAll(t.Context(), servers, options), RefreshAll(t.Context(), servers, options, func(*Server) bool { return false })} {
 		if !strings.Contains(fmt.Sprint(results[0].Err), "a bug of its own") || results[1].Catalog == nil {
 			t.Errorf("got %+v", results)
 		}

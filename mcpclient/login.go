@@ -58,13 +58,15 @@ func (s *Server) Login(ctx context.Context, prompt oauth.Prompt) error {
 		return err
 	}
 	return oauth.Login(ctx, target, prompt, func(ctx context.Context, wrap func(http.RoundTripper) http.RoundTripper) error {
-		probe, err := session.Open(ctx, s.sessionOptions(target.Launch, wrap, func() {}))
-		if err != nil {
-			return s.redacted(err)
+		probe, failure := session.Open(ctx, session.Options{
+			Launch: target.Launch, Version: s.pool.options.Version, Log: s.log, Output: s.log.NewOutput(), Authorize: wrap, OnToolsChanged: func() {},
+		})
+		if failure == nil {
+			defer probe.Close(context.Canceled)
+			_, failure = probe.List(ctx, session.CallOptions{InactivityTimeout: s.Config().Timeout}, session.Tools)
 		}
-		defer probe.Close(context.Canceled)
-		if _, err := probe.List(ctx, session.CallOptions{InactivityTimeout: s.Config().Timeout}, session.Tools); err != nil {
-			return s.redacted(err)
+		if failure != nil {
+			return s.redacted(failure)
 		}
 		return nil
 	})

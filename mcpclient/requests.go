@@ -30,51 +30,12 @@ type RequestOptions struct {
 type Caller interface {
 	// Check has the last word on sending. It runs after all waiting and with no lock held: before each attempt, before
 	// each later round, and before the reply to a question that could be this request's. It may run on several
-	// goroutines at once. For a tool call, tools is the server's list, or nil if there is no fresh one.
+	// goroutines at once. For a tool call, tools is the server's list, or nil if that could not be read. It is
+	// fresh if NeedsToolList is set, except before a reply: a server that waits for one may be unable to list.
 	//
 	// If it fails before the request has left, nothing is sent and its error is returned unchanged.
 	Check(tools *Catalog) error
 	Listener
-}
-
-// A Listener follows a request that has been sent.
-type Listener interface {
-	Ask(context.Context, Question) (Reply, error)
-	Awaited() <-chan struct{}
-	Report(Event)
-}
-
-// An Event is news of a running request. One of its fields is set.
-type Event struct {
-	Progress *Progress
-	// IsTask says that the server runs the request as a task, which may take long.
-	IsTask bool
-	// Unanswered completes the sentence "the server asked a question, but …".
-	Unanswered string
-}
-
-func (a *attempt) callOptions(tools func() *Catalog) session.CallOptions {
-	options, caller := session.CallOptions{InactivityTimeout: a.options.InactivityTimeout, Principal: a.options.Principal}, a.options.Caller
-	if caller == nil {
-		return options
-	}
-	options.OnProgress = func(progress Progress) { caller.Report(Event{Progress: &progress}) }
-	options.OnTask = func() { caller.Report(Event{IsTask: true}) }
-	options.OnQuestionRefused = func(why string) { caller.Report(Event{Unanswered: why}) }
-	options.Awaited = caller.Awaited
-	options.BeforeResend = func() error { return caller.Check(tools()) }
-	options.Ask = func(ctx context.Context, question Question) (Reply, error) {
-		reply, err := caller.Ask(ctx, question)
-		if err != nil {
-			return reply, err
-		}
-		if err := caller.Check(tools()); err != nil {
-			caller.Report(Event{Unanswered: "its owner has since forbidden this call"})
-			return Reply{}, err
-		}
-		return reply, nil
-	}
-	return options
 }
 
 // A ToolResult is a server's answer to a tool call.
@@ -84,55 +45,40 @@ type ToolResult struct {
 	Restarted bool
 }
 
-// A refusal carries the error of Caller.Check past the retries and the redaction.
-type refusal struct{ error }
-
-// An attempt is one try of a request, on a connection that is ready.
+// An attempt is one try of a request, on a connection that is ready. It is that request's session.Caller.
 type attempt struct {
 	*connection
+	Listener
 	options RequestOptions
-	// sent is set once a call, a read or a prompt has been handed to the session. It stays false for a list, which
-	// is harmless to ask for again.
-	sent bool
+	began   time.Time
+	tool    string // empty unless it is a tool call
+	// refusal is ErrNoSuchTool or the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
+	refusal error
 }
 
-// send asks Caller.Check, and then lets request run. It sends nothing on a connection that we have stopped, not even if
-// Caller.Check stopped it by applying an edit of the config.
-func (a *attempt) send(tools *Catalog, request func() ([]byte, error)) ([]byte, error) {
-	if a.options.Caller != nil && !a.stopped.Load() {
-		if err := a.options.Caller.Check(tools); err != nil {
-			return nil, refusal{err}
-		}
-	}
-	if a.stopped.Load() {
-		return nil, errStopped
-	}
-	a.sent = true
-	return request()
-}
-
-// errStopped ends an attempt whose connection we stopped before anything could run on it.
-var errStopped = errors.New("stopped before the request was sent")
-
-// use runs request on a ready connection. It is the only place that tries again, and only for a request that certainly
-// did not run: once after the server's own failure, and whenever a refresh or an edit took its connection away.
+// use runs request on a ready connection. It tries again where fault.Failure.Decide allows that: once after the
+// server's own failure, and whenever a refresh or an edit took the connection away.
 func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, request func(*attempt) error) error {
 	for resent := false; ; {
-		err := s.try(ctx, &attempt{options: options}, isCall, request)
-		failure, _ := errors.AsType[*session.Failure](err)
-		refused, isRefusal := errors.AsType[refusal](err)
-		switch {
-		case err == nil || errors.Is(err, ErrNoSuchTool):
+		a := &attempt{Listener: options.Caller, options: options, began: time.Now()}
+		err := s.try(ctx, a, isCall, request)
+		if err == nil || a.refusal != nil {
 			return err
-		case isRefusal:
-			return refused.error
-		case errors.Is(err, errStopped) && ctx.Err() != nil:
-			return fault.New(fault.Interrupted(ctx).Code, "%s Nothing was sent.", fault.Interrupted(ctx).Message)
-		case errors.Is(err, errStopped):
-		case failure != nil && failure.Resendable && !resent:
+		}
+		coded, resend := fault.From(err), false
+		if failure, ok := errors.AsType[*fault.Failure](err); ok {
+			coded, resend = failure.Decide()
+		}
+		// A list is harmless to ask for again, however far it got.
+		takenAway := a.connection != nil && a.stopped.Load() && (!isCall || resend || coded.Stage == fault.NotSent)
+		switch {
+		case takenAway && ctx.Err() != nil:
+			return fault.From(&fault.Failure{Cause: fault.Interrupted(ctx)})
+		case takenAway:
+		case resend && !resent && ctx.Err() == nil:
 			resent = true
 		default:
-			return s.redacted(err)
+			return s.redacted(coded)
 		}
 	}
 }
@@ -145,43 +91,70 @@ func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(
 	}
 	defer func() { s.release(c, isCall && err == nil) }()
 	a.connection = c
-	err = c.awaitStart(ctx, a.options.StartTimeout)
-	isReady := err == nil
-	if isReady {
-		if isCall && c.rootsApplied != nil {
-			_ = wait(ctx, c.rootsApplied, 0) // if the caller has left, the request fails without being sent
-		}
-		err = request(a)
+	if err := c.awaitStart(ctx, a.options.StartTimeout); err != nil {
+		return err
 	}
-	_, isRefusal := errors.AsType[refusal](err)
-	switch {
-	case err == nil || isRefusal:
-	case c.stopped.Load() && !a.mayHaveRun(err):
-		return errStopped
-	case isReady && fault.Is(err, fault.AuthRequired) && c.credentialsChanged():
+	if isCall && c.rootsApplied != nil {
+		_ = wait(ctx, c.rootsApplied, 0) // if the caller has left, the request fails without being sent
+	}
+	err = request(a)
+	if failure, ok := errors.AsType[*fault.Failure](err); ok && fault.Is(failure, fault.AuthRequired) && c.credentialsChanged() {
 		c.session.Expire()
-		return &session.Failure{Fault: fault.From(err), Resendable: true}
+		outdated := *failure // a listing's is shared
+		outdated.Ended = c.session.Err()
+		return &outdated
 	}
 	return err
 }
 
-// mayHaveRun reports whether the server may have acted on an attempt that ended with err.
-func (a *attempt) mayHaveRun(err error) bool {
-	failure, _ := errors.AsType[*session.Failure](err)
-	return a.sent && (failure == nil || !failure.Resendable)
+// send lets request run if the caller's check allows that. It sends nothing on a connection that we have stopped, not
+// even if the check stopped it by applying an edit of the config.
+func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([]byte, *fault.Failure)) ([]byte, error) {
+	tools, err := a.toolsForCall(ctx, a.began)
+	if errors.Is(err, ErrNoSuchTool) {
+		a.refusal = err
+	}
+	if err != nil {
+		return nil, err
+	}
+	options := session.CallOptions{InactivityTimeout: a.options.InactivityTimeout, Principal: a.options.Principal}
+	if a.options.Caller != nil && !a.stopped.Load() {
+		options.Caller, a.refusal = a, a.options.Caller.Check(tools)
+	}
+	switch {
+	case a.refusal != nil:
+		return nil, a.refusal
+	case a.stopped.Load():
+		return nil, &fault.Failure{Cause: errEntryChanged, Stage: fault.NotSent}
+	}
+	result, failure := request(options)
+	if failure != nil {
+		return nil, failure
+	}
+	return result, nil
 }
+
+func (a *attempt) AllowRound(ctx context.Context) error {
+	tools, err := a.toolsForCall(ctx, time.Now())
+	if err != nil {
+		return err
+	}
+	return a.options.Caller.Check(tools)
+}
+
+func (a *attempt) AllowReply() error { return a.options.Caller.Check(a.server.Cached()) }
 
 // CallTool calls a tool, or returns ErrNoSuchTool.
 func (s *Server) CallTool(ctx context.Context, options RequestOptions, name string, arguments json.RawMessage) (result ToolResult, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		tools, err := a.checkTool(ctx, name)
-		if err != nil {
-			return err
-		}
-		result.Raw, err = a.send(tools, func() ([]byte, error) { return a.session.CallTool(ctx, a.callOptions(s.Cached), name, arguments) })
-		if a.mayHaveRun(err) && a.holdsState() {
-			result.Restarted = s.noteToolCall(a.connection, err == nil)
-		}
+		a.tool = name
+		result.Raw, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
+			raw, failure := a.session.CallTool(ctx, options, name, arguments)
+			if (failure == nil || failure.Stage.MayHaveRun()) && a.holdsState() {
+				result.Restarted = s.noteToolCall(a.connection, failure == nil)
+			}
+			return raw, failure
+		})
 		return err
 	})
 	return result, err
@@ -190,13 +163,15 @@ func (s *Server) CallTool(ctx context.Context, options RequestOptions, name stri
 // holdsState reports whether a server can lose state with this connection. A stateless revision has no sessions,
 // so a new connection to an address changes nothing.
 func (c *connection) holdsState() bool {
-	return c.launch.Transport == config.Stdio || !c.isStatelessRevision()
+	return c.launch.Transport == config.Stdio || !c.session.Info().IsStateless()
 }
 
 // ReadResource returns the server's ReadResourceResult as it was sent.
 func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri string) (result []byte, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(nil, func() ([]byte, error) { return a.session.ReadResource(ctx, a.callOptions(s.Cached), uri) })
+		result, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
+			return a.session.ReadResource(ctx, options, uri)
+		})
 		return err
 	})
 	return result, err
@@ -205,7 +180,9 @@ func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri s
 // GetPrompt returns the server's GetPromptResult as it was sent.
 func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name string, arguments map[string]string) (result []byte, err error) {
 	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(nil, func() ([]byte, error) { return a.session.GetPrompt(ctx, a.callOptions(s.Cached), name, arguments) })
+		result, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
+			return a.session.GetPrompt(ctx, options, name, arguments)
+		})
 		return err
 	})
 	return result, err
@@ -226,9 +203,12 @@ func (s *Server) Prompts(ctx context.Context, options RequestOptions) ([]session
 
 func (s *Server) items(ctx context.Context, options RequestOptions, kind session.Kind) (items []session.Item, err error) {
 	err = s.use(ctx, options, false, func(a *attempt) error {
-		list, err := a.session.List(ctx, a.callOptions(s.Cached), kind)
+		list, failure := a.session.List(ctx, session.CallOptions{InactivityTimeout: options.InactivityTimeout, Principal: options.Principal}, kind)
+		if failure != nil {
+			return failure
+		}
 		items = list.Items
-		return err
+		return nil
 	})
 	return items, err
 }

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -135,12 +136,6 @@ func (s *Server) retiredError() error {
 	return s.retired
 }
 
-func (s *Server) stop(reason error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stopLocked(reason)
-}
-
 // stopLocked ends the current connection and forgets past failures. It does not wait for the processes to end: the
 // next start does, and so does the pool's Close.
 func (s *Server) stopLocked(reason error) {
@@ -202,20 +197,22 @@ func (s *Server) release(c *connection, answered bool) {
 
 func (s *Server) startLocked() error {
 	if s.retired != nil {
-		return session.Unavailable(s.retired, "")
+		return fault.From(&fault.Failure{Cause: s.retired})
 	}
 	if s == s.group.shared && s.Config().PerWorkspace { // the key was set after the caller got this instance
-		return session.Unavailable(errEntryChanged, "")
+		return fault.From(&fault.Failure{Cause: errEntryChanged})
 	}
 	if err := s.Usable(); err != nil {
 		return err
 	}
 	if wait := time.Until(s.retryAt); wait > 0 {
-		return fault.New(s.failure.Code, "it keeps failing, so the next start is in %v, or on refresh. Last time, %s", wait.Truncate(time.Second)+time.Second, s.failure.Message)
+		failing := fault.New(s.failure.Code, "it keeps failing, so the next start is in %v, or on refresh. Last time, %s", wait.Truncate(time.Second)+time.Second, s.failure.Message)
+		failing.Gist = "it keeps failing: " + cmp.Or(s.failure.Gist, s.failure.Message)
+		return failing
 	}
 	s.starts++
 	// The start itself is the first user, so that the idle timer cannot end it.
-	c := &connection{server: s, entry: s.Config(), number: s.starts, startDone: make(chan struct{}), users: 1}
+	c := &connection{server: s, entry: s.Config(), number: s.starts, output: s.log.NewOutput(), startDone: make(chan struct{}), users: 1}
 	c.ctx, c.cancel = context.WithCancelCause(s.pool.ctx)
 	s.current = c
 	s.pool.connections.start(c)
@@ -244,7 +241,7 @@ func (s *Server) endedLocked(c *connection, cause error) {
 		return
 	}
 	s.current, s.failure = nil, nil
-	if errors.Is(cause, session.ErrExpired) {
+	if errors.Is(cause, fault.ErrSessionLost) {
 		return
 	}
 	s.failure = s.redacted(c.explain(cause))
@@ -303,10 +300,10 @@ func (s *Server) resetIdleTimerLocked(c *connection) {
 	c.idleTimer = timer
 }
 
-// redacted hides the server's secrets in an error. It is the last step of every error that this package makes.
+// redacted hides the server's secrets in an error.
 func (s *Server) redacted(err error) *fault.Error {
 	coded := *fault.From(err)
-	coded.Message = s.log.Redact(coded.Message)
+	coded.Message, coded.Gist = s.log.Redact(coded.Message), s.log.Redact(coded.Gist)
 	return &coded
 }
 

@@ -3,8 +3,6 @@ package mcpclient
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"sync"
 	"time"
 
@@ -24,9 +22,9 @@ const (
 )
 
 // ErrNoSuchTool means that a list made just now lacks the tool.
-var ErrNoSuchTool = errors.New("no such tool")
+var ErrNoSuchTool = fault.New(fault.ToolNotFound, "the server has no such tool.")
 
-// A toolCache is a server's last known catalogue, from any connection or from disk.
+// A toolCache is a server's one list of tools: the last that any connection read, or the one on disk.
 type toolCache struct {
 	mu       sync.Mutex
 	catalog  *catalog.Catalog
@@ -49,6 +47,13 @@ func (t *toolCache) remember(listed *catalog.Catalog) bool {
 	}
 	t.savedAt = time.Now()
 	return true
+}
+
+// known returns the list however old it is, or nil.
+func (t *toolCache) known() *catalog.Catalog {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.catalog
 }
 
 func (s *Server) catalogKey(launch *config.Launch) string {
@@ -77,7 +82,8 @@ func (s *Server) Cached() *catalog.Catalog {
 	}
 	if c == nil || t.catalog == nil { // another process may have listed since
 		var stored *catalog.Catalog
-		if stored, t.fileTime = s.pool.catalogs.Load(s.catalogOwner(), key, t.fileTime); stored != nil && (t.catalog == nil || stored.ListedAt.After(t.catalog.ListedAt)) {
+		stored, t.fileTime = s.pool.catalogs.Load(s.catalogOwner(), key, t.fileTime)
+		if stored != nil && (t.catalog == nil || stored.ListedAt.After(t.catalog.ListedAt)) {
 			t.catalog = stored
 		}
 	}
@@ -88,15 +94,14 @@ func (s *Server) Cached() *catalog.Catalog {
 func (s *Server) fresh() *catalog.Catalog {
 	if c := s.ready(); c != nil {
 		<-c.startDone
-		if !c.currentListing().finished() {
+		if !c.currentListing().isFresh() {
 			return nil
 		}
 	}
-	cached := s.Cached()
-	if cached == nil || cached.Expired() || cached.TTL == nil && s.ready() != nil && time.Since(cached.ListedAt) > runningListMaxAge {
-		return nil
+	if cached := s.Cached(); cached != nil && !cached.Expired() {
+		return cached
 	}
-	return cached
+	return nil
 }
 
 // Tools returns a fresh catalogue, starting the server only if there is none. If that fails, an older one serves.
@@ -138,55 +143,45 @@ func (s *Server) List(ctx context.Context, options RequestOptions) (listed *cata
 	return listed, err
 }
 
-// Tool returns a tool's definition. Before ErrNoSuchTool it lists once more, since not every server announces a change.
-func (s *Server) Tool(ctx context.Context, options RequestOptions, name string) (json.RawMessage, error) {
-	tools, err := s.Tools(ctx, options)
-	if err == nil && tools.Tool(name) == nil {
-		tools, err = s.List(ctx, options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if definition := tools.Tool(name); definition != nil {
-		return definition, nil
-	}
-	return nil, ErrNoSuchTool
-}
-
 // refresh ends the server's processes or session, starts it again and lists its tools. Requests that were still
-// waiting, another refresh among them, move on to the new connection.
-func (s *Server) refresh(ctx context.Context, options RequestOptions) (*catalog.Catalog, error) {
-	s.stop(errRefreshed)
+// waiting, another refresh among them, move on to the new connection. With keepRunning, a server that runs is only listed.
+func (s *Server) refresh(ctx context.Context, options RequestOptions, keepRunning bool) (*catalog.Catalog, error) {
+	s.mu.Lock()
+	if !keepRunning || s.current == nil {
+		s.stopLocked(errRefreshed)
+	}
+	s.mu.Unlock()
 	s.tools.mu.Lock()
 	s.tools.savedAt = time.Time{}
 	s.tools.mu.Unlock()
 	return s.List(ctx, options)
 }
 
-// await returns the outcome of a listing, which goes on for the next caller if this one gives up.
-func (l *listing) await(ctx context.Context, options RequestOptions) (*catalog.Catalog, error) {
-	if err := wait(ctx, l.done, options.StartTimeout); err != nil {
-		return nil, fault.New(err.Code, "%s The server has not listed its tools yet, and nothing else was sent. Try again shortly, or refresh it.", err.Message)
+// toolsForCall returns the list by which a tool call is checked, or ErrNoSuchTool if the server certainly lacks the
+// tool. A server that cannot be listed may still be called, and then the list is nil.
+//
+// A check that reads the definition gets a fresh list, or one that was made since the caller began to wait. For any
+// other, it is enough that the tool is known, and a listing would cost every call a round trip where lists do not last.
+func (a *attempt) toolsForCall(ctx context.Context, since time.Time) (*Catalog, error) {
+	if a.tool == "" {
+		return nil, nil
 	}
-	return l.catalog, l.err
-}
-
-// checkTool returns the list that has a tool, or ErrNoSuchTool if the server certainly lacks it. A server that cannot
-// be listed may still be called, and then the list is nil.
-func (a *attempt) checkTool(ctx context.Context, name string) (*Catalog, error) {
 	l := a.currentListing()
-	known := a.lister.lastGood.Load()
-	olderWillDo := !a.options.NeedsToolList && !l.finished() && known != nil && known.Tool(name) != nil
-	if olderWillDo && wait(ctx, l.done, relistTimeout) != nil {
-		return known, nil
+	switch {
+	case a.options.NeedsToolList && l.finished() && !l.isFresh() && !l.endedAt.After(since):
+		l = a.startListing()
+	case !a.options.NeedsToolList && !l.finished() && a.firstListing.finished():
+		if known := a.server.tools.known(); known != nil && known.Tool(a.tool) != nil && wait(ctx, l.done, relistTimeout) != nil {
+			return known, nil
+		}
 	}
 	for again := false; ; again = true {
 		listed, err := l.await(ctx, a.options)
 		switch {
-		case err != nil && !l.finished():
-			return nil, err
-		case err != nil || listed.Tool(name) != nil:
-			return listed, nil
+		case l.finished() && l.err != nil:
+			return nil, nil
+		case err != nil || listed.Tool(a.tool) != nil:
+			return listed, err
 		case again:
 			return nil, ErrNoSuchTool
 		}

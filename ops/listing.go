@@ -1,7 +1,7 @@
 package ops
 
 import (
-	"slices"
+	"cmp"
 	"sort"
 	"strings"
 
@@ -31,26 +31,9 @@ func (r *activeRequest) briefError(server string, err *fault.Error) *fault.Error
 	if fits(err.Message) {
 		return err
 	}
-	characters := []rune(strings.Join(strings.Fields(gist(err.Message)), " "))
+	characters := []rune(strings.Join(strings.Fields(cmp.Or(err.Gist, err.Message)), " "))
 	tooMany := sort.Search(min(len(characters), maxFailureBytes), func(n int) bool { return !fits(string(characters[:n+1]) + cutErrorEnding) })
 	return &fault.Error{Code: err.Code, Message: string(characters[:tooMany]) + cutErrorEnding}
-}
-
-// gist reduces a message that quotes a server's output to its first sentence and one line of that output: the last
-// that names an error, or else the very last. Any other message starts with what matters, and is returned whole.
-func gist(message string) string {
-	ours, output, quotes := strings.Cut(message, fault.OutputHeading)
-	if !quotes {
-		return message
-	}
-	cause, _, _ := strings.Cut(ours, ". ")
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	for _, line := range slices.Backward(lines) {
-		if strings.Contains(strings.ToLower(line), "error:") {
-			return cause + ": " + line
-		}
-	}
-	return cause + ": " + lines[len(lines)-1]
 }
 
 // fitPage ends a page early where the caller's host could not take all of it. setLength must make answer hold the

@@ -32,6 +32,9 @@ func answerQuestion(ctx context.Context, r *activeRequest) ([]byte, error) {
 	}
 	// A server may report that the user has been to a URL before the user says so.
 	if err := r.deliverReply(ctx, job); err != nil && (r.Action != "accept" || !job.WasCompleted(r.Handle)) {
+		if fault.Is(err, fault.HandleNotFound) && !r.caller.Patient { // a command waits by itself
+			err = withAdvice(err, `"wait" with the same handle gives the call's outcome, or its next question.`)
+		}
 		return nil, err
 	}
 	return r.await(ctx, job, false)

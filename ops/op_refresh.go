@@ -19,6 +19,7 @@ var refreshOperation = &operation{
 type RefreshAnswer struct {
 	Refreshed   []string            `json:"refreshed"`
 	Unavailable []UnavailableServer `json:"unavailable,omitempty"`
+	Hint        string              `json:"hint,omitempty"`
 }
 
 // An UnavailableServer is one that an operation on many servers could not reach.
@@ -28,18 +29,33 @@ type UnavailableServer struct {
 }
 
 func refresh(ctx context.Context, r *activeRequest) ([]byte, error) {
-	servers, err := r.scope().namedOrAll(r.Server)
+	scope := r.scope()
+	servers, err := scope.namedOrAll(r.Server)
 	if err != nil {
 		return nil, err
 	}
 	if r.caller.WorkspaceID == "" {
 		servers = withOtherInstances(servers)
 	}
-	lists := mcpclient.RefreshAll(ctx, servers, r.timeouts)
+	// A restart would cut off the writes of others, which is more than a Workspace may do that may not write itself.
+	keepRunning := func(server *mcpclient.Server) bool {
+		id := r.caller.WorkspaceID
+		return id != "" && server.Config().IsReadOnlyFor(id) && server.Workspace().ID != id
+	}
+	var kept []string
+	for _, server := range servers {
+		if state, _ := server.Status(); keepRunning(server) && (state == mcpclient.Ready || state == mcpclient.Starting) {
+			kept = append(kept, server.Name)
+		}
+	}
+	lists := mcpclient.RefreshAll(ctx, servers, r.timeouts, keepRunning)
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
 	}
 	answer := RefreshAnswer{Refreshed: []string{}, Unavailable: unavailable(lists)}
+	if len(kept) > 0 {
+		answer.Hint = "Listed again but not restarted, being shared and read-only for this caller: " + someOf(kept) + "."
+	}
 	for _, list := range lists {
 		if list.Err == nil && !slices.Contains(answer.Refreshed, list.Server.Name) {
 			answer.Refreshed = append(answer.Refreshed, list.Server.Name)

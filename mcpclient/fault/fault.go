@@ -1,10 +1,14 @@
-// Package fault holds the coded errors that the model and the command line see.
+// Package fault holds the coded errors that the model and the command line see, and the rule by which a failed request
+// gets its code and may be sent again.
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -30,10 +34,8 @@ const (
 	OutcomeUnknown    Code = "outcome_unknown"
 	TooLarge          Code = "too_large"
 	Downstream        Code = "downstream_error"
+	Internal          Code = "internal_error"
 )
-
-// OutputHeading stands in a message before the lines that a server printed last.
-const OutputHeading = " Its last output:\n"
 
 // An Error says what happened and then what to do next.
 type Error struct {
@@ -43,6 +45,8 @@ type Error struct {
 	Stage Stage `json:"-"`
 	// RPCCode is that of the server's JSON-RPC error, or zero.
 	RPCCode int64 `json:"-"`
+	// Gist is what happened, without our advice and with at most one line of a server's output. It may be empty.
+	Gist string `json:"-"`
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
@@ -59,20 +63,39 @@ func (e *Error) BlamesArguments() bool { return e.RPCCode == jsonrpc.CodeInvalid
 func (e *Error) WithAdvice(advice string) *Error {
 	advised := *e
 	if advice != "" {
+		advised.Gist = cmp.Or(e.Gist, e.Message)
 		advised.Message += " " + advice
 	}
 	return &advised
 }
 
-// From returns the Error in err's chain. An error without a code counts as the server's.
+// WithOutput returns a copy whose message ends with the lines that a server printed last, if there are any. Its gist
+// gets the last of them that names an error, or else the very last.
+func (e *Error) WithOutput(output string) *Error {
+	if output == "" {
+		return e
+	}
+	lines := strings.Split(output, "\n")
+	slices.Reverse(lines)
+	telling := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(strings.ToLower(line), "error:") }))
+	quoting := e.WithAdvice("Its last output:\n" + output)
+	quoting.Gist = strings.TrimSuffix(quoting.Gist, ".") + ": " + lines[telling]
+	return quoting
+}
+
+// From returns err as a caller is to see it. An error without a code is our own, and says nothing of how far a request got.
 func From(err error) *Error {
 	if err == nil {
 		return nil
 	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		coded, _ := failure.Decide()
+		return coded
+	}
 	if coded, ok := errors.AsType[*Error](err); ok {
 		return coded
 	}
-	return &Error{Code: Downstream, Message: err.Error(), Stage: Unknown}
+	return &Error{Code: Internal, Message: err.Error(), Stage: Unknown}
 }
 
 // Is reports whether err's chain holds an Error with this code.

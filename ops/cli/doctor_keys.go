@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"regexp"
@@ -21,14 +20,10 @@ var (
 )
 
 func (s *session) checkWantedKeys(server ops.Inspection, result *checkup) {
-	older, current := mcpclient.LogFiles(s.state, result.Server)
-	olderLog, _ := os.ReadFile(older) // either may be missing
-	currentLog, _ := os.ReadFile(current)
-	log := slices.Concat(olderLog, currentLog)
-
+	log, needed := mcpclient.ReadLog(s.state, result.Server)
 	if len(server.Launch.Roots) == 0 {
 		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
-		if bytes.Contains(log, []byte(mcpclient.LoggedWantsRoots)) {
+		if slices.Contains(needed, "roots") {
 			result.add(warning, "roots", "It has asked which folders it may use. "+cure)
 		} else if where := mentioned(mentionsRoots, server.Tools, log); where != "" && !namesAFolder(server) {
 			result.add(warning, "roots", fmt.Sprintf("It may need to be told which folders it can use: %s roots. %s", where, cure))
@@ -36,7 +31,7 @@ func (s *session) checkWantedKeys(server ops.Inspection, result *checkup) {
 	}
 	if !server.Launch.Elicitation {
 		const cure = `To allow that, add "elicitation": true to its entry. The answers then come through the model.`
-		if bytes.Contains(log, []byte(mcpclient.LoggedWantsElicitation)) {
+		if slices.Contains(needed, "elicitation") {
 			result.add(warning, "asks", "It has tried to ask a question. "+cure)
 		} else if where := mentioned(mentionsElicitation, server.Tools, log); where != "" {
 			result.add(warning, "asks", fmt.Sprintf("It may want to ask questions: %s elicitation. %s", where, cure))

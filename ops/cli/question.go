@@ -106,8 +106,7 @@ func (s *session) answer(asked ops.JobAnswer) ([]byte, error) {
 			return encoded, err
 		}
 		// The server stopped waiting while the person typed. What became of the call still matters.
-		why, _, _ := strings.Cut(fault.From(err).Message, ` "wait"`)
-		s.warn(why)
+		s.warn(fault.From(err).Message)
 		return s.send(s.interrupted, ops.Request{Operation: "wait", Server: asked.Server, Handle: asked.Handle}, s.caller())
 	}
 	s.stderr.Println(terminal.Bold(asked.Server+" asks:"), " ", asked.Question.Message)

@@ -48,7 +48,7 @@ func (t Target) refresh(ctx context.Context, r *record) error {
 		r.setToken(token)
 		return nil
 	case refusal == nil:
-		return fault.New(fault.ServerUnavailable, "cannot renew the token for %q: %s. The login is kept; try again later.", t.Server, t.explain(err, r))
+		return fault.New(fault.ServerUnavailable, "cannot renew the token for %q: %s.", t.Server, t.explain(err, r)).WithAdvice("The login is kept; try again later.")
 	case refusal.ErrorCode == "invalid_client" && t.settings().ClientID == "":
 		r.tokens, r.Client = tokens{}, client{}
 		return t.loginEnded()
@@ -130,7 +130,8 @@ func (t Target) grantClientCredentials(ctx context.Context, r *record) error {
 	if asRefusal(err) != nil {
 		return fault.New(fault.AuthRequired, "the client credentials for %q were refused: %s. Check its oauth.clientId, oauth.clientSecret and oauth.scopes.", t.Server, t.explain(err, r))
 	}
-	return fault.New(fault.ServerUnavailable, "cannot get a token for %q: %s. Check its url and oauth settings, or try again later.", t.Server, t.explain(err, r))
+	return fault.New(fault.ServerUnavailable, "cannot get a token for %q: %s.", t.Server, t.explain(err, r)).
+		WithAdvice("Check its url and oauth settings, or try again later.")
 }
 
 func (t Target) requestClientToken(ctx context.Context, r *record) error {

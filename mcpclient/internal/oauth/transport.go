@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/origin"
+	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/state"
 )
 
 const (
@@ -32,12 +32,7 @@ type transport struct {
 	target Target
 	base   http.RoundTripper
 	path   string
-	cached atomic.Pointer[cachedRecord]
-}
-
-type cachedRecord struct {
-	record
-	file os.FileInfo
+	cached state.FileCache[record]
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -72,18 +67,12 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // current returns the stored record. It costs one stat while the file is absent or unchanged.
 func (t *transport) current() (record, error) {
-	file, err := os.Stat(t.path)
-	if err != nil {
-		return record{}, nil // a broken state folder must not stop servers that need no login
-	}
-	if c := t.cached.Load(); c != nil && os.SameFile(c.file, file) && c.file.ModTime().Equal(file.ModTime()) && c.file.Size() == file.Size() {
-		return c.record, nil
-	}
-	stored, err := t.target.load()
-	if err == nil {
-		t.cached.Store(&cachedRecord{stored, file})
-	}
-	return stored, err
+	return t.cached.Get(t.path, func(record) (record, error) {
+		if !paths.Exists(t.path) {
+			return record{}, nil // a broken state folder must not stop servers that need no login
+		}
+		return t.target.load()
+	})
 }
 
 func withToken(request *http.Request, token string) *http.Request {

@@ -1,11 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
 
 const (
@@ -21,79 +23,104 @@ const (
 	methodReadResource = "resources/read"
 	methodGetPrompt    = "prompts/get"
 
+	// The values of a result's "resultType".
+	resultComplete      = "complete"
+	resultInputRequired = "input_required"
+	resultTask          = "task"
+
 	// maxUnattendedRounds stops a server that keeps asking for a call to be sent again while no user is involved.
 	maxUnattendedRounds = 10
 )
 
-// CallOptions say how a caller follows a request. Every function may be nil.
-type CallOptions struct {
-	// InactivityTimeout is the longest wait for an answer or for progress. Zero is no limit. It does not run while a
-	// question is open, and a task that answers its polls counts as active.
-	InactivityTimeout time.Duration
-	// OnProgress must not block.
-	OnProgress func(Progress)
-	// Principal identifies whose request this is. A question that could be for more than one principal is declined.
-	Principal string
+// A Listener follows a request that has been sent.
+type Listener interface {
 	// Ask gets the user's reply to a question, and may block for minutes. If it fails, the server gets "cancel".
 	// Its context ends, with a cause that completes the sentence "the server …", when the question is withdrawn or
 	// no request waits for it any more.
 	//
 	// Where the protocol does not say which of a principal's requests a question belongs to, Ask may outlive its own
 	// request. It must then fail once nobody can answer, and the question passes to another of those requests.
-	Ask func(context.Context, Question) (Reply, error)
+	Ask(context.Context, elicit.Question) (elicit.Reply, error)
 	// Awaited returns a channel that is closed once somebody waits for the request, and so would see a question.
-	Awaited func() <-chan struct{}
-	// OnQuestionRefused reports that a question was not passed to Ask. why completes the sentence "the server asked a
-	// question, but …". It must not block.
-	OnQuestionRefused func(why string)
-	// OnTask reports that the server runs the request as a task, which may outlast the foreground limit.
-	OnTask func()
-	// BeforeResend runs before the request is sent again because the server asked for that, perhaps minutes later.
-	// If it fails, the request ends with its error.
-	BeforeResend func() error
+	Awaited() <-chan struct{}
+	// Report must not block.
+	Report(Event)
 }
 
-// CallTool returns the server's CallToolResult as it was sent. Like all requests, it fails with a *Failure.
-func (s *Session) CallTool(ctx context.Context, options CallOptions, name string, arguments json.RawMessage) ([]byte, error) {
-	c := &call{CallOptions: options, method: methodCallTool, asTask: s.requiresTask(name)}
-	return asError(s.run(ctx, c, func(ctx context.Context) error {
-		if link := s.directLink(ctx); link != nil {
-			return link.callTool(ctx, c.token, name, arguments)
-		}
+// An Event is news of a running request. One of its fields is set.
+type Event struct {
+	Progress *Progress
+	// IsTask says that the server runs the request as a task, which may take long.
+	IsTask bool
+	// Unanswered completes the sentence "the server asked a question, but …".
+	Unanswered string
+}
+
+// Progress is a server's report on a running request.
+type Progress struct {
+	Progress float64 `json:"progress"`
+	Total    float64 `json:"total,omitempty"`
+	Message  string  `json:"message,omitempty"`
+}
+
+// A Caller decides whether a request that has been sent may go on, perhaps minutes later.
+type Caller interface {
+	Listener
+	// AllowRound runs before the request is sent again because the server asked for that.
+	AllowRound(context.Context) error
+	// AllowReply runs before the server gets the reply to a question that could be this request's.
+	AllowReply() error
+}
+
+// CallOptions say whose a request is.
+type CallOptions struct {
+	// InactivityTimeout is the longest wait for an answer or for progress. Zero is no limit.
+	InactivityTimeout time.Duration
+	// A question that could be for more than one Principal is declined.
+	Principal string
+	// Caller is nil for a request that is shown no question.
+	Caller Caller
+}
+
+// CallTool returns the server's CallToolResult as it was sent.
+func (s *Session) CallTool(ctx context.Context, options CallOptions, name string, arguments json.RawMessage) ([]byte, *fault.Failure) {
+	_, asTask := s.taskTools.Load(name)
+	c := &call{CallOptions: options, method: methodCallTool, asTask: asTask}
+	return c.run(ctx, s, func(ctx context.Context) error {
 		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: c.meta(), Name: name, Arguments: arguments})
 		return err
-	}))
+	})
 }
 
 // ReadResource returns the server's ReadResourceResult as it was sent.
-func (s *Session) ReadResource(ctx context.Context, options CallOptions, uri string) ([]byte, error) {
+func (s *Session) ReadResource(ctx context.Context, options CallOptions, uri string) ([]byte, *fault.Failure) {
 	c := &call{CallOptions: options, method: methodReadResource}
-	return asError(s.run(ctx, c, func(ctx context.Context) error {
+	return c.run(ctx, s, func(ctx context.Context) error {
 		_, err := s.sdk.ReadResource(ctx, &mcp.ReadResourceParams{Meta: c.meta(), URI: uri})
 		return err
-	}))
+	})
 }
 
 // GetPrompt returns the server's GetPromptResult as it was sent.
-func (s *Session) GetPrompt(ctx context.Context, options CallOptions, name string, arguments map[string]string) ([]byte, error) {
+func (s *Session) GetPrompt(ctx context.Context, options CallOptions, name string, arguments map[string]string) ([]byte, *fault.Failure) {
 	c := &call{CallOptions: options, method: methodGetPrompt}
-	return asError(s.run(ctx, c, func(ctx context.Context) error {
+	return c.run(ctx, s, func(ctx context.Context) error {
 		_, err := s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: c.meta(), Name: name, Arguments: arguments})
 		return err
-	}))
+	})
 }
 
-// A call is a tool call, a read or a prompt as its caller sees it. On the wire it can be many requests: rounds that
-// the server asks for, and the polls of a task.
+// A call is one principal's request as its caller sees it. On the wire it can be many requests: rounds that the server
+// asks for, the polls of a task, or the pages of a list.
 type call struct {
 	CallOptions
 	method string
 	asTask bool // the tool has to be called as a task, under 2025-11-25
 
-	session    *Session
-	token      int64 // its progress token; a later call has a greater one
-	ctx        context.Context
-	inactivity *inactivityTimer
+	session *Session
+	token   int64 // its progress token; a later call has a greater one
+	ctx     context.Context
+	silence *wire.Timer
 
 	task           atomic.Pointer[task]
 	lastProgress   atomic.Pointer[Progress]
@@ -101,123 +128,111 @@ type call struct {
 	questionsAsked atomic.Int32
 	userReplies    atomic.Int32
 
-	done   chan struct{}
-	whyEnd error // set before done is closed; completes the sentence "the server …"
-}
-
-type callKey struct{}
-
-// callOf returns the call that a request belongs to, or nil for a listing or a handshake.
-func callOf(ctx context.Context) *call {
-	c, _ := ctx.Value(callKey{}).(*call)
-	return c
+	// The two fields after done are set before it is closed.
+	done         chan struct{}
+	whyEnd       error // completes the sentence "the server …"
+	unanswered   bool  // the server may still be working on it
+	answeredLate atomic.Bool
 }
 
 func (c *call) meta() mcp.Meta { return mcp.Meta{"progressToken": c.token} }
 
-// A sendFunc makes one JSON-RPC request, and returns once that is answered or its context has ended.
-type sendFunc func(context.Context) error
-
 // run follows a call until it has its final result.
-func (s *Session) run(caller context.Context, c *call, send sendFunc) ([]byte, *Failure) {
-	ctx, abort := context.WithCancelCause(context.WithValue(caller, callKey{}, c))
+func (c *call) run(caller context.Context, s *Session, send sendFunc) (result []byte, failure *fault.Failure) {
+	ctx, abort := context.WithCancelCause(caller)
 	defer abort(nil)
-	c.session, c.ctx, c.done = s, ctx, make(chan struct{})
-	c.inactivity = startInactivityTimer(c.InactivityTimeout, abort)
-	defer c.inactivity.stop()
+	c.session, c.ctx, c.silence = s, ctx, wire.StartTimer(c.InactivityTimeout, abort)
+	defer c.silence.Stop()
 	s.calls.add(c)
-	defer s.calls.remove(c)
+	defer func() { s.calls.end(c, failure) }()
 
-	result, failure := c.sendRounds(send)
-	switch {
-	case failure == nil || wasAnswered(failure.cause):
-		c.whyEnd = errCallAnswered
-	case ctx.Err() != nil || hasCode(failure.cause):
-		c.whyEnd = errCallGivenUp
-	default:
-		c.whyEnd = failure.cause
+	result, failure = c.sendRounds(send)
+	if failure != nil {
+		failure.IsToolCall = c.method == methodCallTool
 	}
-	close(c.done)
 	return result, failure
 }
 
 // sendRounds sends the call, and sends it again only when the server has asked for that.
-func (c *call) sendRounds(send sendFunc) ([]byte, *Failure) {
+func (c *call) sendRounds(send sendFunc) ([]byte, *fault.Failure) {
 	var extra object
 	for round, unattended := 1, 0; ; round++ {
 		repliesBefore := c.userReplies.Load()
 		result, failure := c.sendRound(send, extra, round)
-		switch kind := c.resultType(result); {
-		case failure != nil && failure.RPCCode == codeURLRequired:
+		kind, task := c.session.resultType(result), c.session.taskIn(c.method, result)
+		switch {
+		case failure != nil && failure.RPC.Code == mcp.CodeURLElicitationRequired:
 			failure = c.askToOpenURLs(failure)
 		case failure != nil:
+		case task.Exists():
+			return c.followTask(task)
 		case kind == resultInputRequired:
 			extra, failure = c.gatherInputs(gjson.ParseBytes(result), unattended)
-		case kind == resultTask:
-			return c.followTask(gjson.ParseBytes(result))
-		case kind != resultComplete && kind != "":
-			return nil, c.fail(c.session.unknownResultType(kind))
+		case kind != resultComplete:
+			failure = c.fail(fault.Unknown, c.session.unknownResultType(kind))
 		default:
 			return result, nil
 		}
 		if failure != nil {
 			return nil, failure
 		}
-		if unattended++; c.userReplies.Load() > repliesBefore {
+		unattended++
+		if c.userReplies.Load() > repliesBefore {
 			unattended = 0
 		} else if unattended >= maxUnattendedRounds {
-			return nil, c.fail(refused("still wanted more input after %d rounds in which the user answered nothing", maxUnattendedRounds))
+			return nil, c.fail(fault.Answered, fmt.Errorf("still wanted more input after %d rounds in which the user answered nothing", maxUnattendedRounds))
 		}
-		if c.BeforeResend != nil {
-			if err := c.BeforeResend(); err != nil {
-				return nil, c.fail(err)
-			}
+		if failure := c.allowRound(); failure != nil {
+			return nil, failure
 		}
 	}
 }
 
-func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *Failure) {
+func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *fault.Failure) {
 	s := c.session
 	if c.asTask {
 		extra = object{"task": object{}}
 	}
-	c.inactivity.restart()
-	result, failure := s.request(withExtraParams(c.ctx, extra), c.method, 0, send)
-	switch {
-	case failure == nil:
-	case failure.RPCCode == codeMissingCapability:
-		failure = c.explainMissingCapability(failure)
-	case round > 1:
-		failure = c.fail(failure.cause)
-	case failure.RPCCode == mcp.CodeHeaderMismatch && c.method == methodCallTool && s.argumentsTravelAsHeaders():
-		s.OnToolsChanged() // the call was refused unread, because its tool's definition has changed
-		failure.Resendable = true
+	c.silence.Restart()
+	result, failure := s.request(steer.WithParams(c.ctx, extra), &wire.Request{Call: c.token}, send)
+	if failure == nil {
+		return result, nil
 	}
-	return result, failure
+	if failure.RPC.Code == mcp.CodeMissingRequiredClientCapabilities {
+		s.nameMissingKey(failure)
+	}
+	switch {
+	case round > 1:
+		failure = afterStart(failure)
+	case failure.RPC.Code == mcp.CodeHeaderMismatch && c.method == methodCallTool && s.argumentsTravelAsHeaders():
+		s.OnToolsChanged()
+		failure.Stage = fault.Refused // unread, because its tool's definition has changed
+	}
+	return nil, failure
+}
+
+func (c *call) allowRound() *fault.Failure {
+	if c.Caller == nil {
+		return nil
+	}
+	c.silence.Pause()
+	defer c.silence.Resume()
+	if err := c.Caller.AllowRound(c.ctx); err != nil {
+		return c.fail(fault.Answered, fault.From(err))
+	}
+	return nil
 }
 
 func (s *Session) argumentsTravelAsHeaders() bool {
-	return s.info.modern() && s.Launch.Transport == config.StreamableHTTP
+	return s.info.IsStateless() && s.Launch.Transport == config.StreamableHTTP
 }
 
-// The values of a result's "resultType".
-const (
-	resultComplete      = "complete"
-	resultInputRequired = "input_required"
-	resultTask          = "task"
-)
-
-// resultType tells a final result from an interim one, on any revision.
-func (c *call) resultType(result []byte) string {
-	const largestTaskBytes = 64 << 10 // spares a large result the search
-	if c.session.info.modern() {
-		return gjson.GetBytes(result, "resultType").String()
+// resultType tells a final result from an interim one. Before 2026-07-28 the member means nothing.
+func (s *Session) resultType(result []byte) string {
+	if !s.info.IsStateless() {
+		return resultComplete
 	}
-	if c.method == methodCallTool && len(result) <= largestTaskBytes &&
-		gjson.GetBytes(result, "task.taskId").Str != "" && gjson.GetBytes(result, "content.#").Int() == 0 {
-		return resultTask
-	}
-	return resultComplete
+	return cmp.Or(gjson.GetBytes(result, "resultType").String(), resultComplete)
 }
 
 // unknownResultType is the cause for a kind of result that we do not know, which revision 2026-07-28 makes invalid.
@@ -226,43 +241,38 @@ func (s *Session) unknownResultType(kind string) error {
 	return fmt.Errorf("answered with the unknown resultType %.100q", s.Log.Excerpt(kind))
 }
 
-// fail returns the failure of a call that has already reached the server, and so is never started over.
-func (c *call) fail(cause error) *Failure {
-	if wire, ok := errors.AsType[*wireError](cause); ok && wire.expired {
-		cause = ErrExpired
-	} else if coded, ok := errors.AsType[*fault.Error](cause); ok && coded.Code == fault.AuthRequired {
-		// After this code a call is repeated with new credentials.
-		cause = errors.New("stopped accepting our credentials in the middle of the request: " + strings.TrimSuffix(coded.Message, "."))
+// afterStart makes the failure of a later request into that of its call, which the server has started. That the request
+// was refused or never left then says nothing about the call.
+func afterStart(failure *fault.Failure) *fault.Failure {
+	if failure.RPC.Code != 0 && failure.Stage != fault.Unknown && failure.Ended == nil {
+		failure.Stage = fault.Answered
+	} else {
+		failure.Stage = fault.Unknown
 	}
-	report := failureReport{method: c.method, cause: cause, sent: true}
-	if c.session.Err() != nil {
-		report.lastOutput = c.session.LastOutput()
-	}
-	failure := report.failure()
-	failure.Resendable, failure.Fault.Stage = false, max(failure.Fault.Stage, fault.Answered)
 	return failure
 }
 
-// refused is the cause for a call that the server has answered without a final result.
-func refused(format string, args ...any) error {
-	return &wireError{text: fmt.Sprintf(format, args...), answered: true}
+// fail returns a failure of a call that the server has started. stage is Answered if the server is done with it, and
+// otherwise Unknown.
+func (c *call) fail(stage fault.Stage, cause error) *fault.Failure {
+	return c.session.withEnd(&fault.Failure{Cause: cause, Stage: stage})
 }
 
 // interrupted returns the failure of a call whose caller has left or whose session has ended, and otherwise nil.
-func (c *call) interrupted() *Failure {
+func (c *call) interrupted() *fault.Failure {
 	switch {
 	case c.ctx.Err() != nil:
-		return c.fail(fault.Interrupted(c.ctx))
+		return c.fail(fault.Unknown, fault.Interrupted(c.ctx))
 	case c.session.Err() != nil:
-		return c.fail(c.session.Err())
+		return c.fail(fault.Unknown, c.session.Err())
 	}
 	return nil
 }
 
 // sleep waits for a delay of our own choosing, which does not count against the server. A value on wake cuts it short.
-func (c *call) sleep(delay time.Duration, wake <-chan struct{}) *Failure {
-	c.inactivity.pause()
-	defer c.inactivity.resume()
+func (c *call) sleep(delay time.Duration, wake <-chan struct{}) *fault.Failure {
+	c.silence.Pause()
+	defer c.silence.Resume()
 	select {
 	case <-time.After(delay):
 	case <-wake:
@@ -273,9 +283,13 @@ func (c *call) sleep(delay time.Duration, wake <-chan struct{}) *Failure {
 }
 
 func (c *call) reportProgress(progress Progress) {
-	c.inactivity.restart()
+	c.silence.Restart()
 	c.lastProgress.Store(&progress)
-	if c.OnProgress != nil {
-		c.OnProgress(progress)
+	c.report(Event{Progress: &progress})
+}
+
+func (c *call) report(event Event) {
+	if c.Caller != nil {
+		c.Caller.Report(event)
 	}
 }

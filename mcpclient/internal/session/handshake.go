@@ -13,81 +13,75 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/web"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
 
 const (
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodDiscover    = "server/discover"
-
 	lastLegacyRevision  = "2025-11-25"
 	firstModernRevision = "2026-07-28"
-
-	// streamOpenTimeout bounds the wait for the GET stream, since some servers send its headers only with an event.
-	streamOpenTimeout = 2 * time.Second
 )
 
 // legacyRevisions are those that start with initialize, newest first.
 var legacyRevisions = []string{lastLegacyRevision, "2025-06-18", "2025-03-26", "2024-11-05"}
 
-func isHandshake(method string) bool { return method == methodInitialize || method == methodDiscover }
-
 // A handshake is one attempt to open a session: how it is made, and what came of it.
 type handshake struct {
-	transport config.Transport
+	revision string // the one that initialize asks for
 	// Older stdio servers may exit on server/discover or ignore it, and a slow start looks the same as silence.
 	// So they get initialize first, which a newer server has to refuse.
 	initializeFirst bool
 	discoverTimeout time.Duration
-	revision        string // the one that initialize asks for
 
-	session     *Session
-	streamTried chan struct{}
+	session *Session
+	web     *web.Link // nil on stdio
 
 	initialized       mcp.Result // with initializeErr, the outcome of an initialize that was sent first
 	initializeErr     error
-	greeting          []byte   // the result that opened the session
-	failure           *Failure // of the failed requests, the one that says most
-	initializeRefused bool     // initialize got a JSON-RPC error
-	olderRevision     string   // the one that the refusal of initialize points to, if any
+	greeting          []byte         // the last result
+	failure           *fault.Failure // of the failed requests, the one that says most
+	initializeRefused bool           // initialize got a JSON-RPC error
+	olderRevision     string         // the one that the refusal of initialize points to, if any
 	discoverTimedOut  bool
 	serverEnded       bool
-	printedNothing    bool
 }
 
-// handshakeMiddleware orders and observes the requests of the SDK's handshake, which tries server/discover and then
-// initialize.
-func (h *handshake) handshakeMiddleware(next mcp.MethodHandler) mcp.MethodHandler {
+// order orders and observes the requests of the SDK's handshake, which tries server/discover and then initialize.
+func (h *handshake) order(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		switch method {
-		case methodDiscover:
-			if h.initializeFirst && !h.initializeRefused {
-				if h.initialized, h.initializeErr = h.initialize(ctx, next, request); !h.initializeRefused || h.olderRevision != "" {
-					return nil, errors.New("no discovery") // the SDK goes on to initialize
-				}
-				if suggestsNewerServer(h.failure) {
-					h.discoverTimeout = slowDiscoverTimeout
-				}
+		switch {
+		case method == wire.Discover && h.initializeFirst && !h.initializeRefused:
+			h.initialized, h.initializeErr = h.initialize(ctx, next, request)
+			if !h.initializeRefused || h.olderRevision != "" {
+				return nil, errors.New("no discovery") // the SDK goes on to initialize
 			}
-			return h.send(ctx, next, method, request, h.discoverTimeout)
-		case methodInitialize:
-			if h.initializeFirst {
-				return h.initialized, h.initializeErr
+			if suggestsNewerServer(h.failure.RPC) {
+				h.discoverTimeout = slowDiscoverTimeout
 			}
+			fallthrough
+		case method == wire.Discover:
+			result, _, err := h.send(ctx, next, method, request, h.discoverTimeout)
+			return result, err
+		case method == wire.Initialize && h.initializeFirst:
+			return h.initialized, h.initializeErr
+		case method == wire.Initialize:
 			return h.initializeAfterDiscovery(ctx, next, request)
-		case methodInitialized:
-			h.awaitStream(ctx)
+		}
+		// A server asks for the roots as soon as it hears that we are ready, and drops a request for which it has no stream.
+		if h.web != nil && !h.web.IsSSE && h.session.takesRequests() {
+			h.web.AwaitStream(ctx)
 		}
 		return next(ctx, method, request)
 	}
 }
 
-// send makes one request of the handshake, and records how it went.
-func (h *handshake) send(ctx context.Context, next mcp.MethodHandler, method string, request mcp.Request, timeout time.Duration) (result mcp.Result, err error) {
-	s := h.session
-	raw, failure := s.request(ctx, method, timeout, func(ctx context.Context) error {
+// takesRequests reports whether the server is told that it may ask for something.
+func (o Options) takesRequests() bool { return o.Launch.Elicitation || len(o.Launch.Roots) > 0 }
+
+// send makes one request of the handshake, and records how it went. err is the failure as the SDK is to see it.
+func (h *handshake) send(ctx context.Context, next mcp.MethodHandler, method string, request mcp.Request, timeout time.Duration) (result mcp.Result, _ *fault.Failure, err error) {
+	raw, failure := h.session.request(ctx, &wire.Request{Timeout: timeout}, func(ctx context.Context) error {
 		result, err = next(ctx, method, request)
 		return err
 	})
@@ -96,68 +90,37 @@ func (h *handshake) send(ctx context.Context, next mcp.MethodHandler, method str
 		if !h.initializeRefused {
 			h.failure = failure
 		}
-		h.initializeRefused = h.initializeRefused || method == methodInitialize && failure.RPCCode != 0
-		h.discoverTimedOut = h.discoverTimedOut || failure.Fault.Code == fault.Timeout
-		return nil, errors.Join(failure.cause, err) // the SDK acts on the first JSON-RPC error that it finds
+		h.initializeRefused = h.initializeRefused || method == wire.Initialize && failure.RPC.Code != 0
+		h.discoverTimedOut = h.discoverTimedOut || fault.Is(failure, fault.Timeout)
+		return nil, failure, errors.Join(failure, err)
 	}
 	h.greeting = raw
-	if method == methodInitialize {
+	if method == wire.Initialize {
 		h.failure = nil
-		// Some servers handle one request at a time, so no stream is opened that has nothing to bring.
-		s.needsStream.Store(s.Elicitation || len(s.Roots) > 0 || gjson.GetBytes(raw, "capabilities.tools.listChanged").Bool())
+		if h.web != nil && (h.session.takesRequests() || gjson.GetBytes(raw, "capabilities.tools.listChanged").Bool()) {
+			h.web.WantStream()
+		}
 	}
-	return result, err
+	return result, nil, err
 }
 
 // initialize asks for h.revision, with the capabilities that such a revision has.
 func (h *handshake) initialize(ctx context.Context, next mcp.MethodHandler, sdkRequest mcp.Request) (mcp.Result, error) {
 	session, _ := sdkRequest.GetSession().(*mcp.ClientSession)
-	result, err := h.send(ctx, next, methodInitialize, &mcp.InitializeRequest{Session: session, Params: &mcp.InitializeParams{
-		ProtocolVersion: h.revision,
-		ClientInfo:      h.session.implementation(),
-		Capabilities:    h.session.capabilities(false),
-	}}, 0)
-	h.olderRevision = olderRevision(err, h.revision)
+	params := &mcp.InitializeParams{ProtocolVersion: h.revision, ClientInfo: h.session.implementation(), Capabilities: h.session.capabilities(h.revision)}
+	result, failure, err := h.send(ctx, next, wire.Initialize, &mcp.InitializeRequest{Session: session, Params: params}, 0)
+	h.olderRevision = olderRevision(failure, h.revision)
 	return result, err
-}
-
-// newerServerWords are in a newer server's refusal of initialize, whatever its code.
-var newerServerWords = regexp.MustCompile(`(?i)_meta|protocol.?version|server/discover|` + firstModernRevision)
-
-// suggestsNewerServer tells a refusal of initialize itself from an older server's own trouble, such as a missing key,
-// which should be reported without a long wait.
-func suggestsNewerServer(refusal *Failure) bool {
-	return refusal.RPCCode == jsonrpc.CodeMethodNotFound || refusal.RPCCode == jsonrpc.CodeInvalidParams ||
-		refusal.RPCCode == mcp.CodeUnsupportedProtocolVersion || newerServerWords.MatchString(rpcMessage(refusal))
-}
-
-// refusesRevision must not match a newer server's complaint that _meta lacks the protocol version.
-var refusesRevision = regexp.MustCompile(`(?i)(unsupported|unknown|invalid|incompatible) (mcp )?protocol.?version|protocol.?version.{0,30}(not supported|mismatch)`)
-
-// olderRevision returns the revision to try after a failed initialize, or "". A server that lacks the revision asked
-// for should answer with one of its own, but some refuse instead.
-func olderRevision(refusal error, asked string) string {
-	wire, _ := errors.AsType[*wireError](refusal)
-	older := legacyRevisions[slices.Index(legacyRevisions, asked)+1:]
-	if wire == nil || !wire.answered || len(older) == 0 {
-		return ""
-	}
-	if named := slices.IndexFunc(older, func(revision string) bool { return strings.Contains(wire.text, revision) }); named >= 0 {
-		return older[named]
-	}
-	if refusesRevision.MatchString(wire.text) && wire.rpcCode != mcp.CodeUnsupportedProtocolVersion && !strings.Contains(wire.text, firstModernRevision) {
-		return older[0]
-	}
-	return ""
 }
 
 // initializeAfterDiscovery tries the older handshake on a server that has failed server/discover.
 func (h *handshake) initializeAfterDiscovery(ctx context.Context, next mcp.MethodHandler, request mcp.Request) (mcp.Result, error) {
 	discovery := h.failure
+	h.greeting = nil
 	switch {
-	case discovery == nil || h.discoverTimedOut || !hasCode(discovery.cause) && discovery.status != http.StatusTooManyRequests:
+	case discovery == nil || h.discoverTimedOut || discovery.Coded() == nil && discovery.Status != http.StatusTooManyRequests:
 		return h.initialize(ctx, next, request)
-	case !fault.Is(discovery.cause, fault.AuthRequired): // such as a rate limit, which is no sign of an older server
+	case !fault.Is(discovery, fault.AuthRequired): // such as a rate limit, which is no sign of an older server
 		return nil, discovery
 	}
 	// Some gateways answer 401 to any method that they do not know. If initialize fails too, the credentials are bad.
@@ -168,20 +131,32 @@ func (h *handshake) initializeAfterDiscovery(ctx context.Context, next mcp.Metho
 	return result, err
 }
 
-// awaitStream lets the GET stream open before the server is told that we are ready. A server asks for the roots right
-// then, and drops a request for which it has no stream.
-func (h *handshake) awaitStream(ctx context.Context) {
-	if s := h.session; h.transport == config.StreamableHTTP && (s.Elicitation || len(s.Roots) > 0) {
-		select {
-		case <-h.streamTried:
-		case <-time.After(streamOpenTimeout):
-		case <-ctx.Done():
-		}
-	}
+// newerServerWords are in a newer server's refusal of initialize, whatever its code.
+var newerServerWords = regexp.MustCompile(`(?i)_meta|protocol.?version|server/discover|` + firstModernRevision)
+
+// suggestsNewerServer tells a refusal of initialize itself from an older server's own trouble, such as a missing key,
+// which should be reported without a long wait.
+func suggestsNewerServer(refusal jsonrpc.Error) bool {
+	return refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Code == jsonrpc.CodeInvalidParams ||
+		refusal.Code == mcp.CodeUnsupportedProtocolVersion || newerServerWords.MatchString(refusal.Message)
 }
 
-// hasCode reports whether err already is an error for the user, and not a cause that follows "the server".
-func hasCode(err error) bool {
-	_, coded := errors.AsType[*fault.Error](err)
-	return coded
+// refusesRevision must not match a newer server's complaint that _meta lacks the protocol version.
+var refusesRevision = regexp.MustCompile(`(?i)(unsupported|unknown|invalid|incompatible) (mcp )?protocol.?version|protocol.?version.{0,30}(not supported|mismatch)`)
+
+// olderRevision returns the revision to try after a failed initialize, or "". A server that lacks the revision asked
+// for should answer with one of its own, but some refuse instead.
+func olderRevision(refusal *fault.Failure, asked string) string {
+	older := legacyRevisions[slices.Index(legacyRevisions, asked)+1:]
+	if refusal == nil || refusal.Status >= http.StatusInternalServerError || len(older) == 0 {
+		return ""
+	}
+	said := refusal.RPC.Message + refusal.Body
+	if named := slices.IndexFunc(older, func(revision string) bool { return strings.Contains(said, revision) }); named >= 0 {
+		return older[named]
+	}
+	if refusesRevision.MatchString(said) && refusal.RPC.Code != mcp.CodeUnsupportedProtocolVersion && !strings.Contains(said, firstModernRevision) {
+		return older[0]
+	}
+	return ""
 }

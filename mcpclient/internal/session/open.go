@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,132 +12,162 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/stdio"
+	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/internal/web"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
+
+// This file chooses the attempts to open a session. handshake.go has the requests of one attempt.
 
 const (
 	// discoverTimeout bounds server/discover, since some older servers never answer a method that they do not know.
 	discoverTimeout = 3 * time.Second
 	// slowDiscoverTimeout takes its place once initialize has failed as it does with a newer server.
 	slowDiscoverTimeout = 30 * time.Second
+
+	// A Streamable HTTP server may answer a GET with a stream that stays silent, so the wait for an SSE server's first
+	// event is limited while the other transport is still a candidate.
+	firstEndpointTimeout    = 3 * time.Second
+	fallbackEndpointTimeout = 10 * time.Second
 )
 
-// Info is what a server says of itself in the handshake.
-type Info struct {
-	Name            string          `json:"name"`
-	Version         string          `json:"version"`
-	Title           string          `json:"title,omitempty"`
-	ProtocolVersion string          `json:"protocolVersion"`
-	Instructions    string          `json:"instructions,omitempty"`
-	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
+// Open starts or reaches a server and performs the handshake. ctx bounds only that.
+//
+// If an HTTP server turns down the entry's transport, the other one is tried at the same address. Servers move from
+// SSE to Streamable HTTP without changing a url that ends in /sse, and entries are copied with the wrong type.
+func Open(ctx context.Context, options Options) (*Session, *fault.Failure) {
+	named, other := options.Launch.Transport, config.SSE
+	if named == config.SSE {
+		other = config.StreamableHTTP
+	}
+	session, failure := openOver(ctx, options, named, firstEndpointTimeout)
+	if failure == nil || !web.SuggestsOtherTransport(failure) || ctx.Err() != nil {
+		return session, failure
+	}
+	session, otherFailure := openOver(ctx, options, other, fallbackEndpointTimeout)
+	switch {
+	case otherFailure == nil:
+		options.Log.Note("the server speaks %s, not %s. Setting its transport makes it connect sooner", other, named)
+		return session, nil
+	case !web.SuggestsOtherTransport(otherFailure): // it got further, perhaps as far as a missing login
+		return nil, otherFailure
+	case errors.Is(failure, web.ErrEndpointLate): // an SSE server after all, but a slow one
+		return openOver(ctx, options, named, 0)
+	}
+	return nil, failure
 }
 
-// modern reports whether the server speaks a revision without the initialize handshake.
-func (i Info) modern() bool { return i.ProtocolVersion > lastLegacyRevision }
-
-// openTransport opens a session over the transport that the options name, and no other.
-func openTransport(ctx context.Context, options Options) (*Session, error) {
-	transport, began := options.Launch.Transport, time.Now()
-	first := &handshake{transport: transport, initializeFirst: transport != config.StreamableHTTP, discoverTimeout: discoverTimeout, revision: lastLegacyRevision}
-	session, err := first.open(ctx, options)
-	for err != nil && first.olderRevision != "" && ctx.Err() == nil { // anew, since a refusal may have spent the session
-		first = &handshake{transport: transport, initializeFirst: true, discoverTimeout: discoverTimeout, revision: first.olderRevision}
-		session, err = first.open(ctx, options)
+// openOver opens a session over one transport. A zero endpointTimeout is no limit.
+func openOver(ctx context.Context, options Options, transport config.Transport, endpointTimeout time.Duration) (*Session, *fault.Failure) {
+	launch, began := *options.Launch, time.Now()
+	launch.Transport, options.Launch = transport, &launch
+	attempt := func(revision string, initializeFirst bool, discoverTimeout time.Duration) *handshake {
+		h := &handshake{revision: revision, initializeFirst: initializeFirst, discoverTimeout: discoverTimeout}
+		h.open(ctx, options, endpointTimeout)
+		return h
 	}
-	if second := first.alternative(time.Since(began)); err != nil && second != nil && ctx.Err() == nil {
-		second.revision = first.revision
-		// The first failure usually says more, unless the second attempt got as far as a missing login.
-		if session, secondErr := second.open(ctx, options); secondErr == nil || fault.Is(secondErr, fault.AuthRequired) {
-			return session, secondErr
+	first := attempt(lastLegacyRevision, transport != config.StreamableHTTP, discoverTimeout)
+	for first.failure != nil && first.olderRevision != "" && ctx.Err() == nil { // anew, since a refusal may have spent the session
+		first = attempt(first.olderRevision, true, discoverTimeout)
+	}
+	if first.failure == nil {
+		return first.session, nil
+	}
+	if timeout := first.timeForNewerServer(time.Since(began)); timeout > 0 && ctx.Err() == nil {
+		// The first failure usually says more, unless this attempt gets as far as a missing login.
+		if second := attempt(first.revision, false, timeout); second.failure == nil {
+			return second.session, nil
+		} else if fault.Is(second.failure, fault.AuthRequired) {
+			return nil, second.failure
 		}
 	}
-	return session, err
+	return nil, first.failure
 }
 
-// alternative returns the other handshake that this one's failure points to, if any.
-func (h *handshake) alternative(took time.Duration) *handshake {
+// timeForNewerServer returns the time to give server/discover in another attempt, if this one failed as it might with a
+// server of 2026-07-28. Otherwise it returns zero.
+func (h *handshake) timeForNewerServer(took time.Duration) time.Duration {
+	transport, status := h.session.Launch.Transport, h.failure.Status
 	switch {
 	// The server may have exited because of initialize. One that cannot start at all prints why, and is not run twice.
-	case h.transport == config.Stdio && h.serverEnded && (h.initializeRefused || h.printedNothing):
-		return &handshake{transport: h.transport, discoverTimeout: 2*took + slowDiscoverTimeout}
-	// A newer server that is slow: it refused initialize, or answered it with a result that the SDK could not use.
-	case h.transport == config.StreamableHTTP && h.discoverTimedOut && (h.initializeRefused || h.failure == nil || refusesMethod(h.failure)):
-		return &handshake{transport: h.transport, discoverTimeout: slowDiscoverTimeout}
+	case transport == config.Stdio && h.serverEnded && (h.initializeRefused || h.failure.Output == ""):
+		return 2*took + slowDiscoverTimeout
+	// A slow one refuses initialize, perhaps by a bare status, or answers it with a result that the SDK cannot use.
+	case transport == config.StreamableHTTP && h.discoverTimedOut &&
+		(h.initializeRefused || h.greeting != nil || status == http.StatusBadRequest || status == http.StatusNotFound):
+		return slowDiscoverTimeout
 	}
-	return nil
+	return 0
 }
 
-// refusesMethod reports whether a failure has a status that a newer server gives initialize, perhaps with no
-// JSON-RPC error in the body.
-func refusesMethod(failure *Failure) bool {
-	return failure.status == http.StatusBadRequest || failure.status == http.StatusNotFound
-}
-
-// open makes this one attempt. If it fails, nothing of the session is left.
-func (h *handshake) open(ctx context.Context, options Options) (*Session, error) {
+// open makes this one attempt. If that sets h.failure, nothing of the session is left.
+func (h *handshake) open(ctx context.Context, options Options, endpointTimeout time.Duration) {
 	s := &Session{Options: options}
-	s.life, s.endLife = context.WithCancelCause(context.Background())
-	h.session, h.streamTried = s, make(chan struct{})
-	s.markStreamTried = sync.OnceFunc(func() { close(h.streamTried) })
-	client, err := h.newClient()
-	if err != nil {
-		return nil, err
+	s.conn, h.session = wire.NewConn(s.Log, handler{s}), s
+	client, err := steer.NewClient(s.implementation(), s.capabilities(firstModernRevision), steer.Hooks{Handshake: h.order, Listen: s.keepListening, Answer: s.answer})
+	if transport := s.Launch.Transport; transport != config.Stdio {
+		h.web = web.New(s.conn, web.Options{
+			Launch: s.Launch, IsSSE: transport == config.SSE, UserAgent: "queqiao-mcp/" + s.Version, Authorize: s.Authorize, EndpointTimeout: endpointTimeout,
+		})
+		s.link = h.web
+	} else if err == nil {
+		s.link, err = stdio.Start(s.conn, s.Launch, s.Output)
 	}
-	if h.transport != config.Stdio {
-		s.link = newHTTPLink(s, h.transport)
-	} else if err := startProcess(s); err != nil {
-		return nil, fault.New(fault.ServerUnavailable, "%v.", err)
+	if err != nil {
+		h.failure = &fault.Failure{Cause: fault.New(fault.ServerUnavailable, "%v.", err)}
+		return
 	}
 
-	stopWatching := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
-	sdk, err := client.Connect(ctx, s.link, nil)
+	stopWatching := context.AfterFunc(ctx, func() { s.conn.End(context.Cause(ctx)) })
+	s.sdk, err = client.Connect(ctx, s.link, nil)
 	stopWatching()
-	s.sdk = sdk
 	if err != nil {
-		h.serverEnded, h.printedNothing = s.Err() != nil, s.LastOutput() == ""
-		err = h.explain(s, err)
-		s.Close(err)
-		return nil, err
+		h.serverEnded, h.failure = s.Err() != nil, h.explain(err)
+		s.Close(h.failure.Cause)
+		return
 	}
-	s.exchanges.forgetAbandoned()
-	s.info = parseInfo(s.Log.RedactDefinition(h.greeting, ""), sdk.InitializeResult().ProtocolVersion)
+	h.failure = nil
+	s.info = parseInfo(s.Log.RedactDefinition(h.greeting, ""), s.sdk.InitializeResult().ProtocolVersion)
 	go func() {
-		_ = sdk.Wait()
-		s.endLife(errors.New("closed the connection"))
+		_ = s.sdk.Wait()
+		s.conn.Retire(errors.New("closed the connection"))
 	}()
-	return s, nil
 }
 
-// newClient sets the SDK up to leave questions, roots, tasks and further rounds to this package.
-func (h *handshake) newClient() (*mcp.Client, error) {
+// explain returns the failure of an attempt that the SDK has ended with err. No request of a caller's has left.
+func (h *handshake) explain(err error) *fault.Failure {
 	s := h.session
-	client := mcp.NewClient(s.implementation(), &mcp.ClientOptions{
-		Capabilities:   s.capabilities(true),
-		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
-		// Having a handler makes the SDK subscribe; receive is what acts on the notification.
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
-	})
-	client.AddSendingMiddleware(s.resubscribeMiddleware, emptyCursorMiddleware, extraParamsMiddleware, h.handshakeMiddleware)
-	client.AddReceivingMiddleware(s.serverRequestMiddleware)
-	return client, registerTaskMethods(client)
+	failure := fault.Failure{Cause: errors.New("failed the handshake: " + s.Log.Excerpt(err.Error()))}
+	if ended := s.Err(); ended != nil && !h.initializeRefused {
+		failure.Cause = ended
+	} else if h.failure != nil {
+		failure = *h.failure
+	} else if opening, ok := errors.AsType[*fault.Failure](err); ok { // of the GET that opens an SSE session
+		failure = *opening
+	}
+	failure.Stage, failure.Ended, failure.Output = fault.NotSent, nil, s.Output.Tail()
+	return &failure
 }
 
 func (o Options) implementation() *mcp.Implementation {
 	return &mcp.Implementation{Name: "queqiao-mcp", Version: o.Version}
 }
 
-// explain turns a failed handshake into a coded error.
-func (h *handshake) explain(s *Session, err error) error {
-	cause := errors.New("failed the handshake: " + s.Log.Excerpt(err.Error()))
-	if ended := s.Err(); ended != nil && !h.initializeRefused {
-		cause = ended
-	} else if h.failure != nil {
-		cause = h.failure.cause
-	} else if failure, ok := errors.AsType[*wireError](err); ok {
-		cause = failure
-	} else if coded, ok := errors.AsType[*fault.Error](err); ok {
-		cause = coded
+// capabilities returns what we advertise under a revision. Sampling is never among them.
+func (o Options) capabilities(revision string) *mcp.ClientCapabilities {
+	capabilities := &mcp.ClientCapabilities{}
+	if o.Launch.Elicitation {
+		capabilities.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
 	}
-	return &Failure{Fault: Unavailable(cause, s.LastOutput()), cause: cause}
+	if len(o.Launch.Roots) > 0 {
+		// A change of roots starts a new session, so listChanged is not declared.
+		capabilities.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // 2026-07-28 deprecates roots, but servers still need them
+	}
+	if revision >= firstModernRevision { // under 2025-11-25 a client starts tasks without declaring anything
+		capabilities.Extensions = object{tasksExtension: object{}}
+	}
+	return capabilities
 }
 
 // parseInfo reads the result of initialize or server/discover.

@@ -1,51 +1,29 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
+	"maps"
 	"slices"
+	"sync"
+	"time"
 
-	"github.com/tidwall/gjson"
-
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
 
-// A Question is a server's request for input from the user, which MCP calls elicitation.
-type Question struct {
-	Mode    string          `json:"mode"` // "form" or "url"
-	Message string          `json:"message"`
-	Schema  json.RawMessage `json:"schema,omitempty"` // in form mode
-	URL     string          `json:"url,omitempty"`    // in URL mode
-}
-
-// A Reply is the user's answer to a Question.
-type Reply struct {
-	Action  string          `json:"action"`            // "accept", "decline" or "cancel"
-	Content json.RawMessage `json:"content,omitempty"` // of an accepted form
-}
+// This file decides whose a question is when the server does not say, and gets the reply. Every request that could be
+// meant is a candidate: all must be one principal's, and all must still be allowed when the reply is sent.
 
 const (
-	methodElicit = "elicitation/create"
-
-	modeForm = "form"
-	modeURL  = "url"
-
-	actionAccept  = "accept"
-	actionDecline = "decline"
-	actionCancel  = "cancel"
-
-	// maxQuestionBytes bounds a question's message, form and URL together. A model has to read them whole.
-	maxQuestionBytes = 16 << 10
-	// maxShownBytes keeps a question within the usual bound on an answer, which an older host indents.
-	maxShownBytes = 48_000
 	// Past these limits, a call's questions are declined.
 	maxOpenQuestions = 8
 	maxQuestions     = 100
+	// maxHold bounds how long a question waits for somebody to show it to.
+	maxHold = 10 * time.Minute
 )
 
 // These are causes for the end of Ask's context. Each completes the sentence "the server …".
@@ -53,141 +31,211 @@ var (
 	// ErrQuestionCompleted means that the user has finished at a question's URL, which counts as accepting it.
 	ErrQuestionCompleted = errors.New("reported that the step at the question's URL is complete")
 
-	errWithdrawn    = errors.New("withdrew the question")
 	errCallAnswered = errors.New("ended the call without waiting for the answer")
 	errCallGivenUp  = errors.New("needs no answer, since the call was cancelled or ran out of time")
 )
 
-var errTooManyQuestions = fmt.Errorf("a call may ask %d at a time and %d in all", maxOpenQuestions, maxQuestions)
+// These are reasons to decline a question.
+var (
+	errTooManyQuestions = fmt.Errorf("a call may ask %d at a time and %d in all", maxOpenQuestions, maxQuestions)
+	errNoCaller         = errors.New("no call was waiting for it")
+	errSeveralCallers   = errors.New(`it could belong to the requests of more than one Workspace, counting those that were given up in the last minute. ` +
+		`Its owner can set "perWorkspace": true to give each its own connection`)
+)
 
-// An elicitation is a Question with what only the session needs to know.
-type elicitation struct {
-	Question
-	id string // by which the server reports a URL as complete
-	// originals maps each redacted string of the form to what the server wrote, so that it can still be chosen.
-	originals map[string]string
+// calls holds the calls that the server may be working on, by progress token.
+type calls struct {
+	mu        sync.Mutex
+	lastToken int64
+	byToken   map[int64]*call
 }
 
-// parseElicitation reads and redacts the params of elicitation/create. Its error completes the sentence "the server …".
-func (s *Session) parseElicitation(params gjson.Result) (*elicitation, error) {
-	e := &elicitation{id: params.Get("elicitationId").String(), originals: map[string]string{}}
-	mode, message, address := params.Get("mode").String(), params.Get("message").String(), params.Get("url").String()
-	schema := compact(params.Get("requestedSchema").Raw)
-	if size := len(message) + len(address) + len(schema); size > maxQuestionBytes {
-		return nil, fmt.Errorf("asked a question of %d bytes, and the limit is %d", size, maxQuestionBytes)
+func (x *calls) add(c *call) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.byToken == nil {
+		x.byToken = map[int64]*call{}
 	}
-	if size := len(jsonenc.Quote(message+address)) + indentedSize(schema); size > maxShownBytes {
-		return nil, fmt.Errorf("asked a question that takes %d bytes as indented JSON, and the limit is %d", size, maxShownBytes)
-	}
-	e.Message = s.Log.Redact(message)
-	switch mode {
-	case modeURL:
-		if parsed, err := url.Parse(address); err != nil || parsed.Scheme == "" || parsed.Host == "" {
-			return nil, fmt.Errorf("asked the user to open %q, which is no URL with a host", s.Log.Excerpt(address))
-		}
-		e.Mode, e.URL = modeURL, s.Log.Redact(address)
-	case modeForm, "":
-		if !gjson.ParseBytes(schema).IsObject() {
-			schema = []byte(`{"type":"object","properties":{}}`)
-		}
-		e.Mode, e.Schema = modeForm, replaceStrings(schema, func(text string) string {
-			redacted := s.Log.Redact(text)
-			if _, taken := e.originals[redacted]; taken && e.originals[redacted] != text { // two choices must not merge
-				redacted = fmt.Sprintf("%s (%d)", redacted, len(e.originals)+1)
-			}
-			if redacted != text {
-				e.originals[redacted] = text
-			}
-			return redacted
-		})
+	x.lastToken++
+	c.token, c.done = x.lastToken, make(chan struct{})
+	x.byToken[c.token] = c
+}
+
+// end ends a call for its caller. If the server has not ended it too, it stays here for a while. failure may be nil.
+func (x *calls) end(c *call, failure *fault.Failure) {
+	task := c.task.Load()
+	c.unanswered = failure != nil && (failure.Stage == fault.Unknown || task != nil && !task.hasFinalStatus())
+	switch {
+	case failure != nil && failure.Coded() != nil:
+		c.whyEnd = errCallGivenUp
+	case failure != nil && failure.Stage == fault.Unknown:
+		c.whyEnd = failure.Cause
 	default:
-		return nil, fmt.Errorf("asked a question in the unknown mode %q", s.Log.Excerpt(mode))
+		c.whyEnd = errCallAnswered
 	}
-	return e, nil
+	close(c.done)
+	remove := func() {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		delete(x.byToken, c.token)
+	}
+	if c.unanswered {
+		time.AfterFunc(wire.AbandonedFor, remove)
+	} else {
+		remove()
+	}
 }
 
-// unredact gives the server its own strings back in a reply.
-func (e *elicitation) unredact(reply Reply) Reply {
-	if len(e.originals) > 0 && len(reply.Content) > 0 {
-		reply.Content = replaceStrings(reply.Content, func(text string) string {
-			if original, ok := e.originals[text]; ok {
-				return original
-			}
-			return text
-		})
-	}
-	return reply
+func (x *calls) withToken(token int64) *call {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.byToken[token]
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+func (x *calls) all() []*call {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Collect(maps.Values(x.byToken))
+}
 
-// indentedSize returns at least the size of a compact form once it is indented within an answer.
-func indentedSize(form []byte) int {
-	size, depth := len(form), 2
-	for _, c := range jsonString.ReplaceAll(form, nil) {
-		switch c {
-		case '{', '[':
-			depth++
-			size += 2 * (1 + 2*depth) // the line after it, and that of its closing bracket
-		case '}', ']':
-			depth--
-		case ',':
-			size += 1 + 2*depth
-		case ':':
-			size++
+// withTask returns the call that follows a task, or nil.
+func (x *calls) withTask(id string) *call {
+	for _, c := range x.all() {
+		if t := c.task.Load(); t != nil && t.id == id {
+			return c
 		}
 	}
-	return size
+	return nil
 }
 
-// replaceStrings maps the keys and strings of a JSON document, and keeps its order and its numbers as they are. Equal
-// strings get the same replacement.
-func replaceStrings(document []byte, replace func(string) string) []byte {
-	quoted := map[string][]byte{}
-	return jsonString.ReplaceAllFunc(document, func(literal []byte) []byte {
-		text := gjson.ParseBytes(literal).Str
-		if quoted[text] == nil {
-			quoted[text] = []byte(jsonenc.Quote(replace(text)))
+func (c *call) hasEnded() bool { return isClosed(c.done) }
+
+// isSettled reports whether the server is known to be done with the call.
+func (c *call) isSettled() bool { return c.hasEnded() && (!c.unanswered || c.answeredLate.Load()) }
+
+func (c *call) canBeAsked() bool { return c.Caller != nil && !c.hasEnded() }
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// couldHaveAsked returns the candidates for a question. stream is the request on whose HTTP response it came, and taskID
+// the task that it names. Either may be absent.
+func (x *calls) couldHaveAsked(stream *wire.Request, taskID string) []*call {
+	if c := x.withTask(taskID); c != nil {
+		return []*call{c}
+	}
+	return slices.DeleteFunc(x.all(), func(c *call) bool {
+		switch {
+		case stream != nil:
+			return c.token != stream.Call
+		case taskID != "" && (!c.asTask || c.task.Load() != nil && c.task.Load().id != taskID):
+			return true // one that has no task yet stays, since the question may have overtaken the answer that names it
 		}
-		return quoted[text]
+		return c.isSettled()
 	})
 }
 
-// ask gets the reply to a question that belongs to one of callers, and holds their inactivity timers meanwhile.
-// ctx ends when the server withdraws the question or the session ends.
-func (s *Session) ask(ctx context.Context, callers []*call, e *elicitation) Reply {
+// whyNobodyIsAsked returns nil if a question may be shown to one of its candidates.
+func whyNobodyIsAsked(candidates []*call) error {
+	switch {
+	case !slices.ContainsFunc(candidates, (*call).canBeAsked):
+		return errNoCaller
+	case slices.ContainsFunc(candidates, func(c *call) bool { return c.Principal != candidates[0].Principal }):
+		return errSeveralCallers
+	}
+	return nil
+}
+
+// ask gets the reply to a question, and holds its candidates' timers meanwhile. ctx ends when the server withdraws the
+// question or the session ends.
+func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.Request) elicit.Reply {
+	for _, c := range candidates {
+		c.silence.Pause()
+		defer c.silence.Resume()
+	}
+	reply, ok := s.askInTurn(ctx, candidates, question)
+	if !ok {
+		return elicit.Reply{Action: elicit.Cancel}
+	}
+	for _, c := range candidates {
+		if c.Caller != nil && !c.isSettled() && c.Caller.AllowReply() != nil {
+			tell(candidates, "the reply was not sent, since its owner has since forbidden a call that it could be for")
+			return elicit.Reply{Action: elicit.Cancel}
+		}
+	}
+	return question.Unredact(reply)
+}
+
+// askInTurn asks the likeliest candidate: the newest that has no question open. If that one gets its result without
+// the reply, the question was another's, and moves on. It reports false if nobody replied.
+func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *elicit.Request) (elicit.Reply, bool) {
 	ctx, closeQuestion := context.WithCancelCause(ctx)
 	defer closeQuestion(errCallAnswered)
-	if e.Mode == modeURL && e.id != "" {
-		s.openURLs.Store(e.id, closeQuestion)
-		defer s.openURLs.Delete(e.id)
+	if question.Mode == elicit.URL && question.ID != "" {
+		s.openURLs.Store(question.ID, closeQuestion)
+		defer s.openURLs.Delete(question.ID)
 	}
-	for _, c := range callers {
-		c.inactivity.pause()
-		defer c.inactivity.resume()
-	}
-	sortByLikelihood(callers)
-	for others := callers; ; {
-		c := likeliestAwaited(ctx, slices.DeleteFunc(slices.Clone(others), (*call).hasEnded))
+	others := slices.SortedFunc(slices.Values(candidates), func(a, b *call) int {
+		return cmp.Or(cmp.Compare(a.openQuestions.Load(), b.openQuestions.Load()), cmp.Compare(b.token, a.token))
+	})
+	for ctx.Err() == nil {
+		others = slices.DeleteFunc(others, func(c *call) bool { return !c.canBeAsked() })
+		c := firstAwaited(ctx, others)
 		if c == nil {
 			break
 		}
-		others = slices.DeleteFunc(slices.Clone(others), func(other *call) bool { return other == c })
+		others = slices.DeleteFunc(others, func(other *call) bool { return other == c })
 		go closeWhenUnwanted(ctx, closeQuestion, append([]*call{c}, others...))
-		if reply, err := c.askCaller(ctx, e); err == nil {
-			return e.unredact(reply)
-		} else if errors.Is(context.Cause(ctx), ErrQuestionCompleted) {
+		reply, err := c.askCaller(ctx, question.Question)
+		if err == nil {
+			return reply, true
+		}
+		if errors.Is(context.Cause(ctx), ErrQuestionCompleted) {
 			c.userReplies.Add(1)
 		}
-		if ctx.Err() != nil || !c.hasEnded() || !errors.Is(c.whyEnd, errCallAnswered) {
+		if !c.hasEnded() || !errors.Is(c.whyEnd, errCallAnswered) {
 			break
 		}
-		// The call got its result without the reply, so the question was another's.
 	}
-	if errors.Is(context.Cause(ctx), ErrQuestionCompleted) {
-		return Reply{Action: actionAccept}
+	return elicit.Reply{Action: elicit.Accept}, errors.Is(context.Cause(ctx), ErrQuestionCompleted)
+}
+
+// firstAwaited returns the first of callers that somebody waits for, and waits for that if there is none yet. A
+// question that went to another would be seen by nobody, while the call that asked it hung. It returns nil if all of
+// them end first, or ctx does.
+func firstAwaited(ctx context.Context, callers []*call) *call {
+	for _, c := range callers {
+		if len(callers) == 1 || isClosed(c.Caller.Awaited()) {
+			return c
+		}
 	}
-	return Reply{Action: actionCancel}
+	ctx, cancel := context.WithTimeout(ctx, maxHold)
+	defer cancel()
+	awaited := make(chan *call, len(callers))
+	for _, c := range callers {
+		go func() {
+			select {
+			case <-c.Caller.Awaited():
+				awaited <- c
+			case <-c.done:
+				awaited <- nil
+			case <-ctx.Done():
+				awaited <- nil
+			}
+		}()
+	}
+	for range callers {
+		if c := <-awaited; c != nil {
+			return c
+		}
+	}
+	return nil
 }
 
 // closeWhenUnwanted closes a question once all of callers have been answered, or the first has failed.
@@ -199,46 +247,34 @@ func closeWhenUnwanted(ctx context.Context, closeQuestion context.CancelCauseFun
 			return
 		case <-c.done:
 		}
-		if why = c.whyEnd; i == 0 && !errors.Is(why, errCallAnswered) {
+		why = c.whyEnd
+		if i == 0 && !errors.Is(why, errCallAnswered) {
 			break
 		}
 	}
 	closeQuestion(why)
 }
 
-func (c *call) hasEnded() bool { return isClosed(c.done) }
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
 // askCaller runs Ask within the limits on questions. It returns when ctx ends, even if Ask is stuck reading a terminal.
-func (c *call) askCaller(ctx context.Context, e *elicitation) (Reply, error) {
+func (c *call) askCaller(ctx context.Context, question elicit.Question) (elicit.Reply, error) {
 	defer c.openQuestions.Add(-1)
 	if c.openQuestions.Add(1) > maxOpenQuestions || c.questionsAsked.Add(1) > maxQuestions {
 		return c.session.decline(errTooManyQuestions, c), nil
 	}
-	if c.Ask == nil {
-		return Reply{Action: actionDecline}, nil
-	}
-	var reply Reply
+	var reply elicit.Reply
 	asked := make(chan error, 1)
 	go func() {
 		var err error
 		defer func() { asked <- err }()
 		defer fault.Recover(&err)
-		if reply, err = c.Ask(ctx, e.Question); err == nil {
-			reply, err = e.Check(reply)
+		reply, err = c.Caller.Ask(ctx, question)
+		if err == nil {
+			reply, err = question.Check(reply)
 		}
 	}()
 	select {
 	case <-ctx.Done():
-		return Reply{}, context.Cause(ctx)
+		return elicit.Reply{}, context.Cause(ctx)
 	case err := <-asked:
 		if err == nil {
 			c.userReplies.Add(1)
@@ -247,18 +283,17 @@ func (c *call) askCaller(ctx context.Context, e *elicitation) (Reply, error) {
 	}
 }
 
-// decline answers a question in the user's place. It tells the callers why, since the server will say that the user declined.
-func (s *Session) decline(why error, callers ...*call) Reply {
+// decline answers a question in the user's place. It tells the calls why, since the server will say that the user declined.
+func (s *Session) decline(why error, calls ...*call) elicit.Reply {
 	s.Log.Note("declined a question, since %v", why)
-	reportRefusal("it was declined without asking the user, since "+why.Error(), callers)
-	return Reply{Action: actionDecline}
+	tell(calls, "it was declined without asking the user, since "+why.Error())
+	return elicit.Reply{Action: elicit.Decline}
 }
 
-func reportRefusal(why string, callers []*call) {
-	for _, c := range callers {
-		if c.OnQuestionRefused != nil {
-			c.OnQuestionRefused(why)
-		}
+// tell tells calls why a question got no reply from the user.
+func tell(calls []*call, why string) {
+	for _, c := range calls {
+		c.report(Event{Unanswered: why})
 	}
 }
 

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A task is a call that the server answers later. Both designs are polled with tasks/get. Under 2025-11-25, tasks/result
@@ -41,36 +44,30 @@ const (
 	cancelTaskTimeout = 2 * time.Second
 )
 
-type taskParams struct {
-	mcp.ParamsBase
-	TaskID         string `json:"taskId"`
-	InputResponses object `json:"inputResponses,omitempty"`
+// taskRequest sends one request about a task. token is that of its call, or zero.
+func (s *Session) taskRequest(ctx context.Context, token int64, method, id string, responses object) ([]byte, *fault.Failure) {
+	request, params := &wire.Request{Call: token}, object{"taskId": id}
+	if s.info.IsStateless() {
+		request.TaskID = id
+	}
+	if len(responses) > 0 {
+		params["inputResponses"] = responses
+	}
+	return s.request(ctx, request, func(ctx context.Context) error { return steer.SendAboutTask(ctx, s.sdk, method, params) })
 }
 
-// taskResult is what the SDK decodes the stub of a result into.
-type taskResult struct{ mcp.ResultBase }
-
-// registerTaskMethods teaches the SDK the requests about tasks, which it lacks.
-func registerTaskMethods(client *mcp.Client) error {
-	for _, method := range []string{methodGetTask, methodTaskResult, methodUpdateTask, methodCancelTask} {
-		if err := mcp.AddSendingCustomMethod[*taskParams, *taskResult](client, method); err != nil {
-			return err
-		}
+// taskIn returns the task with which a call is answered. For any other result, what it returns does not exist.
+func (s *Session) taskIn(method string, result []byte) gjson.Result {
+	const largestTaskBytes = 64 << 10
+	switch {
+	case method != methodCallTool && method != methodReadResource && method != methodGetPrompt:
+	case s.info.IsStateless() && s.resultType(result) == resultTask:
+		return taskOf(gjson.ParseBytes(result))
+	case method != methodCallTool || len(result) > largestTaskBytes || gjson.GetBytes(result, "content.#").Int() > 0:
+	case !s.info.IsStateless() && gjson.GetBytes(result, "task.taskId").Str != "":
+		return gjson.GetBytes(result, "task")
 	}
-	return nil
-}
-
-type taskIDKey struct{}
-
-// taskRequest sends one request about a task.
-func (s *Session) taskRequest(ctx context.Context, method string, params taskParams) ([]byte, *Failure) {
-	if s.info.modern() {
-		ctx = context.WithValue(ctx, taskIDKey{}, params.TaskID) // for the header that routes it
-	}
-	return s.request(ctx, method, 0, func(ctx context.Context) error {
-		_, err := mcp.CallCustomMethod[*taskParams, *taskResult](ctx, s.sdk, method, &params)
-		return err
-	})
+	return gjson.Result{}
 }
 
 // A task belongs to its call's goroutine, except for id and wake.
@@ -91,19 +88,16 @@ type task struct {
 }
 
 // followTask polls the task that a call was answered with, and returns its result. If it stops first, it cancels the task.
-func (c *call) followTask(created gjson.Result) ([]byte, *Failure) {
-	state := taskOf(created)
+func (c *call) followTask(state gjson.Result) ([]byte, *fault.Failure) {
 	t := &task{call: c, id: state.Get("taskId").Str, wake: make(chan struct{}, 1), state: state, responses: object{}, delivered: map[string]bool{}}
 	if t.id == "" {
-		return nil, c.fail(errors.New("answered with a task that has no id"))
+		return nil, c.fail(fault.Unknown, errors.New("answered with a task that has no id"))
 	}
 	c.task.Store(t)
-	if c.OnTask != nil {
-		c.OnTask()
-	}
+	c.report(Event{IsTask: true})
 	result, failure := t.follow()
 	if failure != nil && !t.hasFinalStatus() {
-		c.session.cancelTask(t.id, c.Principal)
+		c.session.cancelTask(t.id)
 	}
 	return result, failure
 }
@@ -117,15 +111,15 @@ func taskOf(result gjson.Result) gjson.Result {
 }
 
 // follow takes a step in the revision's design after each poll, until one gives the result or fails.
-func (t *task) follow() ([]byte, *Failure) {
+func (t *task) follow() ([]byte, *fault.Failure) {
 	step := t.fetchResult
-	if t.session.info.modern() {
+	if t.session.info.IsStateless() {
 		step = t.readState
 	}
 	for polled := false; ; polled = true {
 		t.reportStatus()
 		// The answer that creates a task has only its status, so any but "working" needs a poll first.
-		if polled || !t.session.info.modern() || t.status() == statusWorking {
+		if polled || !t.session.info.IsStateless() || t.status() == statusWorking {
 			if result, failure := step(); result != nil || failure != nil {
 				return result, failure
 			}
@@ -178,17 +172,17 @@ func (t *task) reportStatus() {
 }
 
 // send makes a request about the task, and tries again after trouble on the way.
-func (t *task) send(method string, responses object) ([]byte, *Failure) {
+func (t *task) send(method string, responses object) ([]byte, *fault.Failure) {
 	for attempt := 1; ; attempt++ {
-		result, failure := t.session.taskRequest(t.ctx, method, taskParams{TaskID: t.id, InputResponses: responses})
+		result, failure := t.session.taskRequest(t.ctx, t.token, method, t.id, responses)
 		if failure == nil {
-			t.inactivity.restart()
+			t.silence.Restart()
 			return result, nil
 		} else if interruption := t.interrupted(); interruption != nil {
 			return nil, interruption
-		} else if failure.RPCCode != 0 && t.status() == statusFailed { // the error that the call itself ended with
-			return nil, t.fail(failure.cause)
-		} else if failure.RPCCode != 0 || hasCode(failure.cause) || attempt == maxFailedRequests {
+		} else if failure.RPC.Code != 0 && t.status() == statusFailed { // the error that the call itself ended with
+			return nil, afterStart(failure)
+		} else if failure.RPC.Code != 0 || failure.Coded() != nil && !fault.Is(failure, fault.ServerUnavailable) || attempt == maxFailedRequests {
 			return nil, t.lost(method, failure)
 		} else if failure := t.sleep(time.Duration(attempt)*t.pollInterval(), nil); failure != nil {
 			return nil, failure
@@ -197,15 +191,15 @@ func (t *task) send(method string, responses object) ([]byte, *Failure) {
 }
 
 // lost is the failure of a task whose outcome we cannot learn.
-func (t *task) lost(method string, failure *Failure) *Failure {
-	if hasCode(failure.cause) {
-		return t.fail(failure.cause)
+func (t *task) lost(method string, failure *fault.Failure) *fault.Failure {
+	if coded := failure.Coded(); coded != nil {
+		return t.fail(fault.Unknown, coded)
 	}
-	return t.fail(fmt.Errorf("started a task, but then for %s it %s", method, failure.cause.Error()))
+	return t.fail(fault.Unknown, fmt.Errorf("started a task, but then for %s it %w", method, failure.Cause))
 }
 
-func (t *task) cancelledByServer() *Failure {
-	return t.fail(fault.New(fault.Cancelled, "the server cancelled its task%s.", t.statusDetail()))
+func (t *task) cancelledByServer() *fault.Failure {
+	return t.fail(fault.Answered, fault.New(fault.Cancelled, "the server cancelled its task%s.", t.statusDetail()))
 }
 
 func (t *task) statusDetail() string {
@@ -217,30 +211,154 @@ func (t *task) statusDetail() string {
 
 // cancelTask tells the server that nobody waits for a task any more. It waits for the answer, because the command line
 // exits next.
-func (s *Session) cancelTask(id, principal string) {
-	s.exchanges.abandonTask(principal)
-	if !s.info.modern() && !gjson.GetBytes(s.info.Capabilities, "tasks.cancel").Exists() {
+func (s *Session) cancelTask(id string) {
+	if !s.info.IsStateless() && !gjson.GetBytes(s.info.Capabilities, "tasks.cancel").Exists() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTaskTimeout)
 	defer cancel()
-	if _, failure := s.taskRequest(ctx, methodCancelTask, taskParams{TaskID: id}); failure != nil && s.Err() == nil {
-		s.Log.Note("could not cancel a task: %v", failure.Fault.Message)
+	if _, failure := s.taskRequest(ctx, 0, methodCancelTask, id, nil); failure != nil && s.Err() == nil {
+		s.Log.Note("could not cancel a task: %v", failure)
 	}
 }
 
-// cancelLateTask cancels the task, if any, in the late answer to an abandoned call.
-func (s *Session) cancelLateTask(result []byte, principal string) {
-	late := gjson.ParseBytes(result)
-	if id := taskOf(late).Get("taskId").Str; id != "" && late.Get("content.#").Int() == 0 {
-		s.exchanges.abandonTask(principal) // at once, since the next message may be its question
-		go s.cancelTask(id, principal)
+// What is particular to the tasks of revision 2025-11-25
+
+// noteTaskTools records which tools of a page must be called as a task, under 2025-11-25. One for which a task is
+// optional is called plainly, which needs no polling.
+func (s *Session) noteTaskTools(page []byte) {
+	if s.info.IsStateless() || !gjson.GetBytes(s.info.Capabilities, "tasks.requests.tools.call").Exists() {
+		return
+	}
+	for tool := range jsonenc.Elements(gjson.GetBytes(page, "tools")) {
+		if name := strings.Clone(tool.Get("name").Str); tool.Get("execution.taskSupport").Str == "required" {
+			s.taskTools.Store(name, true)
+		} else {
+			s.taskTools.Delete(name)
+		}
 	}
 }
 
-// taskChanged acts on a notification about a task's status.
-func (s *Session) taskChanged(params gjson.Result) {
-	if c := s.calls.withTask(params.Get("taskId").Str); c != nil {
-		c.task.Load().pollNow()
+// A taskFetch is a tasks/result that was sent before the task had ended. The server holds it open, and sends the
+// task's questions meanwhile.
+type taskFetch struct {
+	done    chan struct{}
+	result  []byte
+	failure *fault.Failure
+}
+
+// fetchResult is one step of follow. It returns nil and nil while the task goes on.
+func (t *task) fetchResult() ([]byte, *fault.Failure) {
+	if t.fetch != nil && (t.status() == statusCompleted || t.status() == statusFailed) {
+		<-t.fetch.done
 	}
+	switch {
+	case t.fetch.hasResult():
+		return t.fetch.result, nil
+	case t.status() == statusCancelled:
+		return nil, t.cancelledByServer()
+	case t.hasFinalStatus():
+		return t.send(methodTaskResult, nil)
+	case t.status() != statusWorking && (t.fetch == nil || isClosed(t.fetch.done)): // a proxy may have cut the last one
+		t.startFetch()
+	}
+	return nil, nil
+}
+
+func (t *task) startFetch() {
+	fetch := &taskFetch{done: make(chan struct{})}
+	t.fetch = fetch
+	go func() {
+		fetch.result, fetch.failure = t.session.taskRequest(t.ctx, t.token, methodTaskResult, t.id, nil)
+		close(fetch.done)
+		if fetch.failure == nil {
+			t.pollNow()
+		}
+	}()
+}
+
+// hasResult reports whether the result is here, after which the server may have forgotten the task. f may be nil.
+func (f *taskFetch) hasResult() bool { return f != nil && isClosed(f.done) && f.failure == nil }
+
+// What is particular to the tasks extension of revision 2026-07-28
+
+// maxTaskInputs bounds what one task may ask for, counting the questions that are declined for their number.
+const maxTaskInputs = 2 * maxQuestions
+
+// A taskQuestion is the input of a task that is being fulfilled.
+type taskQuestion struct {
+	key      string
+	withdraw context.CancelCauseFunc
+	response chan any
+}
+
+// readState is one step of follow. It returns nil and nil while the task goes on.
+func (t *task) readState() ([]byte, *fault.Failure) {
+	switch t.status() {
+	case statusCompleted:
+		if result := t.state.Get("result"); result.IsObject() {
+			return []byte(result.Raw), nil
+		}
+		return nil, t.fail(fault.Unknown, errors.New("completed its task without a result"))
+	case statusFailed:
+		if problem := t.state.Get("error"); problem.IsObject() {
+			return nil, afterStart(t.session.conn.ReadError(problem))
+		}
+		return nil, t.fail(fault.Answered, fmt.Errorf("reported that its task failed%s", t.statusDetail()))
+	case statusCancelled:
+		return nil, t.cancelledByServer()
+	case statusWorking, statusInputRequired:
+		return nil, t.advanceInputs()
+	}
+	return nil, t.fail(fault.Unknown, fmt.Errorf("gave its task the unknown status %q", t.session.Log.Excerpt(t.status())))
+}
+
+// advanceInputs asks the task's questions one at a time, and sends the replies once it has them all. It does not wait
+// for a reply, since only a further poll shows that a question was withdrawn.
+func (t *task) advanceInputs() *fault.Failure {
+	inputs, failure := t.parseInputs(t.state.Get("inputRequests"))
+	if failure != nil {
+		return failure
+	}
+	if asking := t.asking; asking != nil {
+		select {
+		case t.responses[asking.key] = <-asking.response:
+		default:
+			if slices.ContainsFunc(inputs, func(in input) bool { return in.key == asking.key }) {
+				return nil
+			}
+		}
+		asking.withdraw(wire.ErrWithdrawn)
+		t.asking = nil
+	}
+	for _, in := range inputs {
+		if t.responses[in.key] == nil && !t.delivered[in.key] {
+			t.startAsking(in)
+			return nil
+		}
+	}
+	if len(t.responses) == 0 {
+		return nil
+	}
+	for key := range t.responses {
+		t.delivered[key] = true
+	}
+	if len(t.delivered) > maxTaskInputs {
+		return t.fail(fault.Unknown, fmt.Errorf("asked for more than %d inputs in one task", maxTaskInputs))
+	}
+	_, failure = t.send(methodUpdateTask, t.responses)
+	t.responses = object{}
+	t.pollNow()
+	return failure
+}
+
+func (t *task) startAsking(in input) {
+	ctx, withdraw := context.WithCancelCause(t.session.conn.Life())
+	asking := &taskQuestion{key: in.key, withdraw: withdraw, response: make(chan any, 1)}
+	t.asking = asking
+	go func() {
+		defer withdraw(nil)
+		asking.response <- t.fulfil(ctx, in)
+		t.pollNow()
+	}()
 }

@@ -171,7 +171,7 @@ func (j *Job) Question(handle string) (*Question, error) {
 	if i := slices.IndexFunc(j.closed, hasHandle); i >= 0 {
 		problem = "the question is no longer open: " + j.closed[i].why
 	}
-	return nil, fault.New(fault.HandleNotFound, `%s. This answer was not sent. "wait" with the same handle gives the call's outcome, or its next question.`, problem)
+	return nil, fault.New(fault.HandleNotFound, `%s. This answer was not sent.`, problem)
 }
 
 // WasCompleted reports whether a question was closed because its server saw the user finish at its URL.
