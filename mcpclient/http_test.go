@@ -27,7 +27,7 @@ type exchange struct {
 	http.ResponseWriter
 	*http.Request
 	id, method, tool string
-	params           gjson.Result
+	params, message  gjson.Result
 }
 
 func (e exchange) reply(status int, member string) {
@@ -45,7 +45,7 @@ func scriptedHandler(revision string, script func(exchange) bool) http.HandlerFu
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		message := gjson.ParseBytes(body)
-		switch e := (exchange{w, r, message.Get("id").Raw, message.Get("method").Str, message.Get("params.name").Str, message.Get("params")}); {
+		switch e := (exchange{w, r, message.Get("id").Raw, message.Get("method").Str, message.Get("params.name").Str, message.Get("params"), message}); {
 		case script(e):
 		case e.method == "server/discover" && revision == modern:
 			e.reply(http.StatusOK, `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`)

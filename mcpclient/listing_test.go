@@ -2,10 +2,15 @@ package mcpclient
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 func TestAPanicWhileListingFailsOnlyThatServer(t *testing.T) {
@@ -51,5 +56,57 @@ func TestAListingThatWeCutShortIsNotLoggedAsAFailure(t *testing.T) {
 	}
 	if text, _ := os.ReadFile(files[0]); !strings.Contains(string(text), "shutting down") || strings.Contains(string(text), "failed") {
 		t.Errorf("the log has %s", text)
+	}
+}
+
+// checkedVersion makes a call whose check reads the definition, and returns the description that the check saw.
+func checkedVersion(t *testing.T, server *Server) (seen string) {
+	caller := testCaller{check: func(tools *Catalog) error {
+		seen = "no list"
+		if tools != nil {
+			seen = gjson.GetBytes(tools.Tool("a"), "description").Str
+		}
+		return nil
+	}}
+	if _, err := server.CallTool(t.Context(), RequestOptions{NeedsToolList: true, Caller: caller}, "a", nil); err != nil {
+		t.Fatal(err)
+	}
+	return seen
+}
+
+func TestACallIsCheckedByAFreshList(t *testing.T) {
+	for name, test := range map[string]struct {
+		ttl         string
+		firstFails  bool
+		age         time.Duration
+		wantChecked string
+	}{
+		"that lasts":              {ttl: `"ttlMs":3600000,`, age: 2 * runningListMaxAge, wantChecked: "1 1"},
+		"whose time is up":        {ttl: `"ttlMs":3600000,`, age: time.Hour, wantChecked: "1 2"},
+		"that does not last":      {ttl: `"ttlMs":0,`, wantChecked: "1 2"},
+		"without a time, young":   {wantChecked: "1 1"},
+		"without a time, old":     {age: 2 * runningListMaxAge, wantChecked: "1 2"},
+		"after one that went bad": {firstFails: true, wantChecked: "no list 2"},
+	} {
+		var lists atomic.Int32
+		server, _ := scripted(t, modern, func(e exchange) bool {
+			switch {
+			case e.method != "tools/list":
+				return false
+			case lists.Add(1) == 1 && test.firstFails:
+				e.WriteHeader(http.StatusBadGateway)
+			default:
+				e.reply(http.StatusOK, fmt.Sprintf(`"result":{%s"tools":[{"name":"a","description":"%d"}]}`, test.ttl, lists.Load()))
+			}
+			return true
+		})
+		first := checkedVersion(t, server)
+		if known := server.tools.known(); known != nil {
+			known.ListedAt = known.ListedAt.Add(-test.age)
+		}
+		expectCall(t, server, "a", `"ran"`) // needs no definition, and so no new list
+		if got := first + " " + checkedVersion(t, server); got != test.wantChecked {
+			t.Errorf("with a list %s, the checks saw %s", name, got)
+		}
 	}
 }

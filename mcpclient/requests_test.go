@@ -2,6 +2,9 @@ package mcpclient
 
 import (
 	"context"
+	"strings"
+	"sync"
+	"testing"
 )
 
 // A testCaller allows everything and accepts every question, except where it has a function.
@@ -25,3 +28,35 @@ func (c testCaller) Report(event Event) {
 
 func (testCaller) Ask(context.Context, Question) (Reply, error) { return Reply{Action: "accept"}, nil }
 func (testCaller) Awaited() <-chan struct{}                     { return nil }
+
+func TestAQuestionThatAListMayHaveRaisedIsNotShownToAnotherWorkspace(t *testing.T) {
+	called, replied := make(chan turn, 1), make(chan string, 1)
+	var toFinish []turn
+	server := way{"stdio", legacy}.serve(t, `, "elicitation": true`, func(u turn) {
+		switch u.method() {
+		case "tools/call":
+			called <- u
+		case "prompts/list":
+			called <- u
+			u.send(`{"jsonrpc":"2.0","id":"q","method":"elicitation/create","params":{"message":"Which account?"}}`)
+		default:
+			replied <- u.Get("result.action").Str
+		}
+	})
+	var told string
+	var requests sync.WaitGroup
+	requests.Go(func() {
+		_, _ = server.CallTool(t.Context(), RequestOptions{Principal: "B", Caller: testCaller{report: func(event Event) { told = event.Unanswered }}}, "a", nil)
+	})
+	toFinish = append(toFinish, <-called)
+	requests.Go(func() { _, _ = server.Prompts(t.Context(), RequestOptions{Principal: "A"}) })
+	toFinish = append(toFinish, <-called)
+	action := <-replied
+	for _, u := range toFinish {
+		u.answer(`"result":{}`)
+	}
+	requests.Wait()
+	if action != "decline" || !strings.Contains(told, "more than one Workspace") {
+		t.Errorf("the server got %q, and the caller %q", action, told)
+	}
+}
