@@ -108,7 +108,8 @@ func compare(t *testing.T, file string) (outcomes []outcome) {
 func inNode(t *testing.T, input []byte) []gjson.Result {
 	t.Helper()
 	node := exec.CommandContext(t.Context(), "node", "-e", `const {code, input} = JSON.parse(require("fs").readFileSync(0, "utf8"));
-		new (async () => {}).constructor("input", "console", code)(input, {log() {}}).then(values => console.log(JSON.stringify(values)))`)
+		globalThis.input = input;
+		new (async () => {}).constructor("console", code)({log() {}}).then(values => console.log(JSON.stringify(values)))`)
 	request, _ := json.Marshal(map[string]any{"code": evaluate, "input": json.RawMessage(input)}) // it is valid
 	node.Stdin, node.Stderr = bytes.NewReader(request), t.Output()
 	node.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TZ=") }), "LC_ALL=en_US.UTF-8")

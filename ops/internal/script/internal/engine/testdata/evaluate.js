@@ -25,7 +25,7 @@ const helpers = {
 
 const isOldNode = typeof process === "object" && parseInt(process.versions.node) < 24;
 const values = [];
-for (const snippet of input.snippets) {
+for (const snippet of globalThis.input.snippets) {
   console.log("§");
   try {
     if (isOldNode && snippet.startsWith("24:")) {
