@@ -57,6 +57,7 @@ func runScript(ctx context.Context, r *activeRequest) ([]byte, error) {
 		host := &scriptHost{request: r, job: job, approver: r.newApprover(job), runID: strings.ToLower(rand.Text()[:8])}
 		recordEnd := r.recordScript(host.runID, r.Code, input)
 		outcome, err := script.Run(ctx, host, r.Code, input)
+		r.learnShapes(&host.seen)
 		whole := &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}
 		recordEnd(whole, err)
 		return whole, err

@@ -3,14 +3,19 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/tidwall/sjson"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/hint"
+	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/jobs"
+	"queqiao-mcp/ops/internal/output"
 	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/script"
+	"queqiao-mcp/ops/internal/shapes"
 )
 
 // A scriptHost is the script.Host of one run. It does all as the run's caller, by the same paths as the operations.
@@ -18,6 +23,7 @@ type scriptHost struct {
 	request  *activeRequest
 	job      *jobs.Job
 	approver *approver
+	seen     shapes.Sampler
 	runID    string // marks the run's calls in the record of activity
 }
 
@@ -110,6 +116,32 @@ func (h *scriptHost) Keep(result []byte) (string, error) {
 	limits.Lasting = h.job.Stored // the report that names the handle may be collected a day later
 	return h.request.service.results.Keep(result, limits)
 }
+
+func (h *scriptHost) WriteFile(name string, content []byte) (path string, err error) {
+	began := time.Now()
+	defer func() {
+		arguments := json.RawMessage(`{"name":` + jsonenc.Quote(name) + `}`)
+		h.request.record(toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, &result{raw: content}, err)
+	}()
+	view, root := h.request.scope().view, h.request.caller.Root
+	folder, err := view.Config.OutputFolder(root)
+	switch {
+	case err != nil:
+		return "", err
+	case folder == "" && view.ConfigError != nil:
+		return "", view.ConfigError
+	case folder == "":
+		return "", fault.New(fault.ConfigInvalid, `writeFile needs the top-level key "outputFolder" in the config, and nothing was written. The owner can set it with: %s`,
+			hint.Command(view.Config.Path, "config", "set", "outputFolder", "FOLDER"))
+	}
+	return output.Write(folder, root, name, content)
+}
+
+func (h *scriptHost) SawData(server, tool, data string) {
+	h.seen.Add(shapes.Tool{Server: server, Name: tool}, data)
+}
+
+func (h *scriptHost) ExplainEmptyValue() string { return h.request.explainEmptyValue(&h.seen) }
 
 func (h *scriptHost) Progress(calls int) {
 	h.job.ReportProgress(mcpclient.Progress{Progress: float64(calls), Message: "of the script's calls ended"})

@@ -16,7 +16,7 @@ import (
 )
 
 // A document is the text of a stored result, which "read" pages and searches. Its file is a header on one line,
-// then the document, then any structured content that the document leaves out.
+// then the document, then any structured content that the document leaves out, and the outline.
 //
 // A file of format 1 has only the page size for a header, and no owner in its name.
 const documentFormat = 2
@@ -31,6 +31,7 @@ type header struct {
 	Text       span `json:"text"`                // the text blocks
 	Structured span `json:"structured,omitzero"` // the structured content, unless that only wraps the text
 	Embedded   span `json:"embedded,omitzero"`   // the appendix, if it holds the text of an embedded resource
+	Outline    span `json:"outline,omitzero"`    // the rest of the result, for Load
 }
 
 // A span is a range of bytes.
@@ -115,31 +116,10 @@ func parseHeader(line []byte, bodyBytes int) (h header, err error) {
 	case err != nil, h.Format != documentFormat, h.BodyBytes != bodyBytes, h.PageBytes < 0:
 		return h, errDamaged
 	}
-	for _, part := range []span{{0, h.Size}, h.Text, h.Structured, h.Embedded} {
+	for _, part := range []span{{0, h.Size}, h.Text, h.Structured, h.Embedded, h.Outline} {
 		if !part.within(bodyBytes) {
 			return h, errDamaged
 		}
 	}
 	return h, nil
-}
-
-// Load returns the whole of a stored result, with the text and data that CallValue gave for it. An embedded
-// resource that was too large for the answer follows the text, since a script has no other way to reach it.
-func (s *Store) Load(workspace, handle string) (value Value, err error) {
-	err = s.withDocument(workspace, handle, func(d document) error {
-		var body strings.Builder
-		body.Grow(d.BodyBytes)
-		if _, err := io.CopyN(&body, io.NewSectionReader(d.body, 0, int64(d.BodyBytes)), int64(d.BodyBytes)); err != nil {
-			return err
-		}
-		value = Value{Text: d.Text.of(body.String()), Data: d.Structured.of(body.String())}
-		if value.Data == "" {
-			value.Data = jsonIn(value.Text)
-		}
-		if d.Embedded.size() > 0 {
-			value.Text += "\n" + d.Embedded.of(body.String())
-		}
-		return nil
-	})
-	return value, err
 }

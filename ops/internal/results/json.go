@@ -97,3 +97,6 @@ func indent(raw string) string {
 
 // asString returns data as a string without copying it. Nothing that is made from the string may be kept.
 func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// asBytes returns text as bytes without copying it. They must not be changed.
+func asBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

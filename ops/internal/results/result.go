@@ -51,8 +51,10 @@ type result struct {
 }
 
 // open finds a result's list and structured content.
-func open(raw []byte, kind resultKind) *result {
-	r := &result{resultKind: kind, root: gjson.Parse(strings.TrimSpace(string(raw)))}
+func open(raw []byte, kind resultKind) *result { return openJSON(string(raw), kind) }
+
+func openJSON(raw string, kind resultKind) *result {
+	r := &result{resultKind: kind, root: gjson.Parse(strings.TrimSpace(raw))}
 	for key, value := range jsonenc.Members(r.root) {
 		switch {
 		case key.Str == kind.listKey && value.IsArray():

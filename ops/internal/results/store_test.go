@@ -129,7 +129,7 @@ func TestAFileThatWasCutShortIsRefused(t *testing.T) {
 	handle := stored(t, s, fiveKB, 1000)
 	same(t, "error", os.Truncate(documentPath(s.brief, workspace, handle), 3000), nil)
 	_, err := s.Read(workspace, handle, Selection{})
-	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5000 bytes")
+	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5043 bytes")
 	_, err = s.Load(workspace, handle)
 	contains(t, fmt.Sprint(err), "cut short")
 }
@@ -142,7 +142,7 @@ func TestFormatVersionTwo(t *testing.T) {
 	write(`{"format":2,"pageBytes":3,"bodyBytes":8,"size":5,"text":{"start":0,"end":5},"structured":{"start":5,"end":8}}` + "\nhello[1]")
 	same(t, "pages", strings.Join(pages(t, storeIn(dir), "r_1", "", 3), "|"), "hel|lo")
 	value, _ := storeIn(dir).Load(workspace, "r_1")
-	same(t, "value", value, Value{"hello", "[1]"})
+	same(t, "value", of(value), textAndData{"hello", "[1]"})
 
 	write(`{"format":3}` + "\n")
 	_, err := storeIn(dir).Load(workspace, "r_1")

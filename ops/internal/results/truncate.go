@@ -115,7 +115,8 @@ func (t *truncation) divide(media []placedMedium, repeated bool) (d draft) {
 		t.document.WriteString(t.structured.Raw)
 		d.Structured = span{d.Size, t.document.Len()}
 	}
-	d.body = t.document.String()
+	d.body = t.document.String() + t.storedOutline()
+	d.Outline = span{t.document.Len(), len(d.body)}
 	return d
 }
 

@@ -2,7 +2,6 @@ package script
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,9 +36,9 @@ type callEntry struct {
 	Arguments json.RawMessage `json:"arguments"` // with long values shortened
 	Outcome   string          `json:"outcome"`
 	Error     string          `json:"error,omitempty"`
+	Path      string          `json:"path,omitempty"` // of the file that writeFile made
 
 	number int
-	sent   bool
 	result []byte // of one of the last few
 }
 
@@ -50,33 +49,42 @@ type callRecord struct {
 	entries []*callEntry
 	recent  []*callEntry // those that still have their results
 	ended   int
+	share   *share // pays for those results
 }
 
-func (c *callRecord) add(call *Call) *callEntry {
-	entry := &callEntry{Server: clip(call.Server, 200), Tool: clip(call.Tool, 200), Arguments: shortArguments(call.Arguments)}
+func (c *callRecord) add(q *request) *callEntry {
+	entry := &callEntry{Server: clip(q.Server, 200), Tool: clip(q.Tool, 200), Arguments: shortArguments(q.Arguments), number: q.order}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries = append(c.entries, entry)
-	entry.number = len(c.entries)
 	return entry
 }
 
-func (c *callRecord) markSent(entry *callEntry) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	entry.sent = true
-}
-
-// finish records a server's result. For an isError result, fail follows.
+// finish records a server's result. For an isError result, fail follows. While the budget for results is spent, a large
+// one is kept only until the next.
 func (c *callRecord) finish(entry *callEntry, result []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended++
 	entry.Outcome, entry.result = outcomeDone, result
-	if c.recent = append(c.recent, entry); len(c.recent) > keptResults {
-		c.recent[0].result = nil
-		c.recent = slices.Delete(c.recent, 0, 1)
+	var kept []*callEntry
+	for i, earlier := range c.recent {
+		if len(c.recent)-i < keptResults && (len(earlier.result) < largeResult || !budgetIsSpent()) {
+			kept = append(kept, earlier)
+			continue
+		}
+		c.share.add(-len(earlier.result))
+		earlier.result = nil
 	}
+	c.recent = append(kept, entry)
+	c.share.add(len(result))
+}
+
+func (c *callRecord) finishFile(entry *callEntry, path string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended++
+	entry.Outcome, entry.Path = outcomeDone, path
 }
 
 // fail records an error. entry is nil for a request that is no call.
@@ -90,11 +98,16 @@ func (c *callRecord) fail(entry *callEntry, err *fault.Error) {
 		c.ended++
 	}
 	entry.Outcome, entry.Error = outcomeFailed, clip(err.Error(), 200)
-	switch lostItsAnswer := slices.Contains([]fault.Code{fault.Timeout, fault.Cancelled, fault.OutcomeUnknown, fault.TooLarge}, err.Code); {
-	case entry.sent && lostItsAnswer:
+	switch {
+	case err.Stage.MayHaveRun() && err.Code == fault.Downstream: // the server's own words say most
+		entry.Outcome = outcomeMayHaveRun
+	case err.Stage.MayHaveRun():
 		entry.Outcome, entry.Error = outcomeMayHaveRun, string(err.Code)
-	case errors.Is(err, errScriptFailed), err.Code == fault.Cancelled:
+	case err.Stage == fault.Refused, err.Code == codeToolError:
+	case err.Code == fault.Cancelled:
 		entry.Outcome, entry.Error = outcomeNotSent, ""
+	default:
+		entry.Outcome = outcomeNotSent
 	}
 }
 
@@ -116,6 +129,10 @@ func (c *callRecord) endedCount() int {
 func (c *callRecord) report(host Host) string {
 	if len(c.entries) == 0 {
 		return "No call was sent."
+	}
+	slices.SortFunc(c.entries, func(a, b *callEntry) int { return a.number - b.number })
+	for i, entry := range c.entries { // without the gaps of requests that are not listed
+		entry.number = i + 1
 	}
 	lines := []string{"Calls so far: " + countOutcomes(c.entries) + ". No other was sent. Do not repeat a write that is done, and check one that may have run."}
 	listed := c.entries
@@ -175,13 +192,16 @@ func countOutcomes(entries []*callEntry) string {
 	return strings.Join(parts, ", ")
 }
 
-func (e *callEntry) name() string { return e.Server + " " + e.Tool }
+func (e *callEntry) name() string { return strings.TrimSpace(e.Server + " " + e.Tool) }
 
 // line shows the start of a result beside its handle, since a script often fails on a shape that it did not expect.
 func (e *callEntry) line(host Host) string {
 	line := fmt.Sprintf("%d. %s: %s %s", e.number, e.Outcome, e.name(), clip(string(e.Arguments), 300))
 	if e.Error != "" {
 		line += " (" + strings.Join(strings.Fields(e.Error), " ") + ")"
+	}
+	if e.Path != "" {
+		line += " at " + e.Path
 	}
 	if e.result == nil {
 		return line
@@ -191,6 +211,8 @@ func (e *callEntry) line(host Host) string {
 	switch value := results.CallValue(e.result); {
 	case e.Outcome != outcomeDone:
 		return line + " gives its result"
+	case value.Data == "" && len(results.Media(e.result)) > 0:
+		return line + " gives its image, sound or blob, for show, writeFile or .bytes, and text: " + jsonenc.Quote(clip(value.Text, shownBytes))
 	case value.Data != "":
 		return line + " gives its text, and data: " + clip(strings.Join(strings.Fields(clip(value.Data, 8*shownBytes)), " "), shownBytes)
 	default:

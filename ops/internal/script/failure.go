@@ -49,7 +49,7 @@ func (f *failure) explain(script wire.Script) string {
 	if len(places) > 0 {
 		at = places[0]
 	}
-	if advice := f.advice(at); advice != "" {
+	if advice := f.advice(at, script.Code); advice != "" {
 		lines = append(lines, advice)
 	}
 	return strings.Join(lines, "\n")

@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 //	echo(text)   answers text
 //	raw(result)  answers that result
 //	big(bytes)   answers so many bytes
+//	log(bytes)   answers lines with one Chinese character, also as structured content
 //	fail(text)   answers text with isError
 //	lost()       is sent, and loses its answer
 //	block()      is sent, and waits until it is cancelled
@@ -122,14 +123,17 @@ func (h *testHost) Call(ctx context.Context, call *Call, beforeSend func() error
 		return ToolResult{Raw: []byte(argument("result").Raw)}, nil
 	case "big":
 		text = strings.Repeat("x", int(argument("bytes").Int()))
+	case "log":
+		text = "北" + strings.Repeat(strings.Repeat("x", 79)+"\n", int(argument("bytes").Int())/80)
+		return newResult([][]byte{textBlock(text)}, `{"content":`+jsonenc.Quote(text)+"}", false), nil
 	case "plans":
 		text = fmt.Sprint(plans)
 	case "lost":
-		return ToolResult{}, fault.New(fault.OutcomeUnknown, "the server exited.")
+		return ToolResult{}, &fault.Error{Code: fault.OutcomeUnknown, Message: "the server exited.", Stage: fault.Unknown}
 	case "block":
 		h.blocked <- struct{}{}
 		<-ctx.Done()
-		return ToolResult{}, fault.Interrupted(ctx)
+		return ToolResult{}, &fault.Error{Code: fault.Interrupted(ctx).Code, Stage: fault.Unknown}
 	case "gather":
 		<-gathered
 	}
@@ -169,6 +173,14 @@ func (h *testHost) Keep(result []byte) (string, error) {
 	return fmt.Sprint("r_", len(h.kept)-1), nil
 }
 
+func (h *testHost) WriteFile(name string, content []byte) (string, error) {
+	return fmt.Sprintf("/%s=%x", name, content), nil
+}
+
+func (*testHost) SawData(_, _, _ string) {}
+
+func (*testHost) ExplainEmptyValue() string { return "" }
+
 func (*testHost) Progress(int) {}
 
 // An answer is a script's result.
@@ -188,7 +200,7 @@ func (h *testHost) run(t *testing.T, code string) answer { return h.runWithin(t,
 
 func (h *testHost) runWithin(t *testing.T, code string, limits wire.Limits) answer {
 	t.Helper()
-	result, err := runWithin(t.Context(), h, code, json.RawMessage(`{"city":"北京"}`), limits)
+	result, err := start(t.Context(), h, wire.Script{Code: code, Input: json.RawMessage(`{"city":"北京"}`), Limits: limits})
 	if err != nil || !json.Valid(result.Raw) {
 		t.Fatalf("%s\ngave %.2000s, %v", code, result.Raw, err)
 	}

@@ -193,3 +193,26 @@ func TestTheParentTrustsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestChineseTextHasTheSameRoom(t *testing.T) {
+	small := untimed()
+	small.MemoryBytes = 32 << 20 // as 3 MB is to this, 25 MB is to the real limit
+	newHost().runWithin(t, `const {text} = await call("s", "log", {bytes: 3.2e6}); return text.split("\n").filter(line => line.includes("北")).length`, small).returns("1")
+}
+
+func TestASpentBudgetSlowsOnlyLargeResults(t *testing.T) {
+	var others share
+	others.add(2 * resultBudget)
+	defer others.free()
+	host := newHost()
+	host.run(t, `await call("s", "echo"); return (await Promise.all(Array.from({length: 8}, () => call("s", "gather", {n: 8})))).length`).returns("8")
+	host = newHost()
+	got := host.run(t, `const big = () => call("s", "big", {bytes: 2e6}); await big(); await Promise.all(Array.from({length: 8}, big)); throw 1`)
+	got.failsWith("9 done")
+	if host.most != 1 || len(host.kept) != 1 {
+		t.Errorf("%d ran at a time, and %d results were kept", host.most, len(host.kept))
+	}
+	if left := budgetInUse.Load() - others.bytes.Load(); left != 0 {
+		t.Errorf("%d bytes of the budget were not freed", left)
+	}
+}

@@ -14,7 +14,7 @@ import (
 //	started     the child has sent it and is still running, so the script may yet fail before anything is sent
 //	unchecked   the host has not said whether it needs approval
 //	held        it needs approval, and belongs to a plan (plan.go); most requests skip this stage
-//	waiting     its server has no place for it
+//	waiting     its server has no place for it, or the budget no room for its result (memory.go)
 //	running     it has a place, which it keeps until the child has taken its answer and is idle again
 //
 // So a failure that the script does not catch ends it before the next call leaves. A queue is safe for concurrent use.
@@ -22,9 +22,10 @@ import (
 type queue struct {
 	host    Host
 	limits  wire.Limits
+	share   *share
 	stopped context.Context // ends when the script does
-	// perform is called as a request gets its place, and returns the work that answers it. refuse answers one that got none.
-	perform func(*request) func()
+	// perform answers a request that has got its place, and refuse one that gets none.
+	perform func(*request)
 	refuse  func(*request, error)
 	// workers are the goroutines that ask the host or write an answer.
 	workers sync.WaitGroup
@@ -44,6 +45,7 @@ type queue struct {
 type serverQueue struct {
 	unchecked, waiting []*request
 	running            int
+	lastAnswerBytes    int
 }
 
 // add takes a request from the child, or returns the limit that it passes.
@@ -61,6 +63,14 @@ func (q *queue) add(r *request) error {
 	r.order = q.made
 	q.started = append(q.started, r)
 	return nil
+}
+
+// answered corrects a running request's share to the size of its answer.
+func (q *queue) answered(r *request, size int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.share.add(size - r.share)
+	r.share, q.servers[r.Server].lastAnswerBytes = size, size
 }
 
 // willSend notes a message that is about to be written to the child. answered is nil if it answers no request.
@@ -104,6 +114,7 @@ func (q *queue) retire(r *request) {
 	q.argumentBytes -= r.size
 	if server := q.servers[r.Server]; r.hasPlace {
 		server.running--
+		q.share.add(-r.share)
 		q.fillPlaces(server)
 	}
 }
@@ -159,10 +170,14 @@ func (q *queue) enqueue(r *request) {
 
 func (q *queue) fillPlaces(server *serverQueue) {
 	for len(server.waiting) > 0 && server.running < q.limits.PerServer && q.stopped.Err() == nil {
+		if server.running > 0 && !budgetAllows(server.lastAnswerBytes) {
+			return
+		}
 		r := shift(&server.waiting)
-		r.hasPlace = true
+		r.hasPlace, r.share = true, server.lastAnswerBytes
+		q.share.add(r.share)
 		server.running++
-		q.workers.Go(q.perform(r))
+		q.workers.Go(func() { q.perform(r) })
 	}
 }
 

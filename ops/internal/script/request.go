@@ -3,9 +3,8 @@ package script
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,22 +21,30 @@ const codeToolError fault.Code = "tool_error"
 // maxNameBytes is more than any name, handle or URI needs. Errors and records repeat those.
 const maxNameBytes = 16 << 10
 
+// maxFiles is how many files one script may write.
+const maxFiles = 100
+
 var errScriptFailed = fault.New(fault.Cancelled, "the script has failed.")
 
-// methodCall is the method of a request that calls a tool.
-const methodCall = "call"
+// The methods that change something, and so are in the record of calls.
+const (
+	methodCall      = "call"
+	methodWriteFile = "writeFile"
+)
 
 // A request is what js/mcp.cjs sends. Its JSON members are valid, or empty.
 type request struct {
 	Call                // other methods use its Server and Tool too
 	method, handle, uri string
 	options             json.RawMessage
-	mistake             error // why it cannot be served
+	content             gjson.Result // of a file: an object with its text or its base64
+	mistake             error        // why it cannot be served
 
 	id       uint32 // the child's name for it
 	size     int
 	order    int // among the script's requests
 	hasPlace bool
+	share    int // of the budget for results
 }
 
 func parseRequest(message wire.Message) *request {
@@ -56,6 +63,8 @@ func parseRequest(message wire.Message) *request {
 			}
 		case key.Str == "arguments":
 			q.Arguments = json.RawMessage(value.Raw)
+		case key.Str == "content":
+			q.content = value
 		case key.Str == "options":
 			q.options = json.RawMessage(value.Raw)
 		}
@@ -63,103 +72,103 @@ func parseRequest(message wire.Message) *request {
 	return q
 }
 
-// perform records a request that leaves the queue, and returns the work that answers it.
-func (r *run) perform(ctx context.Context, q *request) func() {
+// perform answers a request that has left the queue.
+func (r *run) perform(ctx context.Context, q *request) {
 	var entry *callEntry
-	if q.method == methodCall { // now, so that the record has the queue's order
-		entry = r.calls.add(&q.Call)
+	if q.method == methodCall || q.method == methodWriteFile {
+		entry = r.calls.add(q)
 	}
-	return func() {
-		answer, err := r.answer(ctx, q, entry)
-		if err != nil {
-			r.calls.fail(entry, fault.From(err))
-			r.send(wire.Reject, q, rejection(fault.From(err), answer)...)
-			return
-		}
-		r.send(wire.Resolve, q, answer...)
+	answer, err := r.answer(ctx, q, entry)
+	r.queue.answered(q, answer.size())
+	if err != nil {
+		r.calls.fail(entry, fault.From(err))
+		r.send(wire.Reject, q, rejection(fault.From(err), answer).parts()...)
+		return
 	}
+	r.send(wire.Resolve, q, answer.parts()...)
 }
 
 // refuse rejects a call that was not approved.
 func (r *run) refuse(q *request, err error) {
-	r.calls.refuse(r.calls.add(&q.Call), fault.From(err))
-	r.send(wire.Reject, q, rejection(fault.From(err), nil)...)
+	r.calls.refuse(r.calls.add(q), fault.From(err))
+	r.send(wire.Reject, q, rejection(fault.From(err), reply{}).parts()...)
 }
 
-// answer returns JSON in parts, so that a large result is not copied. A tool's own error comes with an answer too.
-func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ [][]byte, err error) {
+// answer serves a request. A tool's own error comes with a reply too.
+func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply, err error) {
 	defer fault.Recover(&err)
 	if r.stopped.Err() != nil {
-		return nil, errScriptFailed
+		return reply{}, errScriptFailed
 	}
 	switch {
 	case q.mistake != nil:
-		return nil, q.mistake
+		return reply{}, q.mistake
 	case q.method == methodCall:
 		return r.call(ctx, q, entry)
+	case q.method == methodWriteFile:
+		return r.writeFile(q, entry)
 	case q.method == "search":
 		matches, err := r.host.Search(ctx, q.options)
-		return [][]byte{matches}, err
+		return plainReply(string(matches)), err
 	case q.method == "describe":
 		definition, err := r.host.Describe(ctx, q.Server, q.Tool)
-		return [][]byte{definition}, err
+		return plainReply(string(definition)), err
 	case q.method == "read" && q.Server == "":
 		value, err := r.host.Load(q.handle)
-		return withValue([]byte("{}"), value, true), err
+		r.notes.addIfGarbled(q.handle, value.Text)
+		return resultReply(value), err
 	case q.method == "read":
 		resource, err := r.host.ReadResource(ctx, q.Server, q.uri)
 		if err != nil {
-			return nil, err
+			return reply{}, err
 		}
-		return withValue(resource, results.ResourceValue(resource), true), nil
+		value := results.ResourceValue(resource)
+		r.notes.addIfGarbled(q.uri, value.Text)
+		return resultReply(value), nil
 	}
-	return nil, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
+	return reply{}, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
 }
 
-func (r *run) call(ctx context.Context, q *request, entry *callEntry) ([][]byte, error) {
+func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, error) {
 	result, err := r.host.Call(ctx, &q.Call, func() error {
 		if r.stopped.Err() != nil {
 			return errScriptFailed
 		}
-		r.calls.markSent(entry)
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	r.calls.finish(entry, result.Raw)
 	value := results.CallValue(result.Raw)
 	if result.IsError {
 		const longest = 2000 // the Error's result has all of it
-		err = &fault.Error{Code: codeToolError, Message: strings.TrimSpace(clip(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)}
+		message := strings.TrimSpace(clip(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)
+		return resultReply(value), &fault.Error{Code: codeToolError, Message: message}
 	}
-	return withValue(result.Raw, value, false), err
+	r.host.SawData(q.Server, q.Tool, value.Data)
+	r.notes.add(result.Advice, result.Advice)
+	r.notes.addIfGarbled(entry.name(), value.Text)
+	return resultReply(value), nil
 }
 
-// withValue words a result for withValue in js/mcp.cjs. Where the child can take the text or the data from what it
-// has already, it is told where, and they are not sent again.
-func withValue(result []byte, value results.Value, sendsText bool) [][]byte {
-	parts := [][]byte{[]byte(`{"result":`), result}
-	if sendsText {
-		parts = append(parts, []byte(`,"text":`), []byte(jsonenc.Quote(value.Text)))
+func (r *run) writeFile(q *request, entry *callEntry) (reply, error) {
+	content := []byte(q.content.Get("text").Str)
+	if encoded := q.content.Get("base64"); encoded.Exists() {
+		var err error
+		if content, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded.Str, "=\r\n")); err != nil {
+			return reply{}, fault.New(fault.InvalidRequest, "the block's data is not valid base64, so nothing was written.")
+		}
 	}
-	switch {
-	case value.Data == "":
-	case value.Data == strings.Trim(value.Text, " \t\r\n"):
-		parts = append(parts, []byte(`,"dataIn":"text"`))
-	case !sendsText && value.Data == gjson.GetBytes(result, "structuredContent").Raw:
-		parts = append(parts, []byte(`,"dataIn":"structuredContent"`))
-	default:
-		parts = append(parts, []byte(`,"data":`), []byte(value.Data))
+	if r.files.Add(1) > maxFiles {
+		r.files.Add(-1)
+		return reply{}, fault.New(fault.TooLarge, "a script writes at most %d files. Divide the work among several runs.", maxFiles)
 	}
-	return append(parts, []byte("}"))
-}
-
-// rejection words a failed request. Only a tool's own error keeps its answer.
-func rejection(failure *fault.Error, answer [][]byte) [][]byte {
-	head := fmt.Appendf(nil, `{"code":%s,"message":%s`, jsonenc.Quote(string(failure.Code)), jsonenc.Quote(failure.Message))
-	if failure.Code != codeToolError {
-		return [][]byte{head, []byte("}")}
+	path, err := r.host.WriteFile(gjson.GetBytes(q.Arguments, "name").Str, content)
+	if err != nil {
+		r.files.Add(-1)
+		return reply{}, err
 	}
-	return slices.Concat([][]byte{head, []byte(`,"answer":`)}, answer, [][]byte{[]byte("}")})
+	r.calls.finishFile(entry, path)
+	return plainReply(jsonenc.Quote(path)), nil
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -33,12 +34,20 @@ func (r *run) returnedResult() ToolResult {
 			isError = value.Type == gjson.True
 		}
 	}
-	if len(blocks) == 0 && structured == "" {
+	hasNoValue := len(blocks) == 0 && structured == ""
+	isEmpty := hasNoValue || len(blocks) == 1 && structured == "" && slices.Contains([]string{"null", "[]", "{}"}, gjson.GetBytes(blocks[0], "text").Str)
+	if hasNoValue {
 		blocks = append(blocks, textBlock(NoValue))
 	}
 	blocks = append(blocks, r.shown...)
 	if r.queue.withdrawn > 0 {
 		fmt.Fprintf(&r.log, "[The script returned while %d of its calls waited for approval. They were not sent.]\n", r.queue.withdrawn)
+	}
+	r.logNotes(hasNoValue && r.log.Len() == 0 && len(r.shown) == 0)
+	if isEmpty {
+		if lines := r.host.ExplainEmptyValue(); lines != "" {
+			r.log.WriteString(lines + "\n")
+		}
 	}
 	if r.log.Len() > 0 {
 		blocks = append(blocks, textBlock(LogHeading+r.logText()))
@@ -52,6 +61,7 @@ func (r *run) returnedResult() ToolResult {
 // it is cut from the answer.
 func (r *run) failedResult(explanation string) ToolResult {
 	blocks := append([][]byte{textBlock(explanation + "\n\n" + r.calls.report(r.host))}, r.shown...)
+	r.logNotes(false)
 	if log := r.logText(); r.log.Len() > 0 {
 		const head, tail = 1000, 3000
 		if len(log) > 2*(head+tail) {
@@ -60,6 +70,11 @@ func (r *run) failedResult(explanation string) ToolResult {
 		blocks = append(blocks, textBlock(LogHeading+log))
 	}
 	return newResult(blocks, "", true)
+}
+
+func (r *run) logNotes(isSilent bool) {
+	r.notes.addForCode(r.script, isSilent)
+	r.log.WriteString(strings.Join(r.notes.lines, ""))
 }
 
 func (r *run) logText() string { return strings.TrimSuffix(r.log.String(), "\n") }

@@ -40,6 +40,7 @@ type process interface {
 // A run is one script, from the start of its process to its result.
 type run struct {
 	host   Host
+	script wire.Script
 	limits wire.Limits
 	child  process
 	calls  callRecord
@@ -53,6 +54,8 @@ type run struct {
 	tickWaits atomic.Bool
 
 	queue *queue
+	notes notes
+	files atomic.Int32 // written, or being written
 
 	// These belong to the goroutine that reads the child's messages.
 	alarm      *time.Timer
@@ -68,33 +71,37 @@ var (
 	errCrashed  = errors.New("the script's process has ended")
 )
 
-func runWithin(ctx context.Context, host Host, code string, input json.RawMessage, limits wire.Limits) (ToolResult, error) {
-	if len(code) > MaxCodeBytes {
+// start runs a script in a new child.
+func start(ctx context.Context, host Host, script wire.Script) (ToolResult, error) {
+	if len(script.Code) > MaxCodeBytes {
 		return ToolResult{}, ErrCodeTooLarge
 	}
-	child, err := sandbox.Start(limits.MemoryBytes + processHeadroom)
+	child, err := sandbox.Start(script.Limits.MemoryBytes + processHeadroom)
 	if err != nil {
 		return ToolResult{}, fault.New(fault.ServerUnavailable, "the script's process did not start, so nothing ran: %v.", err)
 	}
-	return supervise(ctx, host, child, wire.Script{Code: plainCode(code), Input: input, Limits: limits})
+	script.Code = plainCode(script.Code)
+	return supervise(ctx, host, child, script)
 }
 
 // supervise gives a script to a child, serves it until it ends, and then ends the child and its requests.
 func supervise(ctx context.Context, host Host, child process, script wire.Script) (ToolResult, error) {
-	r := &run{host: host, limits: script.Limits, child: child, toChild: bufio.NewWriter(child)}
+	var memory share
+	defer memory.free()
+	r := &run{host: host, script: script, calls: callRecord{share: &memory}, limits: script.Limits, child: child, toChild: bufio.NewWriterSize(child, 64<<10)}
 	r.stopped, r.stop = context.WithCancelCause(ctx)
 	requestCtx, cancelRequests := context.WithCancelCause(ctx)
 	defer cancelRequests(nil)
 	r.queue = &queue{
-		host: host, limits: r.limits, stopped: r.stopped, servers: map[string]*serverQueue{},
-		perform: func(q *request) func() { return r.perform(requestCtx, q) }, refuse: r.refuse,
+		host: host, limits: r.limits, share: &memory, stopped: r.stopped, servers: map[string]*serverQueue{},
+		perform: func(q *request) { r.perform(requestCtx, q) }, refuse: r.refuse,
 	}
 
 	var helpers sync.WaitGroup
 	helpers.Go(r.watch)
 	helpers.Go(func() {
-		start, _ := jsonenc.Marshal(script) // if the input is no JSON, the child says so
-		r.send(wire.Start, nil, start)
+		first, _ := jsonenc.Marshal(script) // if the input is no JSON, the child says so
+		r.send(wire.Start, nil, string(first))
 	})
 	r.stop(r.serve())
 	helpers.Wait()
@@ -105,14 +112,21 @@ func supervise(ctx context.Context, host Host, child process, script wire.Script
 	grace.Stop()
 
 	cause := context.Cause(r.stopped)
-	if failed, ok := errors.AsType[*failure](cause); ok {
-		return r.failedResult(failed.explain(script)), nil
+	if errors.Is(cause, errCrashed) {
+		cause = crash(status, stderr)
 	}
+	failed, hasFailed := errors.AsType[*failure](cause)
 	switch interrupted := fault.Interrupted(r.stopped); {
+	case script.OnlyParse && hasFailed:
+		return ToolResult{}, fault.New(fault.InvalidRequest, "%s", failed.explain(script))
+	case script.OnlyParse && errors.Is(cause, errReturned):
+		return ToolResult{}, nil
+	case script.OnlyParse:
+		return ToolResult{}, interrupted
+	case hasFailed:
+		return r.failedResult(failed.explain(script)), nil
 	case errors.Is(cause, errReturned):
 		return r.returnedResult(), nil
-	case errors.Is(cause, errCrashed):
-		return r.failedResult(crash(status, stderr).explain(script)), nil
 	case interrupted.Code == fault.Timeout:
 		return r.failedResult("The script was stopped: " + interrupted.Message), nil
 	default:
@@ -236,14 +250,10 @@ func isObject(data []byte) bool {
 
 // send waits for its turn, and writes a message whose payload is the parts. answered is nil if it answers no request.
 // It blocks while the child is busy, until that is killed.
-func (r *run) send(kind wire.Kind, answered *request, parts ...[]byte) {
+func (r *run) send(kind wire.Kind, answered *request, parts ...string) {
 	var id uint32
 	if answered != nil {
 		id = answered.id
-	}
-	length := 0
-	for _, part := range parts {
-		length += len(part)
 	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
@@ -251,9 +261,9 @@ func (r *run) send(kind wire.Kind, answered *request, parts ...[]byte) {
 		r.tickWaits.Store(false)
 	}
 	r.queue.willSend(kind, answered)
-	_, _ = r.toChild.Write(wire.Header(kind, id, length))
+	_, _ = r.toChild.Write(wire.Header(kind, id, totalLength(parts)))
 	for _, part := range parts {
-		_, _ = r.toChild.Write(part)
+		_, _ = r.toChild.WriteString(part)
 	}
 	_ = r.toChild.Flush() // serve notices a child that has ended
 }

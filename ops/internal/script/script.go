@@ -55,6 +55,12 @@ type Host interface {
 	Load(handle string) (results.Value, error)
 	// Keep stores a CallToolResult for Load.
 	Keep(result []byte) (handle string, err error)
+	// WriteFile makes a new file, and returns its absolute path. The name may be anything.
+	WriteFile(name string, content []byte) (path string, err error)
+	// SawData is told the data of each result that is no error, as valid JSON, or empty if it has none.
+	SawData(server, tool, data string)
+	// ExplainEmptyValue returns lines for the log of a script that returned nothing, null, [] or {}, or "".
+	ExplainEmptyValue() string
 	// Progress says how many calls have ended. It must not block.
 	Progress(calls int)
 }
@@ -70,7 +76,7 @@ type Call struct {
 type ToolResult struct {
 	Raw     []byte
 	IsError bool
-	Advice  string // what we add to the error of a tool
+	Advice  string // what we add to the error of a tool, or else to the log
 	// EndsInLog says that a script returned, and that its log follows the returned value.
 	EndsInLog bool
 }
@@ -87,5 +93,12 @@ func Init() {
 // A script that fails gives an isError result, which says why and which calls were made. That includes a timeout of ctx.
 // The error is for a script that could not be started, or that was cancelled.
 func Run(ctx context.Context, host Host, code string, input json.RawMessage) (ToolResult, error) {
-	return runWithin(ctx, host, code, input, defaultLimits)
+	return start(ctx, host, wire.Script{Code: code, Input: input, Limits: defaultLimits})
+}
+
+// Check reports whether Run could parse code, and runs none of it. For code that does not parse, the error is
+// invalid_request, with the line and the advice that Run would give. The parser too runs in a child.
+func Check(ctx context.Context, code string) error {
+	_, err := start(ctx, nil, wire.Script{Code: code, Limits: defaultLimits, OnlyParse: true})
+	return err
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/fault"
 )
 
 func TestCodeInEveryForm(t *testing.T) {
@@ -28,7 +30,7 @@ func TestCodeInEveryForm(t *testing.T) {
 		"async () => { return 'a://b'.length - 3 }; /* the\nend */", "2",
 		"async () => '}//'.length - 1", "2",
 		"// This function gives two.\n(async () => { return 2 })();", "2",
-		"/* unused */ function unused() { throw 1 }\n(() => 2)() // a call", NoValue,
+		"/* unused */ function unused() { throw 1 }\n(() => 2)() // a call", "2",
 		"(async () => { return 2 })();", "2",
 		"async function main() { return 2 }\nreturn main()", "2",
 		"async function main() { return 2 }\n\nmain().catch(console.error);\n", "2",
@@ -40,10 +42,92 @@ func TestCodeInEveryForm(t *testing.T) {
 		"function add() { return 1 }\nconst text = `\nadd()\n`; return text.length", "7",
 		"function add() { return 1 }\nadd(); return 2", "2",
 		"function add() { return 1 }\nfor (const n of [1])\nadd()", NoValue,
-		"function unused() { throw 1 }\n(() => 2)()", NoValue,
+		"function unused() { throw 1 }\n(() => 2)()", "2",
 		"const input = 2, read = 0; return input + read", "2",
 		"let unused", NoValue,
+		`const r = await call("s", "echo", {text: '{"a":2}'}); r.data.a`, "2",
+		"const a = 1, b = 2\n;({a, b}) // both\n// the end", `{"a":1,"b":2}`,
+		"const a = 1;\n{a, b: 2}", `{"a":1,"b":2}`,
+		"const all = [1, 2]\nall.map(n => {\n  n++;\n  return n\n})\n  .join()", "2,3",
+		"let n = 1\n+ 1\nconst f = x => x, m = f\n(n)", NoValue,
+		"let n = 1 // one; n + 1", NoValue,
+		"let n = 0; if (n) n = 1; else n = 2", NoValue,
+		"const n = 1; setTimeout(() => {}, n)", NoValue,
+		"const o = {}; o.f = () => { throw 1 }", "[function ]",
+		"let n = f(); console.log(n); function f() { return 2 }", NoValue,
+		"const two = () => 2\nasync function main({city}) { return two() + city + 'main' }", "2北京main",
+		"const two = 2\nasync (given) => two + given.city", "2北京",
+		"let n = 0; const main = () => ++n; await Promise.resolve().then(main); n", "1",
+		"const page = 'function main() {}'; page.length", "18",
+		"export async function main() { return 2 }", "2",
+		"export const two = 2\nexport const handler = async () => two", "2",
+		"const two = 2;\nexport default async ({city}) => two + city;", "2北京",
+		"function go() { return 'export default' }\nexport default go", "export default",
+		"function main() { return 2 }\nexport { main };", "2",
+		"let n = 0\nexport function add() { n++ }\n[1, 2].forEach(add); n", "2",
+		"'use strict'; return arguments.city", "北京",
 	)
+}
+
+func TestCheckRunsNothing(t *testing.T) {
+	for code, want := range map[string]string{
+		"for (;;);": "",
+		"```js\nexport default () => { for (;;); }\n```": "",
+		"}); for (;;); (async () => {":                   "",
+		"let a\nconst n: number = 1":                     "at line 2: const n: number = 1\n" + noTypeScript,
+	} {
+		err := Check(t.Context(), code)
+		if (err == nil) != (want == "") || err != nil && !(fault.Is(err, fault.InvalidRequest) && strings.HasSuffix(err.Error(), want)) {
+			t.Errorf("%s gave %v", code, err)
+		}
+	}
+}
+
+func TestFirstGuessesAtTheAPI(t *testing.T) {
+	each(t, answer.returns,
+		`return (await tools.s.echo({text: "a"})).text + await call({server: "s", tool: "echo", arguments: {text: "b"}})`, "ab",
+		`return [(await search("x")).matches, await tools.search({query: "y", limit: 1})]`, `[[{"query":"x"}],[{"limit":1,"query":"y"}]]`,
+	)
+}
+
+func TestTheLogSaysWhatWouldBeSilent(t *testing.T) {
+	each(t, func(a answer, want string) {
+		if log := strings.TrimPrefix(a.text(1), LogHeading); !strings.Contains(log, want) || want == "" && log != "" {
+			a.t.Errorf("want %q in the log of %s", want, a.Raw)
+		}
+	},
+		`show(await call("s", "echo", {text: "[1, 2]"})); show({a: 1})`, "[1, 2]\n{\"a\":1}",
+		"const two = () => 2\nasync function report() { return two() }", "declares report, and never calls it",
+		`try { await call("s", "echo") } catch {}`, "write return",
+		`function main() { return arguments.city }`, "Write input.city",
+		`return arguments.city`, "",
+		`await call("s", "echo", {text: "\uFFFD\uFFFD,\uFFFDB\uFFFD,12"}); throw 1`, "from s echo has 4 unreadable",
+		`return call("s", "echo", {text: "cut \uFFFD"})`, "",
+	)
+}
+
+func TestWriteFileTakesTextBytesAndMedia(t *testing.T) {
+	const shot = `const shot = await call("s", "raw", {result: {content: [{type: "text", text: "a"}, {type: "image", data: "AQI="}]}});`
+	each(t, answer.returns,
+		`writeFile("a", "北")`, "/a=e58c97",
+		`Promise.all([writeFile("a", Uint8Array.of(1, 2, 3).subarray(1)), writeFile("b", new ArrayBuffer(1)), writeFile("c", "")])`, `["/a=0203","/b=00","/c="]`,
+		shot+`[await writeFile("a", shot), await writeFile("b", shot.content[1]), await writeFile("c", await read("s", "u")), shot.bytes]`, `["/a=0102","/b=0102","/c=000000",[1,2]]`,
+	)
+	each(t, func(a answer, want string) { a.failsWith(want) },
+		`writeFile("a.png", await call("s", "echo"))`, "found 0",
+		shot+`writeFile("a", [shot, shot])`, "found 2",
+		`writeFile("a.png", "iVBORw0KGgoAAAANSUhEUg==")`, "is base64",
+		`writeFile("a", {type: "image", data: "*"})`, "not valid base64",
+		`await writeFile("a", "b"); throw 1`, `1. done: writeFile {"name":"a"} at /a=62`,
+		`await Promise.all(Array.from({length: 101}, (_, i) => writeFile("f" + i, "")))`, "writeFile: 100 done, 1 not sent",
+	)
+}
+
+func TestAFailedScriptsImageCanBeReadAgain(t *testing.T) {
+	host := newHost()
+	first := host.run(t, `await call("s", "raw", {result: {content: [{type: "image", data: "AQI="}]}}); throw 1`)
+	first.failsWith("image")
+	host.run(t, "return "+first.readAfter(0, "1. done")+".bytes").returns("[1,2]")
 }
 
 func TestReturnedValues(t *testing.T) {
@@ -81,6 +165,13 @@ func TestTextAndData(t *testing.T) {
 		`return "<" + await call("s", "echo", {text: "its text"}) + ">"`, "<its text>",
 		`const r = await call("s", "raw", {result: {}}); return [r.text, typeof r.data]`, `["","undefined"]`,
 		`const r = await call("s", "echo", {text: "[1]"}); r.data.push(2); return ({...r}).data`, `[1,2]`,
+		dataOf+`const d = await dataOf('{"a": [NaN, -Infinity], "b": "NaN"}'); return [d.a.map(String), typeof d.b]`, `[["NaN","-Infinity"],"string"]`,
+		// What is long is left out of the reply, and put back.
+		`const long = "😀北\0\"".repeat(2000), text = t => ({type: "text", text: t}), content = [text("😀"), text(long), {type: "resource", resource: {text: long + 1}}];
+		const results = [{content}, {content, structuredContent: {content}}, {content: [text(long)], structuredContent: {"": long}}, {content: [text(long)], structuredContent: long}];
+		const got = await Promise.all(results.map(result => call("s", "raw", {result})));
+		return [got[0].text === ["😀", long, long + 1].join("\n"), got.map(({content, structuredContent}, i) => JSON.stringify({content, structuredContent}) === JSON.stringify(results[i]))]`,
+		`[true,[true,true,true,true]]`,
 		`return (await call("s", "big", {bytes: 3e6})).text.length`, "3000000",
 		`const r = await read("s", "a://b"); return [r.data, r.contents[0].uri]`, `[{"a":1},"a://b"]`,
 		`return [await search("x", {limit: 2}), await describe("s", "t")]`, `[[{"limit":2,"query":"x"}],{"name":"t","server":"s"}]`,
@@ -182,6 +273,25 @@ func TestFailuresSayWhereAndWhatToDo(t *testing.T) {
 		`await Promise.any([call("s", "lost")])`, "AggregateError: \nCaused by outcome_unknown",
 		`const e = new Error("outer", {cause: new RangeError("inner")}); e.cause.cause = e; throw e`, "outer\nCaused by RangeError: inner",
 		`return [1，2]`, `does not parse|The character '，'`,
+		`const seen = new Set<string>([]); return seen`, "no TypeScript",
+		"let a\nconst seen = new Set<string>()", "no TypeScript",
+		`const m = new Map<string, Row[]>(); return m`, "no TypeScript",
+		`return [1].map((n: number) => n)`, "no TypeScript",
+		"interface Row { a: 1 }\nreturn 1", "no TypeScript",
+		`return /(a/.test("a")`, "regular expression is not valid",
+		`return "a".replace(/a/gx, "")`, "regular expression is not valid",
+		`const a = 1; const a = 2`, "declared twice",
+		`return f(1 2)`, "bracket, comma or quote",
+		"def main():\n  return 1", "not Python",
+		`if (input) { const rows = [] } return rows`, "within a block",
+		`const results = []; return result`, "Did you mean results?",
+		`return await browser.click({})`, `call("browser", "click", args)`,
+		`return earlier`, "Nothing is kept",
+		`await tools.click({})`, "Name the server and then its tool",
+		`return JSON.stringify([1, 2].map(() => call("s", "echo")))`, "given a Promise|Promise.all",
+		"return `${call('s', 'echo')}`", "used as text",
+		`return search("a").length`, "Await it first",
+		`for (const row of await call("s", "echo"));`, "has its value in data",
 		`throw ""`, `failed. ""`,
 		"setTimeout(() => {\n  throw new Error('late')\n}); await sleep(1e6)", "Error: late|at line 2",
 		"[1].forEach(async () => {\n  await call('s', 'fail', {text: 'no'})\n})\nreturn 1", "did not await|tool_error: no|at line 2",
@@ -206,7 +316,11 @@ func TestAPauseDoesNotEndWorkThatWasNotAwaited(t *testing.T) {
 	if len(host.sent) != 2 {
 		t.Errorf("sent %q", host.sent)
 	}
-	host.run(t, `sleep(1e6); call("s", "fail")`).failsWith("did not await")
+	host.run(t, `const all = [1]; all.map(async () => { await sleep(5); await call("s", "echo") }).length`).returns("1")
+	if len(host.sent) != 3 {
+		t.Errorf("sent %q", host.sent)
+	}
+	host.run(t, `sleep(1e6); void call("s", "fail")`).failsWith("did not await")
 }
 
 func TestEightCallsAtATimeGoToOneServer(t *testing.T) {

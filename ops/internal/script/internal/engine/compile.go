@@ -6,100 +6,239 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"modernc.org/quickjs"
 
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
+// A script is compiled as an async function, whatever form its code has. The engine's own parser decides between the
+// forms, and nothing runs until one is chosen. Every line keeps its number.
+//
+// The function is an arrow, so that "arguments" can be a global. js/loop.cjs gives it two parameters: $run takes the
+// script's value, and calls it with the input if it is a function. $last takes a value that the code only implies.
+
 // A syntaxError says that a script does not parse.
 type syntaxError struct{ thrown *quickjs.Error }
 
 func (s syntaxError) Error() string { return s.thrown.Error() }
 
-// compile makes an async function of a script. Code that is a single expression, such as a function, becomes that
+func asBody(code string) string { return within("(async ($run, $last) => {", code, "})") }
+
+func asValue(code string) string { return within("(async ($run, $last) => $run((", code, ")))") }
+
+// within gives the suffix a line of its own, in case the code ends in a comment.
+func within(prefix, code, suffix string) string {
+	return fmt.Sprintf("%-*s%s\n%s", wire.PrefixLength, prefix, code, suffix)
+}
+
+// sourceOf returns the source of a script's function. Code that is a single expression, such as a function, becomes that
 // function's value. Any other code is its body.
-func (e *engine) compile(code string) (body quickjs.Value, isExpression bool, err error) {
-	var expressionErr error
-	for _, expression := range asExpressions(code) {
-		if body, err = e.compileExpression(expression); err == nil {
-			return body, true, nil
+func (e *engine) sourceOf(code string) (string, error) {
+	code, entry := e.withoutExports(code)
+	if expression, ok := e.expressionIn(code); ok {
+		return asValue(expression), nil
+	}
+	if entry = cmp.Or(entry, "main"); e.declaresUnused(code, entry) {
+		return asBody(code + "\n;return $run(" + entry + ")"), nil
+	}
+	if source := asBody(e.returningLast(code)); e.native.parses(source) {
+		return source, nil
+	}
+	return "", e.whyNot(code)
+}
+
+// whyNot returns the error of the reading that got further, which is the one that the author meant.
+func (e *engine) whyNot(code string) error {
+	failure := e.syntaxErrorOf(asBody(code))
+	if failure == nil {
+		return errors.New("the code cannot be compiled")
+	}
+	if expressions := asExpressions(code); len(expressions) > 0 {
+		if other := e.syntaxErrorOf(asValue(expressions[0])); other != nil && isLater(other, failure) {
+			failure = other
 		}
-		expressionErr = cmp.Or(expressionErr, err)
 	}
-	if body, err = e.compileBody(e.returningMain(code)); err == nil {
-		return body, false, nil
-	}
-	// The reading that got further is the one that the author meant.
-	bodyFailure, ok := errors.AsType[*quickjs.Error](err)
-	if !ok {
-		return body, false, err
-	}
-	if other, ok := errors.AsType[*quickjs.Error](expressionErr); ok && isLater(other, bodyFailure) {
-		return body, false, syntaxError{other}
-	}
-	return body, false, syntaxError{bodyFailure}
+	return syntaxError{failure}
 }
 
-func (e *engine) compileBody(code string) (quickjs.Value, error) {
-	return e.compileWithin("(async function () {", code, "})")
+// syntaxErrorOf returns nil for source that parses.
+func (e *engine) syntaxErrorOf(source string) *quickjs.Error {
+	if e.native.parses(source) {
+		return nil
+	}
+	_, err := e.native.eval(source, wire.FileName)
+	thrown, _ := errors.AsType[*quickjs.Error](err)
+	return thrown
 }
 
-func (e *engine) compileExpression(code string) (quickjs.Value, error) {
-	return e.compileWithin("(async function () { return (", code, ") })")
-}
-
-// compileWithin keeps the code's line numbers. The suffix has a line of its own, in case the code ends in a comment.
-func (e *engine) compileWithin(prefix, code, suffix string) (quickjs.Value, error) {
-	return e.native.eval(fmt.Sprintf("%-*s%s\n%s", wire.PrefixLength, prefix, code, suffix), wire.FileName)
+func isLater(a, b *quickjs.Error) bool {
+	return a.LineNumber > b.LineNumber || a.LineNumber == b.LineNumber && a.ColumnNumber > b.ColumnNumber
 }
 
 // spaceOrComment is a pattern for what may stand between two tokens.
 const spaceOrComment = `\s|//.*(?:\n|$)|/\*(?:[^*]|\*+[^*/])*\*+/`
 
-// asExpressions returns the readings of code as an expression that stands alone, without "export default" and a
-// semicolon. The second one leaves out the comments at the end, which only compiling can tell from a part of a string.
+// expressionIn returns code as an expression, if it is one.
+func (e *engine) expressionIn(code string) (string, bool) {
+	for _, expression := range asExpressions(code) {
+		if e.native.parses(asValue(expression)) {
+			return expression, true
+		}
+	}
+	return "", false
+}
+
+// asExpressions returns the readings of code as an expression that stands alone, without a semicolon. The second one
+// leaves out the comments at the end, which only compiling can tell from a part of a string.
 // A function's declaration with more code after it has no such reading, since it could pass for a call of that function.
-func asExpressions(code string) (expressions []string) {
-	head := regexp.MustCompile(`^(?:` + spaceOrComment + `)*(export\s+default\s+)?((?:async\s+)?function\b)?`).FindStringSubmatchIndex(code)
-	if from, to := head[2], head[3]; from >= 0 {
-		code = code[:from] + strings.NewReplacer("export", "      ", "default", "       ").Replace(code[from:to]) + code[to:]
-	}
-	expressions = []string{strings.TrimRightFunc(code, func(r rune) bool { return r == ';' || unicode.IsSpace(r) })}
+func asExpressions(code string) []string {
+	expressions := []string{strings.TrimRightFunc(code, func(r rune) bool { return r == ';' || unicode.IsSpace(r) })}
 	if lastLine := expressions[0][strings.LastIndexByte(expressions[0], '\n')+1:]; strings.Contains(lastLine, "//") || strings.HasSuffix(lastLine, "*/") {
-		expressions = append(expressions, regexp.MustCompile(`(?:;|([})]))(?:;|`+spaceOrComment+`)*$`).ReplaceAllString(code, "$1"))
+		expressions = append(expressions, pattern(`(?:;|([})]))(?:;|`+spaceOrComment+`)*$`).ReplaceAllString(code, "$1"))
 	}
-	declares := head[4] >= 0
+	declares := strings.Contains(code, "function") && begins(code, `(?:async\s+)?function\b`)
 	return slices.DeleteFunc(expressions, func(expression string) bool { return declares && !strings.HasSuffix(expression, "}") })
 }
 
-// returningMain adds the return that is missing from code which declares a function and ends by calling it. Without the
-// value, a model would run the script again, and repeat its writes.
-func (e *engine) returningMain(code string) string {
-	const maxTries = 4 // the last call may have further calls in its callbacks
-	calls := regexp.MustCompile(`(?m)^[ \t]*((?:await\s+)?([\w$]+)\s*\()`).FindAllStringSubmatchIndex(code, -1)
-	for _, call := range slices.Backward(calls[max(0, len(calls)-maxTries):]) {
-		before, last, name := code[:call[2]], code[call[2]:], code[call[4]:call[5]]
-		declaration := regexp.MustCompile(`\b(?:function|const|let|var)\s+` + regexp.QuoteMeta(name) + `\s*[(=]`)
-		if declaration.MatchString(before) && e.parsesAsBody(before) && slices.ContainsFunc(asExpressions(last), e.parsesAsExpression) {
-			return before + "return " + last
+// withoutExports makes plain code of a module. Its entry is the default export, or else its only exported function.
+func (e *engine) withoutExports(code string) (_, entry string) {
+	const most = 50
+	if !strings.Contains(code, "export") {
+		return code, ""
+	}
+	var functions []string
+	exports := pattern(`\b(export\s*\{[^{}]*\}|export\s+default\b|export\b)\s*(?:(?:async\s+)?function\s+([\w$]+)|const\s+([\w$]+)` + isFunction + `)?`)
+	for _, at := range exports.FindAllStringSubmatchIndex(code, most) {
+		if !e.isStatementAt(code, at[0]) { // it is in a string or a comment, say
+			continue
+		}
+		group := func(n int) string { return code[max(at[2*n], 0):max(at[2*n+1], 0)] }
+		keyword, name, plain := group(1), group(2)+group(3), ""
+		switch isDefault := strings.HasSuffix(keyword, "default"); {
+		case strings.HasSuffix(keyword, "}"):
+		case isDefault && name != "":
+			entry = name
+		case isDefault:
+			plain, entry = "var $default =", "$default"
+		case name != "":
+			functions = append(functions, name)
+		}
+		code = code[:at[2]] + plain + pattern(`[!-~]`).ReplaceAllString(keyword[len(plain):], " ") + code[at[3]:]
+	}
+	if entry == "" && len(functions) == 1 {
+		entry = functions[0]
+	}
+	return code, entry
+}
+
+// isStatementAt reports whether a statement of the top level may begin at an offset.
+func (e *engine) isStatementAt(code string, offset int) bool {
+	return e.native.parses(asBody(code[:offset])) && !e.native.parses(asBody(code[:offset]+"@"))
+}
+
+// isFunction is a pattern for what follows the name of a variable that is given a function.
+const isFunction = `\s*=\s*(?:async\b|function\b|(?:\([^()]*\)|\w+)\s*=>)`
+
+// declaresUnused reports whether code that parses declares a function at its top level, and has nothing that could be a use
+// of it. A use in a comment counts too, since running the function twice would be worse than not running it.
+func (e *engine) declaresUnused(code, name string) bool {
+	if !strings.Contains(code, name) {
+		return false
+	}
+	word := regexp.QuoteMeta(name)
+	rest := pattern(`\bfunction\s+`+word+`\b|\b(?:const|let|var)\s+`+word+isFunction+`|\bvar \$default =`).ReplaceAllString(code, "")
+	use := pattern(`(?m)(?:^|[^\w$.])` + word + `\s*(?:\(|\?\.|\.(?:call|apply|bind)\b)|(?:[(\[{,=:;?|&]|=>|\breturn|^)\s*` + word + `\s*(?:[)\]},;:]|$)`)
+	return len(rest) < len(code) && !use.MatchString(rest) && e.native.parses(asBody(code)) && !e.native.parses(asBody(code+"\n;let "+name))
+}
+
+// returningLast adds the return that is missing from code whose last statement is an expression. Without the value, a
+// model would run the script again, and repeat its writes.
+func (e *engine) returningLast(code string) string {
+	budget := 4 << 20 // of bytes to parse
+	for at := len(code) - 1; at > 0 && budget > 0; at-- {
+		before, last := code[:at], strings.TrimLeft(code[at:], " \t")
+		if !strings.ContainsRune(";}\n", rune(code[at-1])) || last == "" || last[0] == '\n' || last[0] == ';' {
+			continue
+		}
+		budget -= 2*len(last) + 1000
+		if strings.HasPrefix(last, "return ") && e.native.parses(asBody(last)) {
+			break
+		}
+		expression, ok := e.expressionIn(last)
+		if !ok {
+			continue
+		}
+		budget -= 3 * len(before)
+		if !e.startsStatement(before, last) {
+			continue
+		}
+		if begins(last, `(?:async\s+)?function\s*\*?\s*[\w$]|class\b|set(?:Timeout|Interval|Immediate)\b`) { // a declaration, or a timer's id
+			break
+		}
+		added := ";return " + takerOf(before, expression) + "(("
+		if returning := code[:len(code)-len(last)] + added + expression + "\n))"; e.native.parses(asBody(returning)) {
+			e.added = additionAfter(code[:len(code)-len(last)], added)
+			return returning
 		}
 	}
 	return code
 }
 
-func (e *engine) parsesAsBody(code string) bool {
-	_, err := e.compileBody(code)
-	return err == nil
+// An addition is text that was put into a line of the script.
+type addition struct{ line, column, length int }
+
+func additionAfter(before, text string) addition {
+	before = strings.Repeat(" ", wire.PrefixLength) + before
+	return addition{strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1, len(text)}
 }
 
-func (e *engine) parsesAsExpression(code string) bool {
-	_, err := e.compileExpression(code)
-	return err == nil
+// undoIn gives a backtrace the columns of the code as it was written.
+func (a addition) undoIn(stack string) string {
+	place := fmt.Sprintf("%s:%d:", wire.FileName, a.line)
+	return pattern(place+`\d+`).ReplaceAllStringFunc(stack, func(found string) string {
+		column, _ := strconv.Atoi(found[len(place):])
+		return place + strconv.Itoa(max(min(column, a.column), column-a.length))
+	})
 }
 
-func isLater(a, b *quickjs.Error) bool {
-	return a.LineNumber > b.LineNumber || a.LineNumber == b.LineNumber && a.ColumnNumber > b.ColumnNumber
+// startsStatement reports whether last is a statement of its own after before, and not the rest of one.
+func (e *engine) startsStatement(before, last string) bool {
+	if !e.native.parses(asBody(before)) {
+		return false
+	}
+	couldContinue := begins(last, "[-+(\\[`]|/[^/*]")
+	return !couldContinue || !e.native.parses(asBody(before+"\n* 1"))
+}
+
+// takerOf names the parameter that takes a last expression. A function, or a call of one that the code has declared, is
+// as good as returned.
+func takerOf(before, expression string) string {
+	if begins(expression, `async\b|function\b|(?:\([^()]*\)|[\w$]+)\s*=>|[\w$]+\s*$`) {
+		return "$run"
+	}
+	call := pattern(`^(?:await\s+)?([\w$]+)\s*\(`).FindStringSubmatch(expression)
+	if call != nil && pattern(`\b(?:function|const|let|var)\s+`+regexp.QuoteMeta(call[1])+`\s*[(=]`).MatchString(before) {
+		return ""
+	}
+	return "$last"
+}
+
+// begins reports whether the first tokens of code match a pattern.
+func begins(code, tokens string) bool {
+	return pattern(`^(?:` + spaceOrComment + `)*(?:` + tokens + `)`).MatchString(code)
+}
+
+var patterns = map[string]*regexp.Regexp{}
+
+// pattern compiles on first use, so that a plain script pays for none.
+func pattern(source string) *regexp.Regexp {
+	if patterns[source] == nil {
+		patterns[source] = regexp.MustCompile(source)
+	}
+	return patterns[source]
 }

@@ -30,6 +30,8 @@ type engine struct {
 	in     *bufio.Reader
 	out    *bufio.Writer
 
+	added addition // to the script's code
+
 	checkedAt time.Time
 	// busyAt is a recent backtrace of the script, or empty if it has not been busy since it last waited.
 	// It stands in for the one that the engine cannot make when memory is full.
@@ -57,6 +59,13 @@ func (e *engine) run(script wire.Script) (err error) {
 	}
 	e.vm.SetMemoryLimit(uintptr(e.limits.MemoryBytes))
 	e.native = nativeOf(e.vm)
+	source, err := e.sourceOf(script.Code)
+	if err != nil {
+		return err
+	}
+	if script.OnlyParse {
+		e.send(wire.Returned, 0, "{}")
+	}
 	loop, err := e.loadLoop()
 	if err != nil {
 		return err
@@ -65,11 +74,11 @@ func (e *engine) run(script wire.Script) (err error) {
 		return err
 	}
 	e.native.setInterruptHandler(e.shouldInterrupt)
-	body, isExpression, err := e.compile(script.Code)
+	body, err := e.native.eval(source, wire.FileName)
 	if err != nil {
 		return err
 	}
-	if _, err := loop.start.Call(quickjs.UndefinedValue, body, isExpression, string(script.Input), e.limits); err != nil {
+	if _, err := loop.start.Call(quickjs.UndefinedValue, body, string(script.Input), e.limits); err != nil {
 		return err
 	}
 	for {
@@ -82,7 +91,8 @@ func (e *engine) run(script wire.Script) (err error) {
 		e.busyAt = ""
 		e.flush()
 		message := e.receive()
-		if _, err := loop.receive.Call(quickjs.UndefinedValue, string(message.Kind), int(message.ID), string(message.Payload)); err != nil {
+		head, text, _ := strings.Cut(string(message.Payload), wire.BeforeText)
+		if _, err := loop.receive.Call(quickjs.UndefinedValue, string(message.Kind), int(message.ID), head, text); err != nil {
 			return err
 		}
 	}
@@ -152,6 +162,7 @@ func (e *engine) fail(failure wire.Failure) {
 	if !namesScript(failure.Stack) && (failure.Cause == wire.ComputeLimit || failure.Cause == wire.MemoryLimit) {
 		failure.Stack = e.busyAt
 	}
+	failure.Stack = e.added.undoIn(failure.Stack)
 	const longest = 64 << 10
 	failure.Error, failure.Stack = failure.Error[:min(len(failure.Error), longest)], failure.Stack[:min(len(failure.Stack), longest)]
 	payload, _ := jsonenc.Marshal(failure) // only text

@@ -53,6 +53,16 @@ func (n native) eval(source, fileName string) (quickjs.Value, error) {
 	return wrapped, err
 }
 
+// parses reports whether source is JavaScript, and runs none of it.
+func (n native) parses(source string) bool {
+	text := cString(source)
+	defer libc.Xfree(n.tls, text)
+	noName := text + uintptr(len(source))
+	lib.XFreeValue(n.tls, n.context, lib.XJS_Eval(n.tls, n.context, text, lib.Tsize_t(len(source)), noName, quickjs.EvalGlobal|lib.MJS_EVAL_FLAG_COMPILE_ONLY))
+	defer n.dropException()
+	return lib.XJS_HasException(n.tls, n.context) == 0
+}
+
 // setInterruptHandler has the engine call shouldInterrupt now and then, and throw an uncatchable error if it says so.
 func (n native) setInterruptHandler(shouldInterrupt func() bool) {
 	interruptHandler = func(*libc.TLS, uintptr, uintptr) int32 { return libc.Bool32(shouldInterrupt()) }

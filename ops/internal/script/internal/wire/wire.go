@@ -23,7 +23,7 @@ const (
 
 // The child's messages.
 const (
-	Request  Kind = 'q' // a JSON object whose "method" is call, search, describe or read
+	Request  Kind = 'q' // a JSON object whose "method" is call, search, describe, read or writeFile
 	Idle     Kind = 'i' // follows each of the parent's messages, once nothing is left to run; the id is 1 if the script has returned a value
 	Alarm    Kind = 'a' // asks for a Tick after as many milliseconds as the id says, in place of any earlier alarm
 	Log      Kind = 'l' // one entry of the log, as text
@@ -31,6 +31,9 @@ const (
 	Returned Kind = 'r' // the returned value as a CallToolResult; the last message
 	Failed   Kind = 'f' // a Failure; the last message
 )
+
+// BeforeText parts the JSON of a Resolve or a Reject from the text of its result, which follows as it is.
+const BeforeText = "\x00"
 
 // A Message is one frame on a pipe.
 type Message struct {
@@ -44,13 +47,15 @@ type Script struct {
 	Code   string
 	Input  json.RawMessage
 	Limits Limits
+	// OnlyParse has the child end, as if the script had returned, once it knows that the code parses.
+	OnlyParse bool
 }
 
 // Limits bound a run. The child keeps to them where it can, because it can then name the line. The parent enforces them.
 type Limits struct {
 	MemoryBytes  int           // the engine's heap
 	Computing    time.Duration // the child's processor time
-	Requests     int           // calls, searches, descriptions and reads together
+	Requests     int           // calls, searches, descriptions, reads and files together
 	PerServer    int           // requests to one server at a time
 	MessageBytes int           // one message from the child, such as a call's arguments or the returned value
 	LogBytes     int

@@ -1,19 +1,54 @@
 // How a script's values become text: for its answer, its log, its errors and its calls' arguments.
 "use strict";
+const { Result } = require("./result.cjs");
 
-/** What call and read give. It holds its content up to three times, so it is never written out whole. */
-class Result {
-  text = "";
-  /** @type {unknown} */
-  data;
+const rawJSON = /** @type {(digits: string) => unknown} */ (Reflect.get(JSON, "rawJSON"));
 
-  /** A result in a template is its text, so that "[object Object]" is never written to a file. */
-  toString() {
-    return this.text;
+/** How many of our own stringify calls are running. They find a promise themselves, and can say where it is. */
+let writing = 0;
+
+/**
+ * @param {unknown} value
+ * @param {(this: unknown, key: string, value: unknown) => unknown} replacer
+ */
+function stringify(value, replacer) {
+  writing++;
+  try {
+    return JSON.stringify(value, replacer);
+  } finally {
+    writing--;
   }
 }
 
-const rawJSON = /** @type {(digits: string) => unknown} */ (Reflect.get(JSON, "rawJSON"));
+/** Without these, a forgotten await would give {}, "[object Promise]" or undefined, and fail later or never. */
+function guardPromises() {
+  const cure = "Put await before it, and for an array of them await Promise.all(…).";
+  /** @type {(name: string, descriptor: PropertyDescriptor) => void} */
+  const define = (name, descriptor) => Object.defineProperty(Promise.prototype, name, { configurable: true, ...descriptor });
+  define("toJSON", {
+    writable: true,
+    value() {
+      if (writing === 0) throw new TypeError(`JSON.stringify was given a Promise. ${cure}`);
+      return this;
+    },
+  });
+  define("toString", {
+    writable: true,
+    value() {
+      throw new TypeError(`A Promise was used as text. ${cure}`);
+    },
+  });
+  for (const name of ["text", "data", "content", "structuredContent", "bytes", "matches", "length", "map", "filter", "forEach"]) {
+    define(name, {
+      get() {
+        throw new TypeError(`A Promise has no "${name}". Await it first: (await …).${name}`);
+      },
+      set(value) {
+        Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
+      },
+    });
+  }
+}
 
 /**
  * An object where the keys allow that, and else pairs.
@@ -49,7 +84,7 @@ function toJson(root) {
   const holders = [];
   /** @type {unknown[]} and the value that each of them stands for. */
   const originals = [];
-  return JSON.stringify(root, function (_, value) {
+  return stringify(root, function (_, value) {
     if (typeof value === "bigint") return rawJSON(String(value));
     if (typeof value !== "object" || value === null) return value;
     holders.length = originals.length = holders.lastIndexOf(this) + 1;
@@ -66,7 +101,7 @@ function toJson(root) {
  * @param {object} request
  */
 function toRequestJson(request) {
-  return JSON.stringify(request, (key, value) => {
+  return stringify(request, (key, value) => {
     if (typeof value === "bigint") return rawJSON(String(value));
     if (value instanceof Promise) throw new TypeError(`"${key}" is a Promise. Put await before it.`);
     return typeof value === "object" && value !== null ? readable(value) : value;
@@ -130,4 +165,4 @@ function toLogEntry(values) {
   return [filled, ...rest.map(show)].join(" ");
 }
 
-module.exports = { Result, toRequestJson, toText, toResult, describeThrown, toLogEntry };
+module.exports = { guardPromises, toRequestJson, toText, toResult, describeThrown, toLogEntry };

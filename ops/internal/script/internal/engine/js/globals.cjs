@@ -109,18 +109,6 @@ function takeShortcuts() {
   });
 }
 
-/** A forgotten await would otherwise give undefined, and fail somewhere else. */
-function explainMissingAwait() {
-  for (const name of ["text", "data", "content"]) {
-    Object.defineProperty(Promise.prototype, name, {
-      configurable: true,
-      get() {
-        throw new TypeError(`A Promise has no "${name}". Await it first: (await call(…)).${name}`);
-      },
-    });
-  }
-}
-
 /** @param {unknown} input */
 function installGlobals(input) {
   Object.assign(globalThis, mcp, {
@@ -160,7 +148,6 @@ function installGlobals(input) {
   const EngineDate = Date;
   defineLazyGlobals(["Date"], () => ({ Date: require("./date.cjs").wrapDate(EngineDate) }));
   takeShortcuts();
-  explainMissingAwait();
 }
 
 module.exports = { installGlobals };

@@ -2,28 +2,33 @@
 "use strict";
 const host = require("./host.cjs");
 const { installGlobals } = require("./globals.cjs");
-const { describeThrown, toResult, toText } = require("./format.cjs");
+const { describeThrown, guardPromises, toResult, toText } = require("./format.cjs");
 const requests = require("./requests.cjs");
 const timers = require("./timers.cjs");
 
-/** @type {{ value: unknown } | undefined} */
+/** @type {{ value: unknown, isAnswer: boolean } | undefined} isAnswer says that the script itself chose to return a value. */
 let returned;
 /** @type {Map<Promise<unknown>, unknown>} The rejected promises that have no handler, with their reasons. */
 const unhandled = new Map();
 
 /**
- * @param {() => Promise<unknown>} body
- * @param {boolean} isExpression whether the script was one expression. If its value is a function, that is called.
+ * @param {(run: Function, last: Function) => Promise<unknown>} body see ../compile.go for its parameters
  * @param {string} inputJson
  * @param {import("./requests.cjs").Limits} limits
  */
-function start(body, isExpression, inputJson, limits) {
+function start(body, inputJson, limits) {
   const input = JSON.parse(inputJson);
   requests.setLimits(limits);
   installGlobals(input);
-  body()
-    .then((value) => (isExpression && typeof value === "function" ? value(input) : value))
-    .then((value) => (returned = { value }), (thrown) => fail("threw", thrown));
+  Object.assign(globalThis, { arguments: input });
+  guardPromises();
+  let isImplied = false;
+  const run = (/** @type {unknown} */ given) => Promise.resolve(given).then((value) => (typeof value === "function" ? value(input) : value));
+  const last = (/** @type {unknown} */ value) => {
+    isImplied = true;
+    return value;
+  };
+  body(run, last).then((value) => (returned = { value, isAnswer: value !== undefined && !isImplied }), (thrown) => fail("threw", thrown));
 }
 
 /**
@@ -32,7 +37,7 @@ function start(body, isExpression, inputJson, limits) {
  */
 function step() {
   try {
-    if (returned && !requests.arePending() && !goesOnAfter(returned.value)) finish(returned.value);
+    if (returned && !requests.arePending() && !goesOn()) finish(returned.value);
     if (timers.runOneDue()) return true;
   } catch (thrown) {
     fail("threw", thrown);
@@ -42,7 +47,7 @@ function step() {
     host.fail("stalled", "", "");
   }
   timers.setAlarm();
-  host.send("i", returned?.value === undefined ? 0 : 1, "");
+  host.send("i", returned?.isAnswer ? 1 : 0, "");
   return false;
 }
 
@@ -50,11 +55,14 @@ function step() {
  * Takes a message from the parent.
  * @param {string} kind
  * @param {number} id
- * @param {string} payload
+ * @param {string} json
+ * @param {string} text of the result, if the message has one
  */
-function receive(kind, id, payload) {
+function receive(kind, id, json, text) {
+  // Where the engine had no room for a string, it passes a value that is none.
+  if (typeof json !== "string" || typeof text !== "string") host.fail("memory", "", "");
   if (kind === "T") timers.onAlarm();
-  else requests.settle(id, kind === "R", JSON.parse(payload));
+  else requests.settle(id, kind === "R", JSON.parse(json), text);
 }
 
 /**
@@ -70,10 +78,9 @@ function onRejection(promise, reason, isHandled) {
 /**
  * A script that ends in main(), with no await, does its work after it has returned, and a pause must not end that
  * work halfway. A script that returned a value has its answer, and its timers are mostly deadlines that it beat.
- * @param {unknown} value
  */
-function goesOnAfter(value) {
-  return value === undefined && unhandled.size === 0 && timers.hasTimeout();
+function goesOn() {
+  return !returned?.isAnswer && unhandled.size === 0 && timers.hasTimeout();
 }
 
 /** @param {unknown} value */

@@ -1,13 +1,14 @@
 // The functions through which a script uses MCP servers.
 "use strict";
 const host = require("./host.cjs");
-const { Result, toRequestJson } = require("./format.cjs");
+const { toRequestJson, toText } = require("./format.cjs");
 const requests = require("./requests.cjs");
+const { Result, mediaIn, onlyBase64In, toCallResult } = require("./result.cjs");
 
 /**
  * Sends a request, and gives what convert makes of its answer. If either fails, the Error has the caller's line.
  * @param {{ method: string, server?: string, tool?: string, [field: string]: unknown }} fields
- * @param {(answer: any) => unknown} convert
+ * @param {(answer: any, text: string) => unknown} convert
  * @returns {Promise<any>}
  */
 function request(fields, convert = (answer) => answer) {
@@ -15,69 +16,40 @@ function request(fields, convert = (answer) => answer) {
   const payload = toRequestJson(fields);
   const { server, tool } = fields;
   return new Promise((resolve, reject) => {
-    /** @param {{ code: string, message: string, answer?: any }} failure */
-    const fail = ({ code, message, answer }) => {
+    /** @type {(failure: { code: string, message: string, answer?: any }, text: string) => void} */
+    const fail = ({ code, message, answer }, text) => {
       Object.defineProperty(error, "message", { value: message, writable: true, configurable: true });
-      if (answer) Object.defineProperty(error, "result", { value: convert(answer), writable: true, configurable: true });
+      if (answer) Object.defineProperty(error, "result", { value: convert(answer, text), writable: true, configurable: true });
       reject(Object.assign(error, { code, server, tool }));
     };
-    requests.add(payload, (answer) => resolve(convert(answer)), fail);
+    requests.add(payload, (answer, text) => resolve(convert(answer, text)), fail);
   });
-}
-
-/**
- * Adds text and data to a result. The text is parsed only if its data is used.
- * @param {{ result: any, text?: string, dataIn?: "structuredContent" | "text", data?: unknown }} answer
- */
-function withValue({ result, text, dataIn, data }) {
-  result.text = text ?? joinedText(result.content);
-  if (dataIn === "text") parseOnUse(result, result.text);
-  else result.data = dataIn ? result.structuredContent : data;
-  return Object.setPrototypeOf(result, Result.prototype);
-}
-
-/** @param {unknown} blocks */
-function joinedText(blocks) {
-  const texts = [];
-  for (const block of Array.isArray(blocks) ? blocks : []) {
-    if (block?.type === "text" && typeof block.text === "string") texts.push(block.text);
-  }
-  return texts.length === 1 ? texts[0] : texts.join("\n"); // join would copy a single text
-}
-
-/**
- * @param {object} result
- * @param {string} json
- */
-function parseOnUse(result, json) {
-  const set = (/** @type {unknown} */ value) => {
-    Reflect.defineProperty(result, "data", { value, writable: true });
-    return value;
-  };
-  Object.defineProperty(result, "data", { get: () => set(JSON.parse(json)), set, enumerable: true, configurable: true });
 }
 
 const isName = (/** @type {unknown} */ value) => typeof value === "string" && value !== "";
 
 /**
- * @param {string} server
- * @param {string} tool
+ * @param {any} server a name, or the fields of the operation call
+ * @param {string} [tool]
  * @param {object} [args]
  */
 function call(server, tool, args) {
+  if (tool === undefined && isName(server?.tool)) ({ server, tool, args } = { args: server.arguments, ...server });
   if (!isName(server) || !isName(tool)) throw new TypeError('call takes a server, a tool and its arguments: call("files", "read_text_file", {path}).');
-  return request({ method: "call", server, tool, arguments: args }, withValue);
+  return request({ method: "call", server, tool, arguments: args }, toCallResult);
 }
 
 /**
- * @param {string} [query]
+ * @param {any} [query] text, or the fields of the operation search
  * @param {{ server?: string, limit?: number, offset?: number, detail?: string }} [options]
  */
 function search(query, options) {
+  if (options === undefined && typeof query?.query === "string") ({ query, ...options } = query);
   if (typeof (query ?? "") !== "string" || typeof (options ?? {}) !== "object") {
     throw new TypeError('search takes a query and options: search("read a file", {server, limit, offset, detail}).');
   }
-  return request({ method: "search", options: { ...options, query } });
+  // The operation's answer has the array under this name.
+  return request({ method: "search", options: { ...options, query } }, (matches) => Object.defineProperty(matches, "matches", { value: matches }));
 }
 
 /**
@@ -97,29 +69,69 @@ function read(handleOrServer, uri) {
   if (!isName(handleOrServer) || !(uri === undefined || isName(uri))) {
     throw new TypeError("read takes a stored result's handle, or a server and a resource's URI: read(handle), read(server, uri).");
   }
-  return request(uri === undefined ? { method: "read", handle: handleOrServer } : { method: "read", server: handleOrServer, uri }, withValue);
+  return request(uri === undefined ? { method: "read", handle: handleOrServer } : { method: "read", server: handleOrServer, uri }, toCallResult);
 }
 
 /**
- * The images and sounds in a result, a block, a resource or a list of those, as content blocks.
- * @param {any} value
- * @returns {object[]}
+ * Adds the images and sounds in a value to the answer. A value that has none goes to the log.
+ * @param {unknown[]} values
  */
-function mediaIn(value) {
-  if (value instanceof Promise) throw new TypeError("show was given a Promise. Put await before it.");
-  if (Array.isArray(value)) return value.flatMap(mediaIn);
-  if (typeof value !== "object" || value === null) return [];
-  if (value.type === "image" || value.type === "audio") return [value];
-  const type = /^(image|audio)\//.exec(value.mimeType)?.[1];
-  if (type && typeof value.blob === "string") return [{ type, data: value.blob, mimeType: value.mimeType }];
-  return mediaIn(value.content ?? value.contents ?? value.resource);
+function show(...values) {
+  for (const value of values) {
+    const blocks = mediaIn(value).flatMap((medium) => {
+      if (medium.blob === undefined) return [medium];
+      const type = /^(image|audio)\//.exec(String(medium.mimeType))?.[1];
+      return type ? [{ type, data: medium.blob, mimeType: medium.mimeType }] : [];
+    });
+    if (blocks.length === 0) host.send("l", 0, (value instanceof Result && value.text) || toText(value));
+    for (const block of blocks) host.send("s", 0, JSON.stringify(block));
+  }
 }
 
-/** @param {unknown} value */
-function show(value) {
-  const blocks = mediaIn(value);
-  if (blocks.length === 0) host.send("l", 0, "[show found no image or audio. To see text, return it or use console.log.]");
-  for (const block of blocks) host.send("s", 0, JSON.stringify(block));
+/**
+ * @param {string} name
+ * @param {unknown} data
+ */
+function writeFile(name, data) {
+  if (typeof name !== "string") throw new TypeError('writeFile takes a name and the data: writeFile("total.csv", text).');
+  return request({ method: "writeFile", tool: "writeFile", arguments: { name }, content: fileContent(name, data) });
 }
 
-module.exports = { call, search, describe, read, show };
+/**
+ * @param {string} name
+ * @param {any} data
+ */
+function fileContent(name, data) {
+  if (typeof data === "string") {
+    if (/\.(png|jpe?g|gif|webp|pdf|zip|docx|xlsx|pptx|wav|mp3|mp4)$/i.test(name) && /^(data:.*;base64,)?[\w+/=]{16}[\w+/=\s]*$/.test(data.slice(0, 200))) {
+      throw new TypeError("That text is base64, and would be written as it is. Give writeFile the block itself, or Uint8Array.fromBase64(text).");
+    }
+    return { text: data };
+  }
+  if (data instanceof ArrayBuffer || ArrayBuffer.isView(data)) {
+    const bytes = require("./encoding.cjs").bytesOf(data, "writeFile");
+    return { base64: Reflect.get(bytes, "toBase64").call(bytes) };
+  }
+  return { base64: onlyBase64In(data, "writeFile takes text or bytes, or else it") };
+}
+
+/**
+ * An object that has every name, but for those by which the language probes a value.
+ * @param {object} target
+ * @param {(name: string) => unknown} member
+ */
+function withAnyName(target, member) {
+  return new Proxy(target, { get: (_, name) => (typeof name === "symbol" || ["then", "toJSON", "toString", "valueOf"].includes(name) ? Reflect.get(target, name) : member(name)) });
+}
+
+const functions = { call, search, describe, read, show, writeFile };
+
+/** tools.server.tool(args) is call(server, tool, args), and tools.search(…) is search(…). */
+const tools = withAnyName({}, (server) => {
+  const misuse = () => {
+    throw new TypeError(`tools.${server} is taken for a server. Name the server and then its tool: call(server, tool, args).`);
+  };
+  return withAnyName(Object.hasOwn(functions, server) ? Reflect.get(functions, server) : misuse, (tool) => (/** @type {object} */ args) => call(server, tool, args));
+});
+
+module.exports = { ...functions, tools };

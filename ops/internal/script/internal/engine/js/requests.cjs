@@ -5,8 +5,8 @@ const host = require("./host.cjs");
 /**
  * @typedef {{ Requests: number }} Limits
  * @typedef {object} Request
- * @property {(answer: any) => void} resolve
- * @property {(failure: { code: string, message: string }) => void} reject
+ * @property {(answer: any, text: string) => void} resolve
+ * @property {(failure: { code: string, message: string }, text: string) => void} reject
  */
 
 /** @type {Limits} */
@@ -36,12 +36,13 @@ function add(payload, resolve, reject) {
  * @param {number} id
  * @param {boolean} succeeded
  * @param {any} answer
+ * @param {string} text
  */
-function settle(id, succeeded, answer) {
+function settle(id, succeeded, answer, text) {
   const request = /** @type {Request} */ (pending.get(id));
   pending.delete(id);
-  if (succeeded) request.resolve(answer);
-  else request.reject(answer);
+  if (succeeded) request.resolve(answer, text);
+  else request.reject(answer, text);
 }
 
 const arePending = () => pending.size > 0;

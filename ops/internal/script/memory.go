@@ -1,0 +1,34 @@
+package script
+
+import "sync/atomic"
+
+// All scripts of a process share one budget for the results that the parent holds for them. A request's share is
+// expected to be as large as its server's last answer, is corrected when the answer has come, and is freed when the
+// engine has taken it. The results that are kept for a failure's report count too.
+//
+// While the budget is spent, a script sends calls that bring large results one at a time for each server. It then waits
+// only for its own call, so no script can block another.
+const (
+	resultBudget = 128 << 20
+	largeResult  = 1 << 20
+)
+
+var budgetInUse atomic.Int64
+
+func budgetIsSpent() bool { return budgetInUse.Load() > resultBudget }
+
+// budgetAllows reports whether there is room for another result of this size.
+func budgetAllows(size int) bool {
+	return size < largeResult || budgetInUse.Load()+int64(size) <= resultBudget
+}
+
+// A share is what one script has of the budget. It is safe for concurrent use.
+type share struct{ bytes atomic.Int64 }
+
+// add takes more of the budget or, if size is negative, gives some back.
+func (s *share) add(size int) {
+	s.bytes.Add(int64(size))
+	budgetInUse.Add(int64(size))
+}
+
+func (s *share) free() { budgetInUse.Add(-s.bytes.Swap(0)) }

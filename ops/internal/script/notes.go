@@ -1,0 +1,78 @@
+package script
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/ops/internal/script/internal/wire"
+)
+
+// notes are our own lines at the end of a script's log. They say what would otherwise go wrong in silence.
+// They are safe for concurrent use.
+type notes struct {
+	mu    sync.Mutex
+	about []string
+	lines []string
+}
+
+// add keeps the first note about each subject, and only a few in all.
+func (n *notes) add(about, note string) {
+	const most = 8
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if note != "" && len(n.lines) < most && !slices.Contains(n.about, about) {
+		n.about, n.lines = append(n.about, about), append(n.lines, "["+note+"]\n")
+	}
+}
+
+// addIfGarbled notes a text that a server has decoded as UTF-8, though it was something else.
+func (n *notes) addIfGarbled(source, text string) {
+	const fewest = 4 // fewer are mostly characters that were cut in two
+	if count := strings.Count(text, "\uFFFD"); count >= fewest {
+		n.add("garbled", fmt.Sprintf("The text from %s has %d unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
+			`Fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
+			clip(source, 200), count))
+	}
+}
+
+// addForCode notes what is legal JavaScript, but hardly what the author meant. isSilent says that the script ended well
+// and gave nothing: no value, no log and no image.
+func (n *notes) addForCode(script wire.Script, isSilent bool) {
+	code := script.Code
+	if strings.Contains(code, "arguments") {
+		key := submatch(`(?s)\bfunction\b.*[^.\w$]arguments\??\.([\w$]+)`, code)
+		if _, isInput := gjson.ParseBytes(script.Input).Map()[key]; isInput {
+			n.add("arguments", "Within a function, arguments is that function's own. Write input."+key+" for the request's.")
+		}
+	}
+	if !isSilent {
+		return
+	}
+	if name := uncalledFunction(code); name != "" {
+		n.add("silent", fmt.Sprintf("The script declares %[1]s, and never calls it. To run it, end with: return %[1]s(input)", clip(name, 100)))
+	}
+	if !strings.Contains(code, "return") {
+		n.add("silent", "To see a value, write return before it.")
+	}
+}
+
+// uncalledFunction returns the last function whose name stands only in its declaration, if any.
+func uncalledFunction(code string) string {
+	const name = `[\p{L}_$][\p{L}\p{N}_$]*`
+	uses := map[string]int{}
+	for _, word := range regexp.MustCompile(name).FindAllString(code, -1) {
+		uses[word]++
+	}
+	declaration := regexp.MustCompile(`\bfunction\s+(` + name + `)|\b(?:const|let|var)\s+(` + name + `)\s*=\s*(?:async\b|function\b|(?:\([^()]*\)|\w+)\s*=>)`)
+	for _, match := range slices.Backward(declaration.FindAllStringSubmatch(code, -1)) {
+		if declared := match[1] + match[2]; uses[declared] == 1 {
+			return declared
+		}
+	}
+	return ""
+}
