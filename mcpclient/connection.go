@@ -174,7 +174,11 @@ func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) erro
 	case err == nil:
 		return nil
 	default:
-		return fault.New(err.Code, "%s The server is still starting, so nothing was sent. Try again shortly; its output is shown by: %s", err.Message, c.server.command("logs"))
+		starting := fault.New(err.Code, "%s The server is still starting, so nothing was sent.", err.Message)
+		if output := c.output.Tail(); output != "" { // which may be a prompt that nobody will answer
+			return starting.WithAdvice("Try again shortly.").WithOutput(output)
+		}
+		return starting.WithAdvice("Try again shortly; its output is shown by: " + c.server.command("logs"))
 	}
 }
 

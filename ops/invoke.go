@@ -53,15 +53,15 @@ func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall
 	case errors.Is(err, mcpclient.ErrNoSuchTool):
 		return nil, r.scope().toolNotFound(server, call.tool)
 	case err != nil && fault.From(err).BlamesArguments():
-		return nil, withAdvice(err, r.usageAdvice(server, call, true), out.questionAdvice())
+		return nil, withAdvice(err, r.usageAdvice(server, call, true), out.advice())
 	case err != nil:
-		return nil, withAdvice(err, out.questionAdvice())
+		return nil, withAdvice(err, out.advice())
 	}
 	whole = &result{kind: toolResult, server: server, raw: answer.Raw, isError: isErrorResult(answer.Raw)}
 	if whole.isError {
 		whole.advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer))
 	}
-	whole.advice = sentences(whole.advice, out.questionAdvice())
+	whole.advice = sentences(whole.advice, out.advice())
 	return whole, nil
 }
 
@@ -96,6 +96,7 @@ type outgoing struct {
 	ended atomic.Bool
 	// unanswered completes the sentence "The server asked a question, but …". It is nil if that did not happen.
 	unanswered atomic.Pointer[string]
+	notUTF8    atomic.Bool
 }
 
 // requestOptions are those of any request that the caller makes of a server.
@@ -144,6 +145,8 @@ func (o *outgoing) Report(event mcpclient.Event) {
 	switch {
 	case event.IsTask:
 		o.job.MarkLongRunning()
+	case event.NotUTF8:
+		o.notUTF8.Store(true)
 	case event.Unanswered != "":
 		o.unanswered.Store(&event.Unanswered)
 	case o.call.run == "": // a script reports how many of its calls have ended instead
@@ -151,9 +154,14 @@ func (o *outgoing) Report(event mcpclient.Event) {
 	}
 }
 
-func (o *outgoing) questionAdvice() string {
+// advice tells what was reported of the request and cannot be seen in its result or error.
+func (o *outgoing) advice() (advice string) {
 	if why := o.unanswered.Load(); why != nil {
-		return "The server asked a question, but " + *why + "."
+		advice = "The server asked a question, but " + *why + "."
 	}
-	return ""
+	if o.notUTF8.Load() {
+		advice = sentences(advice, "The server's output was not UTF-8, so some of its text is garbled. Its owner can set it to write UTF-8, "+
+			"as with PYTHONUTF8=1 in its env.")
+	}
+	return advice
 }

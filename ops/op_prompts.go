@@ -70,7 +70,7 @@ func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mc
 		}
 		return nil, withAdvice(err, suggestion, `The operation "prompts" without "prompt" lists them, with their arguments.`)
 	} else if err != nil {
-		return nil, withAdvice(err, out.questionAdvice())
+		return nil, withAdvice(err, out.advice())
 	}
-	return &result{kind: promptResult, server: server, raw: raw, advice: out.questionAdvice()}, nil
+	return &result{kind: promptResult, server: server, raw: raw, advice: out.advice()}, nil
 }

@@ -72,9 +72,9 @@ func (r *activeRequest) readResource(ctx context.Context, job *jobs.Job, server 
 	out := &outgoing{request: r, job: job, server: server}
 	raw, err := server.ReadResource(ctx, out.options(), uri)
 	if fault.Is(err, fault.Downstream) {
-		return nil, withAdvice(err, cmp.Or(out.questionAdvice(), `The operation "resources" lists what it has.`))
+		return nil, withAdvice(err, cmp.Or(out.advice(), `The operation "resources" lists what it has.`))
 	} else if err != nil {
-		return nil, withAdvice(err, out.questionAdvice())
+		return nil, withAdvice(err, out.advice())
 	}
-	return &result{kind: resourceResult, server: server, raw: raw, advice: out.questionAdvice()}, nil
+	return &result{kind: resourceResult, server: server, raw: raw, advice: out.advice()}, nil
 }

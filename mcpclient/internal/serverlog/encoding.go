@@ -16,3 +16,16 @@ func IsUTF8(text string) bool {
 	}
 	return utf8.ValidString(text)
 }
+
+// outputLine is logLine for what a process prints. Bytes that are not UTF-8 are read in the system's code page, where
+// there is one. Elsewhere nothing is guessed.
+func (l *Log) outputLine(raw string) string {
+	if IsUTF8(raw) {
+		return l.logLine(raw)
+	}
+	// Secrets go first, since a stray byte before one would take its first letter into a character of two bytes.
+	if decoded, ok := fromCodePage(l.Redact(raw)); ok {
+		return l.logLine(decoded)
+	}
+	return NotUTF8 + l.logLine(raw)
+}

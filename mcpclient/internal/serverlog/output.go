@@ -17,6 +17,7 @@ type Output struct {
 	mu      sync.Mutex // guards the fields below
 	partial []byte     // the line that has no end yet
 	tail    []string   // the last lines that are not blank, redacted
+	stderr  promptWatch
 }
 
 // NewOutput starts the output of a new run.
@@ -37,6 +38,7 @@ func (o *Output) Write(data []byte) (int, error) {
 	if text.Len() > 0 {
 		o.log.append(text.String())
 	}
+	o.stderr.saw(data, o)
 	return len(data), nil
 }
 
@@ -51,6 +53,7 @@ func (o *Output) Line(line []byte) {
 func (o *Output) Flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.stderr.saw([]byte("\n"), o)
 	if len(o.partial) > 0 {
 		o.log.append(o.record(o.partial))
 		o.partial = nil
@@ -61,12 +64,16 @@ func (o *Output) Flush() {
 func (o *Output) Tail() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return strings.TrimSpace(strings.Join(o.tail, "\n") + "\n" + truncate(o.log.logLine(string(o.partial)), tailLineBytes))
+	lines, unfinished := strings.Join(o.tail, "\n"), truncate(o.log.outputLine(string(o.partial)), tailLineBytes)
+	if !strings.HasSuffix(lines, unfinished) { // it may have been logged as a prompt
+		lines += "\n" + unfinished
+	}
+	return strings.TrimSpace(lines)
 }
 
 // record adds a line to the tail, and returns it as it is to be logged. The caller holds mu.
 func (o *Output) record(raw []byte) string {
-	line := strings.TrimRight(o.log.logLine(string(raw)), "\r\n")
+	line := strings.TrimRight(o.log.outputLine(string(raw)), "\r\n")
 	if strings.TrimSpace(line) != "" {
 		o.tail = append(o.tail[max(0, len(o.tail)+1-tailLines):], truncate(line, tailLineBytes))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -54,6 +55,8 @@ type Event struct {
 	IsTask bool
 	// Unanswered completes the sentence "the server asked a question, but …".
 	Unanswered string
+	// NotUTF8 says that the result has bytes that are not UTF-8.
+	NotUTF8 bool
 }
 
 // Progress is a server's report on a running request.
@@ -149,8 +152,12 @@ func (c *call) run(caller context.Context, s *Session, send sendFunc) (result []
 	result, failure = c.sendRounds(send)
 	if failure != nil {
 		failure.IsToolCall = c.method == methodCallTool
+		return nil, failure
 	}
-	return result, failure
+	if !utf8.Valid(result) {
+		c.report(Event{NotUTF8: true})
+	}
+	return withoutDataURLs(result), nil
 }
 
 // sendRounds sends the call, and sends it again only when the server has asked for that.

@@ -19,12 +19,13 @@ import (
 )
 
 const (
+	lastWithoutModes    = "2025-06-18" // of elicitation
 	lastLegacyRevision  = "2025-11-25"
 	firstModernRevision = "2026-07-28"
 )
 
 // legacyRevisions are those that start with initialize, newest first.
-var legacyRevisions = []string{lastLegacyRevision, "2025-06-18", "2025-03-26", "2024-11-05"}
+var legacyRevisions = []string{lastLegacyRevision, lastWithoutModes, "2025-03-26", "2024-11-05"}
 
 // A handshake is one attempt to open a session: how it is made, and what came of it.
 type handshake struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -79,6 +80,9 @@ func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (lis
 			return List{}, failure
 		}
 		s.hasListed.Store(true)
+		if !utf8.ValidString(page.Raw) {
+			s.Log.Note("its answer to %s is not UTF-8, so some text in it is lost", kind.method)
+		}
 		for item := range jsonenc.Elements(page.Get(kind.member)) {
 			switch key, definition := item.Get(kind.key).Str, jsonenc.Compact(item.Raw); {
 			case key == "" || definition == nil || isExcluded(item):

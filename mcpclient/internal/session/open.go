@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -82,7 +84,21 @@ func openOver(ctx context.Context, options Options, transport config.Transport, 
 			return nil, second.failure
 		}
 	}
+	if first.mayDislikeElicitation() && ctx.Err() == nil {
+		if older := attempt(lastWithoutModes, true, discoverTimeout); older.failure == nil {
+			return older.session, nil
+		}
+		first.failure.Cause = fmt.Errorf(`%w. It may not accept the capability that "elicitation" in its config entry turns on`, first.failure.Cause)
+	}
 	return nil, first.failure
+}
+
+// mayDislikeElicitation reports whether the attempt failed as it does with a server that rejects members which it does
+// not know. Older ones in Java do so for the modes of elicitation, in words that need not name them.
+func (h *handshake) mayDislikeElicitation() bool {
+	f := h.failure
+	refused := f.RPC.Code != 0 || f.Status == http.StatusBadRequest || f.Status == http.StatusInternalServerError
+	return h.session.Launch.Elicitation && h.revision > lastWithoutModes && f.Coded() == nil && (refused || strings.Contains(strings.ToLower(f.Output), "elicitation"))
 }
 
 // timeForNewerServer returns the time to give server/discover in another attempt, if this one failed as it might with a
@@ -158,7 +174,10 @@ func (o Options) implementation() *mcp.Implementation {
 func (o Options) capabilities(revision string) *mcp.ClientCapabilities {
 	capabilities := &mcp.ClientCapabilities{}
 	if o.Launch.Elicitation {
-		capabilities.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
+		capabilities.Elicitation = &mcp.ElicitationCapabilities{}
+		if revision > lastWithoutModes {
+			capabilities.Elicitation.Form, capabilities.Elicitation.URL = &mcp.FormElicitationCapabilities{}, &mcp.URLElicitationCapabilities{}
+		}
 	}
 	if len(o.Launch.Roots) > 0 {
 		// A change of roots starts a new session, so listChanged is not declared.

@@ -66,6 +66,13 @@ func (s *Session) taskIn(method string, result []byte) gjson.Result {
 	case method != methodCallTool || len(result) > largestTaskBytes || gjson.GetBytes(result, "content.#").Int() > 0:
 	case !s.info.IsStateless() && gjson.GetBytes(result, "task.taskId").Str != "":
 		return gjson.GetBytes(result, "task")
+	// Some servers name the task only in _meta, as a draft of 2025-11-25 did. Its first poll then gives the rest.
+	case s.resultType(result) == resultComplete && !gjson.GetBytes(result, "structuredContent").Exists() && !gjson.GetBytes(result, "isError").Bool():
+		for _, named := range gjson.GetManyBytes(result, relatedTaskPath, `_meta.modelcontextprotocol\.io/task.taskId`) {
+			if named.Str != "" {
+				return gjson.Parse(`{"taskId":` + named.Raw + "}")
+			}
+		}
 	}
 	return gjson.Result{}
 }

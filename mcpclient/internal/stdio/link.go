@@ -61,7 +61,7 @@ func Start(conn *wire.Conn, launch *config.Launch, output *serverlog.Output) (*L
 	}
 	l := &Link{
 		conn: conn, command: launch.Command, process: child, output: output,
-		reader: bufio.NewReaderSize(child.Stdout, pipeBytes), outbox: make(chan outgoing, 32),
+		reader: bufio.NewReaderSize(output.WatchStdout(child.Stdout), pipeBytes), outbox: make(chan outgoing, 32),
 	}
 	l.framing.fail = func(problem string) {
 		conn.End(fault.New(fault.ServerUnavailable, "the server %s, but MCP on stdio takes each message as one line of UTF-8 JSON. "+

@@ -14,14 +14,19 @@ package web
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -60,6 +65,9 @@ type Link struct {
 
 	// endpointTimer ends an SSE session whose server does not name its endpoint. It is nil if there is no limit.
 	endpointTimer *time.Timer
+	// hasEndpoint is set once that endpoint has taken a message, and endpointPrefix if it lacked a part of its path.
+	hasEndpoint    atomic.Bool
+	endpointPrefix atomic.Pointer[string]
 	// retryMillis is the delay before a reconnection that the server last asked for, or zero.
 	retryMillis atomic.Int64
 
@@ -146,10 +154,12 @@ func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, err
 
 	l.conn.Log.Trace("->", message)
 	send := l.do
-	if slices.Contains(setupMethods, method) {
+	if l.IsSSE && r != nil && wire.IsHandshake(method) && !l.hasEndpoint.Load() {
+		send = l.findEndpoint
+	} else if slices.Contains(setupMethods, method) {
 		send = l.doSetup
 	}
-	upstream, failure := send(request, r)
+	upstream, failure := send(withBody(request, asASCII(message)), r)
 	response := steer.Accepted()
 	switch {
 	case failure != nil:
@@ -177,6 +187,51 @@ func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, err
 		response.Header.Set(sessionHeader, upstream.Header.Get(sessionHeader))
 	}
 	return response, nil
+}
+
+// asASCII escapes the other characters of a JSON text. A servlet container reads a body as Latin-1 unless a charset is
+// named, while other servers refuse a Content-Type that names one.
+func asASCII(message []byte) []byte {
+	escaped := make([]byte, 0, len(message))
+	for _, r := range string(message) {
+		if r < utf8.RuneSelf {
+			escaped = append(escaped, byte(r))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), r) {
+			escaped = hex.AppendEncode(append(escaped, `\u`...), []byte{byte(unit >> 8), byte(unit)})
+		}
+	}
+	return escaped
+}
+
+func withBody(request *http.Request, body []byte) *http.Request {
+	request = request.Clone(request.Context())
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return request
+}
+
+// findEndpoint is doSetup for the first message of an SSE session. Behind a gateway, a server does not know the start
+// of its own path, and names an endpoint without it. So each folder of the stream's path is tried as that start.
+func (l *Link) findEndpoint(request *http.Request, r *wire.Request) (*http.Response, *fault.Failure) {
+	stream, _ := url.Parse(l.Launch.URL) // the config has checked it
+	for folder := strings.TrimRight(stream.EscapedPath(), "/"); ; {
+		response, failure := l.doSetup(request, r)
+		if failure != nil || response.StatusCode != http.StatusNotFound && response.StatusCode != http.StatusMethodNotAllowed {
+			l.hasEndpoint.Store(failure == nil)
+			return response, failure
+		}
+		_ = response.Body.Close()
+		folder = folder[:max(0, strings.LastIndexByte(folder, '/'))]
+		if folder == "" {
+			cause := fmt.Errorf("named %s as the address for messages, which answers with HTTP %d. Behind a gateway, the server has to be told its public path",
+				l.conn.Log.Excerpt(request.URL.Path), response.StatusCode)
+			return nil, &fault.Failure{Cause: cause, Stage: fault.Refused, Status: response.StatusCode}
+		}
+		l.endpointPrefix.Store(new(folder))
+		request = rewind(request)
+	}
 }
 
 // readAnswer reads the response to request id from a body that is no event stream. The body is taken as JSON whatever

@@ -149,6 +149,10 @@ func (s sender) RoundTrip(request *http.Request) (*http.Response, error) {
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { r.MarkSent() }})
 	}
 	request = request.Clone(ctx)
+	if prefix := s.link.endpointPrefix.Load(); prefix != nil && request.Method == http.MethodPost && request.Response == nil { // not after a redirect
+		request.URL.RawPath = *prefix + request.URL.EscapedPath()
+		request.URL.Path, _ = url.PathUnescape(request.URL.RawPath)
+	}
 	if r != nil && r.TaskID != "" && request.Method == http.MethodPost {
 		request.Header.Set("Mcp-Name", headerValue(r.TaskID))
 	}

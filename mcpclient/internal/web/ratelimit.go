@@ -82,9 +82,15 @@ func (l *Link) doSetup(request *http.Request, r *wire.Request) (*http.Response, 
 		case <-l.conn.Aborted().Done():
 			return nil, noAnswer(l.conn.Err())
 		}
-		if request.GetBody != nil {
-			request = request.Clone(request.Context())
-			request.Body, _ = request.GetBody() // the SDK's bodies are in memory
-		}
+		request = rewind(request)
 	}
+}
+
+// rewind returns a request with its body, if any, ready to be read again.
+func rewind(request *http.Request) *http.Request {
+	if request.GetBody != nil {
+		request = request.Clone(request.Context())
+		request.Body, _ = request.GetBody() // our bodies are in memory
+	}
+	return request
 }

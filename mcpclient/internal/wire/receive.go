@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -99,13 +100,7 @@ func (c *Conn) deliver(id int64, m *envelope) jsonrpc.Message {
 // FailUnreadable fails the request that a broken response names, which would otherwise wait for its timeout. It returns
 // what the SDK is to see of that.
 func (c *Conn) FailUnreadable(junk []byte) []jsonrpc.Message {
-	if len(junk) == 0 || junk[0] != '{' || !gjson.GetBytes(junk, "jsonrpc").Exists() || gjson.GetBytes(junk, "method").Exists() {
-		return nil
-	}
-	id := gjson.GetBytes(junk, "id").Int()
-	if id == 0 { // an id that follows the break cannot be found by its path
-		id = trailingID(junk)
-	}
+	id := brokenResponseID(junk)
 	r, _ := c.take(id)
 	if r == nil {
 		return nil
@@ -212,11 +207,18 @@ func parseID(raw gjson.Result) jsonrpc.ID {
 	return id
 }
 
-var idAtTheEnd = regexp.MustCompile(`"id" *: *"?(\d+)"?[^{}]*}$`)
+// resultFirst matches a response whose id follows its result, as the SDK for TypeScript writes it.
+var resultFirst = regexp.MustCompile(`^{"result":{.*,"jsonrpc":"2.0","id":"?(\d+)"?}$`)
 
-func trailingID(junk []byte) int64 {
-	if match := idAtTheEnd.FindSubmatch(junk[max(0, len(junk)-100):]); match != nil {
+// brokenResponseID returns the id in what looks like a response but is no JSON, or zero.
+func brokenResponseID(junk []byte) int64 {
+	const endBytes = 50 // the middle may be large, and a path finds nothing beyond the break
+	ends := slices.Concat(junk[:min(len(junk), endBytes)], junk[max(0, len(junk)-endBytes):])
+	if match := resultFirst.FindSubmatch(ends); match != nil {
 		return gjson.ParseBytes(match[1]).Int()
 	}
-	return 0
+	if len(junk) == 0 || junk[0] != '{' || !gjson.GetBytes(junk, "jsonrpc").Exists() || gjson.GetBytes(junk, "method").Exists() {
+		return 0
+	}
+	return gjson.GetBytes(junk, "id").Int()
 }

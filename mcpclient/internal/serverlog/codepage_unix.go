@@ -1,0 +1,5 @@
+//go:build !windows
+
+package serverlog
+
+func fromCodePage(string) (string, bool) { return "", false }
