@@ -30,6 +30,22 @@ func TestArgumentsReachAServerThatReadsLatin1(t *testing.T) {
 	}
 }
 
+func TestATextThatFitsAServersLimitOnlyUnescapedStillArrives(t *testing.T) {
+	server := answering(t, legacy, func(e exchange) {
+		if e.ContentLength > 4000 {
+			e.WriteHeader(http.StatusRequestEntityTooLarge)
+		} else {
+			e.reply(http.StatusOK, fmt.Sprintf(`"result":{"type":%q}`, e.Request.Header.Get("Content-Type")))
+		}
+	})
+	for characters, want := range map[int]string{500: `"application/json"`, 1000: "charset=utf-8", 2000: "HTTP 413"} {
+		result, err := server.CallTool(t.Context(), RequestOptions{}, "a", []byte(`{"text":"`+strings.Repeat("站", characters)+`"}`))
+		if got := fmt.Sprintf("%s %v", result.Raw, err); !strings.Contains(got, want) {
+			t.Errorf("%d characters gave %s", characters, got)
+		}
+	}
+}
+
 func TestAnSSEEndpointThatLacksItsGatewaysPrefix(t *testing.T) {
 	for _, test := range []struct{ prefix, path, want string }{
 		{"/gateway/notes", "/sse", `"ran"`},

@@ -159,7 +159,14 @@ func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, err
 	} else if slices.Contains(setupMethods, method) {
 		send = l.doSetup
 	}
-	upstream, failure := send(withBody(request, asASCII(message)), r)
+	escaped := asASCII(message)
+	upstream, failure := send(withBody(request, escaped), r)
+	if failure == nil && upstream.StatusCode == http.StatusRequestEntityTooLarge && len(escaped) > len(message) {
+		_ = upstream.Body.Close() // it was refused unread, and escapes can double the size of a text
+		unescaped := withBody(request, message)
+		unescaped.Header.Set("Content-Type", "application/json; charset=utf-8")
+		upstream, failure = send(unescaped, r)
+	}
 	response := steer.Accepted()
 	switch {
 	case failure != nil:
