@@ -91,6 +91,9 @@ func (s *session) printRefreshed(answer ops.RefreshAnswer) {
 	for _, name := range answer.Refreshed {
 		s.stdout.Println("Refreshed ", terminal.Bold(name), ".")
 	}
+	if answer.Hint != "" {
+		s.stderr.Println(answer.Hint)
+	}
 	s.printUnavailable(answer.Unavailable)
 	if len(answer.Refreshed)+len(answer.Unavailable) == 0 {
 		s.stderr.Println("There is no enabled server in ", s.configPath, ".")
