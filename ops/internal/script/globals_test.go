@@ -1,6 +1,9 @@
 package script
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestTextDecoderReadsTheWebsEncodings(t *testing.T) {
 	const decode = `const decode = (label, hex, options) => new TextDecoder(label, options).decode(Uint8Array.fromHex(hex));`
@@ -41,4 +44,35 @@ func TestManyTimersRunInOrder(t *testing.T) {
 		timers.forEach(({id}, i) => i % 6 && clearTimeout(id));
 		await sleep(42);
 		return [ran.length, ran.every((timer, i) => i === 0 || ran[i - 1].earliest <= timer.latest)]`).returns("[100,true]")
+}
+
+// With a limit, split is the engine's own.
+func TestSplitEqualsTheEnginesOwn(t *testing.T) {
+	newHost().run(t, `let state = 1;
+		const pick = choices => choices[(state = state * 48271 % 2147483647) % choices.length];
+		const some = (count, make) => Array.from({length: count}, make).join("");
+		const atom = () => pick(["a", ",", "台", "😀", "\\s", "[^a台]", ".", "(a|,)", "(?:\\r|b)"]) + pick(["", "", "?", "*", "+", "{2}", "+?"]);
+		for (let round = 0; round < 200; round++) {
+			const separator = new RegExp(some(pick([1, 2, 3]), atom) + pick(["", "", "|\\n", "$", "(?=a)"]), pick(["", "i", "u", "m"]));
+			const letters = pick([[..."aAb, \r\n"], [..."aAb, \r\n台😀"]]);
+			const text = some(25, () => pick(letters)) + (round % 20 ? "" : "xa\n".repeat(3400));
+			if (JSON.stringify(text.split(separator)) !== JSON.stringify(text.split(separator, 1e9))) return [separator, text.slice(0, 50)];
+		}
+		return "equal"`).returns("equal")
+}
+
+func TestWorkInGoKeepsToTheLimits(t *testing.T) {
+	brief := defaultLimits
+	brief.Computing = 500 * time.Millisecond
+	newHost().runWithin(t, `("a".repeat(50) + "b").split(/(a+)+$/)`, brief).failsWith("limit of 500ms of computing")
+
+	small := untimed()
+	small.MemoryBytes = 16 << 20
+	for _, code := range []string{
+		`const text = ("x".repeat(1e4) + ",").repeat(100); for (const all = []; ; ) all.push(text.split(/,/))`,
+		`const bytes = new Uint8Array(1e6); for (const all = []; ; ) all.push(new TextDecoder().decode(bytes))`,
+		`const text = "x".repeat(1e6); for (const all = []; ; ) all.push(new TextEncoder().encode(text))`,
+	} {
+		newHost().runWithin(t, code, small).failsWith("limit of 16 MiB of memory")
+	}
 }

@@ -39,12 +39,8 @@ type collator struct {
 }
 
 // add takes a language tag whose extension holds the options, and returns the new collator's number.
-func (c *collators) add(name string, isNumeric bool) (any, error) {
-	tag, err := language.Parse(name)
-	if err != nil {
-		return nil, err
-	}
-	added := &collator{rules: collate.New(tag), keys: [2]map[string]string{{}, {}}, movesHan: strings.HasPrefix(name, "zh")}
+func (c *collators) add(name string, isNumeric bool) int {
+	added := &collator{rules: collate.New(language.Make(name)), keys: [2]map[string]string{{}, {}}, movesHan: strings.HasPrefix(name, "zh")}
 	if isNumeric {
 		added.digits = regexp.MustCompile(`\d+`)
 	}
@@ -53,9 +49,10 @@ func (c *collators) add(name string, isNumeric bool) (any, error) {
 		added.readings = strings.NewReplacer("重庆", "虫\uFFFF庆", "沈", "神\uFFFF", "掠", "亂\uFFFF", "略", "亂\uFFFF\uFFFF", "乾", "钳\uFFFF", "椎", "追\uFFFF", "傀", "魁\uFFFF")
 	}
 	added.firstLetter = bytes.Clone(firstWeight(added.rules.KeyFromString(&added.buffer, "a")))
+	// Miao is the last script before Han.
 	added.lastLetter = bytes.Clone(firstWeight(added.rules.KeyFromString(&added.buffer, "\U00016F00")))
 	c.all = append(c.all, added)
-	return len(c.all) - 1, nil
+	return len(c.all) - 1
 }
 
 func (c *collators) chooseWith(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {

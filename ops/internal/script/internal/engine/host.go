@@ -91,7 +91,7 @@ func (e *engine) hostFunctions(sorting *collators) map[string]quickjs.HostFunc {
 		"now":          func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
 		"installIntl":  func([]any) (any, error) { return nil, intl.Register(e.vm) },
 		"parseURL":     func(a []any) (any, error) { return parseURL(text(a, 0), text(a, 1), text(a, 2), text(a, 3)) },
-		"newCollator":  func(a []any) (any, error) { return sorting.add(text(a, 0), a[1] == true) },
+		"newCollator":  func(a []any) (any, error) { return sorting.add(text(a, 0), a[1] == true), nil },
 		"encodingName": func(a []any) (any, error) { return encodingName(text(a, 0)), nil },
 	}
 }

@@ -19,8 +19,9 @@ function clone(value, copies) {
   else if (value instanceof Set) for (const item of value) copy.add(clone(item, copies));
   else if (!ArrayBuffer.isView(value) && !(value instanceof String)) {
     for (const [key, item] of Object.entries(value)) {
-      // Not an assignment, which for the key "__proto__" would set the prototype.
-      Object.defineProperty(copy, key, { value: clone(item, copies), writable: true, enumerable: true, configurable: true });
+      // An assignment to "__proto__" would set the prototype.
+      if (key === "__proto__") Object.defineProperty(copy, key, { writable: true, enumerable: true, configurable: true });
+      copy[key] = clone(item, copies);
     }
   }
   return copy;
@@ -33,6 +34,7 @@ function clone(value, copies) {
  */
 function shallowCopy(value) {
   if (Array.isArray(value)) return Object.assign([], { length: value.length });
+  if (Object.getPrototypeOf(value) === Object.prototype) return {};
   if (value instanceof Map) return new Map();
   if (value instanceof Set) return new Set();
   if (value instanceof Date) return new Date(value);

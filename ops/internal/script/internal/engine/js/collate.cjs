@@ -31,7 +31,7 @@ function resolve(locales, options) {
   if (sensitivity === "case") notice('With sensitivity "case", sorting tells accents apart too.');
   if (caseFirst === "upper") notice('Sorting ignores caseFirst: "upper", so lower case comes first.');
   if (collation !== "default" && !(collation in CHINESE)) notice(`Sorting ignores the collation "${collation}".`);
-  const tag = `${chinese ?? locale.split("-")[0]}-u-${ignorePunctuation ? "ka-shifted-" : ""}${STRENGTHS[sensitivity]}`;
+  const tag = `${chinese ?? (known ?? locale).split("-")[0]}-u-${ignorePunctuation ? "ka-shifted-" : ""}${STRENGTHS[sensitivity]}`;
   const key = `${tag} ${Boolean(numeric)}`;
   const number = numbers.get(key) ?? host.newCollator(tag, Boolean(numeric));
   numbers.set(key, number);

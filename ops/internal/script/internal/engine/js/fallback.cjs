@@ -14,7 +14,7 @@ const ALIASES = {
  * @param {any} locales
  */
 function firstTag(locales) {
-  const tag = String((Array.isArray(locales) ? locales[0] : locales) ?? "en-US");
+  const tag = String((typeof locales === "string" ? locales : locales?.[0]) ?? "en-US");
   if (!/^(?:[a-z]{2,3}|[a-z]{5,8})(?:-[a-z\d]{1,8})*$/i.test(tag)) throw new RangeError(`"${tag}" is not a locale, such as "zh-TW".`);
   const recased = (/** @type {string} */ _, /** @type {string} */ language, script = "", region = "") =>
     language + script.slice(0, 2).toUpperCase() + script.slice(2) + region.toUpperCase();

@@ -109,6 +109,14 @@ function takeShortcuts() {
   });
 }
 
+/** The engine lacks these old properties, which would otherwise be undefined. */
+function refuseLastMatch() {
+  function get() {
+    throw new TypeError("There is no RegExp.$1 here. Take the groups from what match or exec gives.");
+  }
+  for (const digit of "123456789") Object.defineProperty(RegExp, `$${digit}`, { configurable: true, get });
+}
+
 /** @param {unknown} input */
 function installGlobals(input) {
   Object.assign(globalThis, mcp, {
@@ -148,6 +156,7 @@ function installGlobals(input) {
   const EngineDate = Date;
   defineLazyGlobals(["Date"], () => ({ Date: require("./date.cjs").wrapDate(EngineDate) }));
   takeShortcuts();
+  refuseLastMatch();
 }
 
 module.exports = { installGlobals };
