@@ -1,37 +1,25 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
-	"os"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"queqiao-mcp/mcpclient/fault"
 )
 
-// healthyShare keeps a client that refuses everything from passing. Backoff after kills costs the rest.
-const healthyShare = 0.75
+// These keep a client that refuses everything from passing. Backoff after kills costs the rest.
+const (
+	healthyShare = 0.75
+	// healthySlowShare is for the kinds of calls that are few, and last long enough to meet a kill.
+	healthySlowShare = 0.25
+)
 
 type check struct {
 	claim string
 	err   error
-}
-
-var callInJournal = regexp.MustCompile(`(?m)^tools/call .*?"call-(\d+)\.`)
-
-// runs counts, by call number, how often the servers received each call.
-func (r *rig) runs() map[int]int {
-	runs := map[int]int{}
-	for _, s := range servers {
-		journal, _ := os.ReadFile(r.journal(s)) // without it, "ran exactly once" fails
-		for _, match := range callInJournal.FindAllSubmatch(journal, -1) {
-			n, _ := strconv.Atoi(string(match[1]))
-			runs[n]++
-		}
-	}
-	return runs
 }
 
 func (o outcome) code() fault.Code { return codeOf(o.err) }
@@ -44,9 +32,10 @@ func codeOf(err error) fault.Code {
 	return fault.Code(code)
 }
 
-// mostRuns allows for revision 2026-07-28, in which the reply to a question is the same call again.
+// mostRuns allows for revision 2026-07-28, in which the reply to a question is the same call again, and for a
+// request that was sent again after its answer.
 func (o outcome) mostRuns() int {
-	if o.asks && strings.HasSuffix(o.server, "newest") {
+	if o.asks && strings.HasSuffix(o.server, "newest") || o.sentAnew {
 		return 2
 	}
 	return 1
@@ -67,6 +56,8 @@ func (o outcome) explained() bool {
 		return true
 	case fault.Cancelled:
 		return o.cancelled
+	case fault.NotApproved:
+		return o.refused
 	}
 	return o.ownAnswer || o.declined
 }
@@ -94,14 +85,35 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		every("every failed call that ran says that it may have", func(o outcome, runs int) bool {
 			return o.err == nil || runs == 0 || o.admitsRunning()
 		}),
-		healthy("calls", outcomes, func(outcome) bool { return true }),
-		healthy("scripts", outcomes, func(o outcome) bool { return o.inScript }),
-		healthy("calls that ask", outcomes, func(o outcome) bool { return o.asks }),
+		every("no call ran unapproved", func(o outcome, runs int) bool {
+			return !o.needsApproval || runs == 0 || o.approved && !o.ranEarly
+		}),
+		every("every refused call says so", func(o outcome, _ int) bool { return !o.refused || o.code() == fault.NotApproved }),
+		every("every retry says whose outcome it has", func(o outcome, _ int) bool { return !o.retried || o.joined || o.sentAnew }),
+		healthy("calls", healthyShare, outcomes, func(outcome) bool { return true }),
+		healthy("scripts", healthyShare, outcomes, func(o outcome) bool { return o.inScript && !o.slow && !o.needsApproval }),
+		healthy("calls that ask", healthyShare, outcomes, func(o outcome) bool { return o.asks }),
+		healthy("approved calls", healthyShare, outcomes, func(o outcome) bool { return o.approved }),
+		healthy("calls with an early handle", healthySlowShare, outcomes, func(o outcome) bool { return o.gotEarlyHandle }),
+		healthy("retries without an abort", healthySlowShare, outcomes, func(o outcome) bool { return o.joined && !o.cancelled }),
+		some("retries after an abort", outcomes, func(o outcome) bool { return o.joined && o.code() == fault.Cancelled }),
+		some("refusals", outcomes, func(o outcome) bool { return o.refused }),
 	}
 }
 
-// healthy checks that most of some calls got their own answer.
-func healthy(kind string, outcomes []outcome, isOfKind func(outcome) bool) check {
+// some checks that a kind of call occurred, without which the checks on it would say nothing.
+func some(kind string, outcomes []outcome, isOfKind func(outcome) bool) check {
+	c := check{claim: "there were " + kind}
+	if !slices.ContainsFunc(outcomes, isOfKind) {
+		c.err = errNone
+	}
+	return c
+}
+
+var errNone = errors.New("there were none; the soak needs about 10,000 calls")
+
+// healthy checks that a share of some calls got their own answer.
+func healthy(kind string, share float64, outcomes []outcome, isOfKind func(outcome) bool) check {
 	all, missed := 0, 0
 	for _, o := range outcomes {
 		if isOfKind(o) {
@@ -112,18 +124,38 @@ func healthy(kind string, outcomes []outcome, isOfKind func(outcome) bool) check
 		}
 	}
 	log.Printf("%s: %d of %d answered", kind, all-missed, all)
-	return atMost("a healthy share of "+kind+" is answered", missed, int(float64(all)*(1-healthyShare)))
+	claim := "a healthy share of " + kind + " is answered"
+	if all == 0 {
+		return check{claim, errNone}
+	}
+	return atMost(claim, missed, int(float64(all)*(1-share)))
 }
 
 // heapSlack allows 2 MiB for the last 1,000 jobs that had a handle, which are kept on purpose, and 1 MiB for caches.
 const heapSlack = 3 << 20
 
-func checkUsage(before, after usage) []check {
+// largeResultsKept returns the bytes of the large results among those 1,000, which heapSlack has no room for.
+func largeResultsKept(outcomes []outcome) (size int) {
+	kept := 0
+	for _, o := range slices.Backward(outcomes) {
+		if o.hadHandle {
+			kept++
+		}
+		if o.hadHandle && o.large && kept <= 1000 {
+			size += largeText
+		}
+	}
+	return size
+}
+
+func checkUsage(before, after usage, outcomes []outcome) []check {
+	large := largeResultsKept(outcomes)
+	log.Printf("large results that have a handle: %d bytes", large)
 	return []check{
 		atMost("no process is left", after.processes, 0),
 		atMost("goroutines are back where they started", after.goroutines, before.goroutines),
 		atMost("descriptors are back where they started", after.descriptors, before.descriptors),
-		atMost("the heap is back where it started, within 3 MiB", after.heapBytes, before.heapBytes+heapSlack),
+		atMost("the heap is back where it started, within 3 MiB", after.heapBytes, before.heapBytes+heapSlack+large),
 	}
 }
 

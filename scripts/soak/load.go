@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops"
 	"queqiao-mcp/testscripts/bridgeclient"
 	"queqiao-mcp/testscripts/fixture"
 )
@@ -20,6 +21,8 @@ const (
 	inFlight            = 64
 	callsPerDisturbance = 250
 	callsPerRunaway     = 500
+	callsPerSlow        = 150
+	callsPerPlan        = 30      // on a server that has confirm
 	largeText           = 300_000 // enough to be answered in several frames
 )
 
@@ -29,96 +32,164 @@ type outcome struct {
 	ownAnswer bool
 	cancelled bool // by us
 	inScript  bool
+	large     bool
+	hadHandle bool
 	asks      bool // the tool asks a question
 	declined  bool // its question was not accepted
-	err       error
+	slowOutcome
+	approvalOutcome
+	err error
 }
 
-// load makes the calls and returns their outcomes by number.
+// load makes the calls and returns their outcomes by number. The first half has retries, and the second half the key
+// client, whose early handles leave a client no reason to retry.
 func (r *rig) load(calls int, seed uint64) ([]outcome, error) {
 	outcomes := make([]outcome, calls)
-	var group errgroup.Group
-	group.SetLimit(inFlight)
-	for n := range calls {
-		group.Go(func() error {
-			random := rand.New(rand.NewPCG(seed, uint64(n)))
-			outcomes[n] = r.call(n, random)
-			switch {
-			case random.IntN(callsPerDisturbance) == 0:
-				return r.disturb(random)
-			case random.IntN(callsPerRunaway) == 0:
-				return r.runAway(random)
-			}
-			return nil
-		})
+	for half, hasClientKey := range []bool{false, true} {
+		r.hasClientKey = hasClientKey
+		if err := r.configure(servers); err != nil {
+			return nil, err
+		}
+		var group errgroup.Group
+		group.SetLimit(inFlight)
+		for n := half * calls / 2; n < (half+1)*calls/2; n++ {
+			group.Go(func() error {
+				random := rand.New(rand.NewPCG(seed, uint64(n)))
+				outcomes[n] = r.call(n, random)
+				switch {
+				case random.IntN(callsPerDisturbance) == 0:
+					return r.disturb(random)
+				case random.IntN(callsPerRunaway) == 0:
+					return r.runAway(n, random)
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
 	}
-	return outcomes, group.Wait()
+	r.hasClientKey = false
+	return outcomes, r.configure(servers)
 }
 
-// call makes call number n, whose text carries that number to the server's journal and back.
-func (r *rig) call(n int, random *rand.Rand) outcome {
-	server := servers[random.IntN(len(servers))]
-	o := outcome{server: server.name, cancelled: random.IntN(20) == 0, inScript: random.IntN(50) == 0}
-	text := fmt.Sprintf("call-%d.", n)
-	arguments := map[string]any{"text": text}
-	input := map[string]any{"server": o.server, "tool": "echo", "arguments": arguments}
-	switch {
-	case o.cancelled || random.IntN(10) == 0:
-		input["tool"], arguments["steps"], arguments["ms"] = "slow", 2, random.IntN(10)
-	case server.canAsk() && random.IntN(50) == 0:
-		o.asks, input["tool"], arguments["form"] = true, "book", json.RawMessage(echoForm)
-	case !o.inScript && random.IntN(500) == 0: // a script's answer has the default bound
-		text += strings.Repeat("鹊", largeText/len("鹊"))
-		arguments["text"] = text
-	}
-	input["background"] = !o.cancelled && random.IntN(100) == 0
+// A call is one on its way.
+type call struct {
+	outcome
+	target    server
+	text      string // carries the call's number to the server's journal and back
+	operation string
+	input     map[string]any
+	random    *rand.Rand
+	journal   *watch // nil unless the call is slow or needs approval
+}
 
-	operation := "call"
-	if o.inScript {
+// call makes call number n.
+func (r *rig) call(n int, random *rand.Rand) outcome {
+	c := &call{target: servers[random.IntN(len(servers))], text: fmt.Sprintf("call-%d.", n), operation: "call", random: random}
+	c.server, c.cancelled, c.inScript = c.target.name, random.IntN(20) == 0, random.IntN(50) == 0
+	arguments := map[string]any{"text": c.text}
+	c.input = map[string]any{"server": c.server, "tool": "echo", "arguments": arguments}
+	release := r.path(c.text + "release")
+	switch {
+	case random.IntN(callsPerSlow) == 0:
+		c.slow, c.input["tool"], arguments["until"] = true, "block", release
+		c.inScript, c.cancelled = random.IntN(4) == 0, !r.hasClientKey && random.IntN(2) == 0
+	case c.target.confirmBy != "" && random.IntN(callsPerPlan) == 0:
+		c.needsApproval, c.input["tool"], c.inScript = true, confirmedTool, random.IntN(5) == 0
+		r.planSlots <- struct{}{}
+		defer func() { <-r.planSlots }()
+	case c.cancelled || random.IntN(10) == 0:
+		c.input["tool"], arguments["steps"], arguments["ms"] = "slow", 2, random.IntN(10)
+	case c.target.canAsk() && random.IntN(50) == 0:
+		c.asks, c.input["tool"], arguments["form"] = true, "book", json.RawMessage(echoForm)
+	case !c.inScript && random.IntN(500) == 0: // a script's answer has the default bound
+		c.large = true
+		c.text += strings.Repeat("鹊", largeText/len("鹊"))
+		arguments["text"] = c.text
+	}
+	c.input["background"] = !c.cancelled && !c.slow && random.IntN(100) == 0
+	if c.inScript {
 		r.scriptSlots <- struct{}{}
 		defer func() { <-r.scriptSlots }()
-		operation, input = "run", asScript(input)
+		c.operation, c.input = "run", asScript(c.input)
 	}
-	request := r.send(operation, input)
-	if o.cancelled {
+	if c.slow || c.needsApproval {
+		c.journal = watchJournal(r.journal(c.target), c.text)
+	}
+
+	if c.slow {
+		c.end(r.callSlowly(c, release))
+	} else {
+		c.end(r.callQuickly(c))
+	}
+	return c.outcome
+}
+
+func (r *rig) callQuickly(c *call) ([]byte, error) {
+	request := r.send(c.operation, c.input)
+	if c.cancelled {
 		latest := 10 * time.Millisecond
-		if o.inScript { // so that some are cancelled during their call, and not while they start
+		if c.inScript { // so that some are cancelled during their call, and not while they start
 			latest *= 10
 		}
-		time.Sleep(time.Duration(random.Int64N(int64(latest))))
+		time.Sleep(time.Duration(c.random.Int64N(int64(latest))))
 		r.bridge.Cancel(request)
 	}
-	answer, err := r.follow(request)
-	if o.inScript && err == nil {
+	return r.follow(request, c)
+}
+
+// end takes the call's last answer.
+func (c *call) end(answer []byte, err error) {
+	if c.inScript && err == nil {
 		err = scriptError(answer)
 	}
-	got := gjson.GetBytes(answer, "result.content.0.text").Str
-	if o.asks {
-		o.declined = err == nil && gjson.Get(got, "action").Str != "accept"
+	got, want := gjson.GetBytes(answer, "result.content.0.text").Str, c.text
+	switch {
+	case c.asks:
+		c.declined = err == nil && gjson.Get(got, "action").Str != "accept"
 		got = gjson.Get(got, "content.echo").Str
+	case c.needsApproval:
+		got = gjson.Get(got, "text").Str
+	case c.slow:
+		want = "released"
 	}
-	o.ownAnswer, o.err = got == text, err
-	return o
+	c.ownAnswer, c.err = got == want, err
 }
 
 // echoForm asks for the question's message, which is the text of the call that asks.
 const echoForm = `{"type":"object","properties":{"echo":{"type":"string"}},"required":["echo"]}`
 
-// follow waits for a request's result, through any handle and questions. On older stdio connections nothing links a
-// question to its call, so it may come through another call of the Workspace.
-func (r *rig) follow(request *bridgeclient.Request) ([]byte, error) {
+func statusOf(answer []byte) string { return gjson.GetBytes(answer, "status").Str }
+func handleOf(answer []byte) string { return gjson.GetBytes(answer, "handle").Str }
+
+// follow waits for a request's result, through any handle, questions and plans. On older stdio connections nothing links
+// a question to its call, so it may come through another call of the Workspace. c is nil for work beside the load.
+func (r *rig) follow(request *bridgeclient.Request, c *call) ([]byte, error) {
 	answer, err := await(request)
-	for err == nil && gjson.GetBytes(answer, "status").Exists() {
-		handle, question := gjson.GetBytes(answer, "handle").Str, gjson.GetBytes(answer, "question")
-		if question.Exists() {
-			reply := map[string]any{"echo": question.Get("message").Str}
-			answer, err = await(r.send("answer", map[string]any{"handle": handle, "action": "accept", "arguments": reply}))
+	for err == nil && statusOf(answer) != "" {
+		if c != nil {
+			c.hadHandle = true
 		}
-		if !question.Exists() || codeOf(err) == fault.HandleNotFound { // the question has closed meanwhile
-			answer, err = await(r.send("wait", map[string]any{"handle": handle}))
+		handle := handleOf(answer)
+		switch statusOf(answer) {
+		case ops.StatusInputRequired:
+			reply := map[string]any{"echo": gjson.GetBytes(answer, "question.message").Str}
+			answer, err = await(r.send("answer", map[string]any{"handle": handle, "action": "accept", "arguments": reply}))
+			if codeOf(err) == fault.HandleNotFound { // the question has closed meanwhile
+				answer, err = r.wait(handle)
+			}
+		case ops.StatusApprovalRequired:
+			answer, err = r.decide(c, answer)
+		default:
+			answer, err = r.wait(handle)
 		}
 	}
 	return answer, err
+}
+
+func (r *rig) wait(handle string) ([]byte, error) {
+	return await(r.send("wait", map[string]any{"handle": handle}))
 }
 
 var disturbances = []struct {

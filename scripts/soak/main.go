@@ -1,7 +1,7 @@
-// Soak drives the real executable's bridge with many concurrent calls while it kills servers, cancels
-// calls, refreshes and edits the config. Some calls come from scripts, some ask a question, and some scripts run away.
-// It then checks every outcome against the servers' journals, and
-// that nothing has leaked. It reads /proc, so it runs on Linux.
+// Soak drives the real executable's bridge with many concurrent calls while it kills servers, cancels calls, refreshes
+// and edits the config. Some calls come from scripts, ask a question, need approval, are retried or get an early handle,
+// and some scripts run away. It then checks every outcome against the servers' journals, and that nothing has leaked.
+// It reads /proc, so it runs on Linux.
 //
 //	go run ./scripts/soak [-calls N] [-seed S] [-race]
 //
@@ -62,26 +62,32 @@ func soak(calls int, seed uint64, race bool) (checks []check, err error) {
 	if err := r.open(); err != nil {
 		return nil, err
 	}
+	checks = append(checks, check{"a plan that waits when the executable is killed never runs", r.killWhileHolding()})
+	if err := r.warmUp(); err != nil {
+		return checks, err
+	}
 	before, err := r.usageAtRest()
 	if err != nil {
-		return nil, err
+		return checks, err
 	}
 
 	started := time.Now()
 	outcomes, err := r.load(calls, seed)
 	if err != nil {
-		return nil, err
+		return checks, err
 	}
-	log.Printf("%d calls in %.1f s, %d at a time over %d servers, seed %d", calls, time.Since(started).Seconds(), inFlight, len(servers), seed)
+	seconds := time.Since(started).Seconds()
+	log.Printf("%d calls in %.1f s (%.0f a second), %d at a time over %d servers, seed %d", calls, seconds, float64(calls)/seconds, inFlight, len(servers), seed)
 	log.Printf("disturbances: %v", r.disturbances)
-	checks = append(checkOutcomes(outcomes, r.runs()), check{"every server answers afterwards", r.callAll()})
+	checks = append(checks, checkOutcomes(outcomes, r.runs())...)
+	checks = append(checks, check{"every server answers afterwards", r.callAll()})
 
 	after, err := r.usageAtRest()
 	if err != nil {
 		return checks, err
 	}
 	log.Printf("before: %+v\nafter:  %+v", before, after)
-	return append(checks, checkUsage(before, after)...), nil
+	return append(checks, checkUsage(before, after, outcomes)...), nil
 }
 
 // retry returns nil as soon as attempt does, or its last error when patience has run out.

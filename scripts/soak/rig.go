@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/live"
 	"queqiao-mcp/testscripts/bridgeclient"
 	"queqiao-mcp/testscripts/fixture"
 )
@@ -21,19 +23,20 @@ import (
 type server struct {
 	name, transport string // the transport as the config spells it
 	flags           string
+	confirmBy       string // who approves the calls of confirmedTool, or "" if nobody has to
 }
 
 var servers = []server{
-	{"plain", "stdio", ""},
-	{"oldest", "stdio", "-revision 2024-11-05"},
-	{"older", "stdio", "-revision 2025-03-26"},
-	{"newest", "stdio", "-revision 2026-07-28"},
-	{"noisy", "stdio", `-before banner\n -after \r`},
-	{"wrapped", "stdio", "-wrap 2"},
-	{"parent", "stdio", "-child"},
-	{"http", "streamable-http", "-transport http"},
-	{"http-newest", "streamable-http", "-transport http -revision 2026-07-28 -stream"},
-	{"sse", "sse", "-transport sse -revision 2024-11-05"},
+	{"plain", "stdio", "", "owner"},
+	{"oldest", "stdio", "-revision 2024-11-05", "chat"},
+	{"older", "stdio", "-revision 2025-03-26", ""},
+	{"newest", "stdio", "-revision 2026-07-28", "owner"},
+	{"noisy", "stdio", `-before banner\n -after \r`, ""},
+	{"wrapped", "stdio", "-wrap 2", ""},
+	{"parent", "stdio", "-child", ""},
+	{"http", "streamable-http", "-transport http", "owner"},
+	{"http-newest", "streamable-http", "-transport http -revision 2026-07-28 -stream", "chat"},
+	{"sse", "sse", "-transport sse -revision 2024-11-05", ""},
 }
 
 // canAsk reports whether the server's revision has questions.
@@ -45,7 +48,11 @@ func (s server) canAsk() bool {
 type rig struct {
 	dir         string
 	bridge      *bridgeclient.Client
+	instance    live.Instance // the bridge, as the owner's commands reach it
 	scriptSlots chan struct{}
+	planSlots   chan struct{} // taken before a script's slot
+	// hasClientKey says that the config has the key client. It changes only while no call is in flight.
+	hasClientKey bool
 
 	mu           sync.Mutex // held during a disturbance, and guards the rest
 	urls         map[string]string
@@ -60,8 +67,8 @@ func (r *rig) arguments(s server) []string {
 	return append(strings.Fields(s.flags), "-asking", "-journal", r.journal(s))
 }
 
-func (r *rig) open() (err error) {
-	r.scriptSlots = make(chan struct{}, scriptsAtATime)
+func (r *rig) open() error {
+	r.scriptSlots, r.planSlots = make(chan struct{}, scriptsAtATime), make(chan struct{}, plansAtATime)
 	r.urls, r.launches, r.disturbances = map[string]string{}, map[string]int{}, map[string]int{}
 	for _, s := range servers {
 		if s.transport != "stdio" {
@@ -70,13 +77,25 @@ func (r *rig) open() (err error) {
 			}
 		}
 	}
+	return errors.Join(r.configure(servers), r.startBridge())
+}
+
+func (r *rig) startBridge() (err error) {
 	cmd := exec.Command(r.path("queqiao-mcp"), "bridge")
-	cmd.Env = append(os.Environ(), "QUEQIAO_MCP_CONFIG="+r.path("config.json"), "QUEQIAO_MCP_STATE_DIR="+r.path("state"))
+	cmd.Env = append(os.Environ(), "QUEQIAO_MCP_CONFIG="+r.path("config.json"), "QUEQIAO_MCP_STATE_DIR="+r.path("state"),
+		"QUEQIAO_MCP_RETRY_AFTER="+retryAfter.String())
 	if r.bridge, err = bridgeclient.Start(cmd); err != nil {
 		return err
 	}
-	// What the Go runtime sets up once, on first use, is not a leak.
-	return errors.Join(r.configure(servers), r.callAll())
+	return retry(func() error {
+		for _, instance := range live.NewRegistry(state.Dir(r.path("state")), r.path("config.json"), "").List(context.Background()) {
+			if instance.PID == r.bridge.Process().Pid {
+				r.instance = instance
+				return nil
+			}
+		}
+		return errors.New("the bridge has not announced itself")
+	})
 }
 
 func (r *rig) close() (err error) {
@@ -113,9 +132,16 @@ func (r *rig) configure(listed []server) error {
 		} else {
 			entry["url"], entry["headers"] = r.urls[s.name], launch
 		}
+		if s.confirmBy != "" {
+			entry["confirm"], entry["confirmBy"] = []string{confirmedTool}, s.confirmBy
+		}
 		entries[s.name] = entry
 	}
-	text, err := json.Marshal(map[string]any{"servers": entries})
+	config := map[string]any{"servers": entries}
+	if r.hasClientKey {
+		config["client"] = map[string]any{"answerWithinMs": answerWithin.Milliseconds()}
+	}
+	text, err := json.Marshal(config)
 	return errors.Join(err, state.WriteFile(r.path("config.json"), text))
 }
 
@@ -133,6 +159,25 @@ func await(request *bridgeclient.Request) ([]byte, error) {
 	case <-time.After(patience):
 		return nil, errHung
 	}
+}
+
+func isDone(request *bridgeclient.Request) bool {
+	select {
+	case <-request.Done:
+		return true
+	default:
+		return false
+	}
+}
+
+// warmUp has the bridge set up what it does once, on first use, and is no leak: the Go runtime's share, and the lock of
+// a process that stores work.
+func (r *rig) warmUp() error {
+	if err := r.callAll(); err != nil {
+		return err
+	}
+	_, err := r.follow(r.send("call", map[string]any{"server": servers[0].name, "tool": "count", "background": true}), nil)
+	return err
 }
 
 // callAll calls every server, waiting out any backoff.

@@ -38,16 +38,19 @@ var runaways = []struct{ code, says string }{
 }
 
 // runAway starts a runaway beside the load, and checks its end.
-func (r *rig) runAway(random *rand.Rand) error {
+func (r *rig) runAway(n int, random *rand.Rand) error {
 	r.scriptSlots <- struct{}{}
 	defer func() { <-r.scriptSlots }()
 	runaway := runaways[random.IntN(len(runaways))]
-	request := r.send("run", map[string]any{"code": runaway.code})
+	request := r.send("run", map[string]any{"code": runaway.code, "arguments": map[string]any{"n": n}}) // n keeps it from being a retry
 	if runaway.says == string(fault.Cancelled) {
 		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 		r.bridge.Cancel(request)
+		if answer, _ := await(request); statusOf(answer) == "running" { // the handle came before the abort did
+			r.send("cancel", map[string]any{"handle": handleOf(answer)})
+		}
 	}
-	if answer, err := await(request); !strings.Contains(fmt.Sprint(string(answer), err), runaway.says) {
+	if answer, err := r.follow(request, nil); !strings.Contains(fmt.Sprint(string(answer), err), runaway.says) {
 		return fmt.Errorf("the script %q ended with %s", runaway.code, fmt.Sprint(string(answer), err))
 	}
 	return nil
