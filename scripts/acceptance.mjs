@@ -4,16 +4,20 @@
 //   node scripts/acceptance.mjs            load the module into this process, with Queqiao's checks
 //   node scripts/acceptance.mjs QUEQIAO    go through the Worker of the built Queqiao in that folder
 //
-// It needs Chromium or Chrome: on PATH, or named by CHROME_PATH. It also needs fastmcp on PATH.
+// With --real-time it runs only the checks of ChatGPT's limits, and waits the whole minute each time. That takes 4 minutes.
+//
+// It needs Go, and Chromium or Chrome: on PATH, or named by CHROME_PATH. It also needs fastmcp on PATH.
 import assert from "node:assert/strict";
-import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
+import { checkApproval } from "./acceptance/approval.mjs";
+import { checkChatGPT } from "./acceptance/chatgpt.mjs";
 import { checkChrome, chromeServer } from "./acceptance/chrome.mjs";
 import { checkEverything, everythingOverStdio, startEverythingOverHttp } from "./acceptance/everything.mjs";
-import { loadModule, startWorker } from "./acceptance/hosts.mjs";
+import { loadModule, startWorker, useConfig } from "./acceptance/hosts.mjs";
 import { installFromRegistry } from "./acceptance/install.mjs";
 import { checkLiveWithoutWorker, checkLiveWorker } from "./acceptance/owner.mjs";
 import { checkQuestions, startAskingServers } from "./acceptance/questions.mjs";
@@ -26,27 +30,38 @@ import { install, main, scriptsDir } from "./lib/tools.mjs";
 
 /**
  * @param {string} temp
- * @param {string | undefined} queqiaoDir
+ * @param {{queqiaoDir?: string, realTime: boolean}} options
  * @param {(() => unknown)[]} cleanups Run afterwards, last first, whatever happens.
  */
-async function accept(temp, queqiaoDir, cleanups) {
+async function accept(temp, { queqiaoDir, realTime }, cleanups) {
   await install(scriptsDir, path.join(scriptsDir, "acceptance"));
-  const chrome = chromeServer(temp);
   const packageDir = await installFromRegistry(temp);
+  delete process.env.QUEQIAO_MCP_BINARY;
+  const startHost = () => (queqiaoDir ? startWorker(queqiaoDir, packageDir, temp) : loadModule(packageDir, temp));
+  const installation = { packageDir, temp, startHost };
+  if (!realTime) {
+    await checkServers(installation, queqiaoDir ? "Queqiao's Worker loads the module" : "the module passes Queqiao's checks", cleanups);
+    await checkApproval(installation);
+  }
+  await checkChatGPT(installation, realTime);
+}
 
+/**
+ * The checks that share one config of all the real servers.
+ * @param {import("./acceptance/hosts.mjs").Installation} installation
+ * @param {string} hostStarts The name of that step.
+ * @param {(() => unknown)[]} cleanups
+ */
+async function checkServers({ packageDir, temp, startHost }, hostStarts, cleanups) {
+  const chrome = chromeServer(temp);
   const http = await startEverythingOverHttp();
   cleanups.push(http.server.stop);
   const asking = await startAskingServers(temp, http.url);
   cleanups.push(asking.stop);
   const servers = { stdio: everythingOverStdio(), http: { url: http.url }, chrome, ...scriptServers(temp), ...asking.entries, ...workspaceServers(chrome) };
-  process.env.QUEQIAO_MCP_CONFIG = path.join(temp, "config.json");
-  process.env.QUEQIAO_MCP_STATE_DIR = path.join(temp, "state");
-  delete process.env.QUEQIAO_MCP_BINARY;
-  writeFileSync(process.env.QUEQIAO_MCP_CONFIG, JSON.stringify({ servers }));
+  useConfig(temp, { servers });
 
-  const host = queqiaoDir
-    ? await step("Queqiao's Worker loads the module", () => startWorker(queqiaoDir, packageDir, temp))
-    : await step("the module passes Queqiao's checks", () => loadModule(packageDir, temp));
+  const host = await step(hostStarts, startHost);
   cleanups.push(host.stop);
   await check("loading starts no process", async () => assert.deepEqual(await processesUnder(temp), []));
 
@@ -63,12 +78,12 @@ async function accept(temp, queqiaoDir, cleanups) {
 }
 
 await main(async () => {
-  const [queqiaoDir] = parseArgs({ allowPositionals: true }).positionals;
+  const { positionals, values } = parseArgs({ allowPositionals: true, options: { "real-time": { type: "boolean", default: false } } });
   const temp = realpathSync.native(mkdtempSync(path.join(tmpdir(), "queqiao-mcp-")));
   /** @type {(() => unknown)[]} */
   const cleanups = [() => rm(temp, { recursive: true, force: true, maxRetries: 5 })];
   let failure;
-  await accept(temp, queqiaoDir, cleanups).catch((error) => (failure = error));
+  await accept(temp, { queqiaoDir: positionals[0], realTime: values["real-time"] }, cleanups).catch((error) => (failure = error));
   for (const cleanup of cleanups.reverse()) await cleanup();
   printSummary(failure);
 });

@@ -1,22 +1,66 @@
-// The two ways to host the installed extension: in this process, or in a real Queqiao Worker.
+// The two ways to host the installed extension, in this process or in a real Queqiao Worker, and what checks use them with.
 import assert from "node:assert/strict";
 import { randomBytes, randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { freePort, startServer } from "../lib/processes.mjs";
-import { readJson } from "../lib/tools.mjs";
+import { packageBin, readJson, run, scriptsDir } from "../lib/tools.mjs";
 
 export const workspaceId = "acceptance";
 
 /**
  * @typedef {object} Host
- * @property {(input: object) => Promise<any>} execute
+ * @property {(input: object, signal?: AbortSignal) => Promise<any>} execute The signal says that the caller has left.
  * @property {() => Promise<void>} stop
  * @property {boolean} disposes Whether stopping calls `dispose()`, after which the host can be used again.
  * @property {boolean} nativeMedia Whether it tells the extension that it delivers media natively.
  * @property {(workspaceId: string) => string} [rootOf] A Workspace's root, if the host tells it to the extension.
  */
+
+/**
+ * What the checks that have a config of their own work with.
+ * @typedef {object} Installation
+ * @property {string} packageDir
+ * @property {string} temp
+ * @property {() => Promise<Host>} startHost Its executable gets the environment that this process has by then.
+ */
+
+/**
+ * Writes the config file in a folder, and has hosts and commands that start later use it, with state of their own.
+ * @param {string} folder
+ * @param {object} config
+ */
+export function useConfig(folder, config) {
+  mkdirSync(folder, { recursive: true });
+  process.env.QUEQIAO_MCP_CONFIG = path.join(folder, "config.json");
+  process.env.QUEQIAO_MCP_STATE_DIR = path.join(folder, "state");
+  writeFileSync(process.env.QUEQIAO_MCP_CONFIG, JSON.stringify(config));
+}
+
+/**
+ * The config entry of one of the MCP project's own servers.
+ * @param {string} name
+ * @param {string[]} words Its arguments.
+ */
+export function referenceServer(name, ...words) {
+  const [command, ...args] = packageBin(path.join(scriptsDir, "acceptance"), `@modelcontextprotocol/server-${name}`);
+  return { command, args: [...args, ...words] };
+}
+
+/**
+ * Starts a host, does the work, and stops the host.
+ * @param {Installation} installation
+ * @param {(host: Host) => Promise<unknown>} work
+ */
+export async function withHost({ startHost }, work) {
+  const host = await startHost();
+  try {
+    await work(host);
+  } finally {
+    await host.stop();
+  }
+}
 
 /**
  * Loads the module with the checks that Queqiao makes, and calls it as a recent Worker does.
@@ -54,13 +98,13 @@ export async function loadModule(packageDir, temp) {
     return root;
   };
   return {
-    execute(input) {
+    execute(input, signal = AbortSignal.timeout(125_000)) {
       const request = inputSchema.parse({ workspaceId, ...input });
       return execute(request, {
         workspaceId: request.workspaceId,
         runtime: {},
         capabilities: { resolveExecutionDirectory: async () => rootOf(request.workspaceId) },
-        signal: AbortSignal.timeout(125_000),
+        signal,
       });
     },
     rootOf,
@@ -96,11 +140,12 @@ export async function startWorker(queqiaoDir, packageDir, temp) {
   const commandLine = [process.execPath, path.resolve(queqiaoDir, "dist/queqiao-worker.js")];
   const worker = await startServer(commandLine, url, { QUEQIAO_CONFIG_FILE: configFile });
   return {
-    async execute(input) {
+    async execute(input, signal) {
       const response = await fetch(`${url}/v1/tools/mcp`, {
         method: "POST",
         headers: { "content-type": "application/json", "x-queqiao-worker-token": token },
         body: JSON.stringify({ workspaceId, ...input }),
+        signal,
       });
       const body = /** @type {{result?: unknown, message?: string}} */ (await response.json());
       if (!response.ok) throw new Error(body.message);
@@ -113,6 +158,34 @@ export async function startWorker(queqiaoDir, packageDir, temp) {
     disposes: false,
     nativeMedia: false,
   };
+}
+
+/**
+ * The text in which a host gives an answer to the model.
+ * @param {Host} host
+ * @param {any} answer
+ */
+export function asShown(host, answer) {
+  return host.nativeMedia && answer.kind === "mcp_tool_result" ? JSON.stringify(answer.result) : JSON.stringify(answer, null, 2);
+}
+
+/**
+ * Returns the text of an answer that is a tool's or a script's result, and no error.
+ * @param {any} answer
+ * @returns {string}
+ */
+export function textOf(answer) {
+  assert.ok(answer.result && !answer.result.isError, JSON.stringify(answer));
+  return answer.result.content[0].text;
+}
+
+/**
+ * Runs the installed command line, and returns what it printed.
+ * @param {string} packageDir
+ * @param {string[]} words
+ */
+export function cli(packageDir, ...words) {
+  return run([process.execPath, path.join(packageDir, "bin/queqiao-mcp.js"), ...words], { capture: true });
 }
 
 /**

@@ -1,23 +1,12 @@
 // The owner's commands, on the browser that the extension uses and on one that they keep running themselves.
 import assert from "node:assert/strict";
-import path from "node:path";
-import { run } from "../lib/tools.mjs";
-import { callTool, workspaceId } from "./hosts.mjs";
+import { callTool, cli, workspaceId } from "./hosts.mjs";
 import { check } from "./report.mjs";
 
 /** @typedef {import("./hosts.mjs").Host} Host */
 
 /** @param {string} heading */
 const pageWith = (heading) => `data:text/html,<h1>${heading}</h1>`;
-
-/**
- * Runs the installed command line, and returns what it printed.
- * @param {string} packageDir
- * @param {string[]} words
- */
-function cli(packageDir, ...words) {
-  return run([process.execPath, path.join(packageDir, "bin/queqiao-mcp.js"), ...words], { capture: true });
-}
 
 /**
  * Takes a snapshot of the page that new_page has just reported as selected.
