@@ -31,7 +31,14 @@ type Folder struct {
 	mu     sync.Mutex  // guards the fields below
 	expiry *time.Timer // runs removeExpired when the oldest file is due
 	closed bool
+	spare  room // what Replace may write before it looks at the folder again
 }
+
+// A room is space in the folder.
+type room struct{ bytes, files int64 }
+
+// spareShare is the part of its bounds by which a process can overfill a folder, if others write to it too.
+const spareShare = 50
 
 // A File is waiting to be saved.
 type File struct {
@@ -84,8 +91,28 @@ func (f *Folder) Add(files ...File) error {
 	return f.write(slices.DeleteFunc(slices.Clone(files), renew), files)
 }
 
-// Replace writes a file in place of any of that name.
-func (f *Folder) Replace(file File) error { return f.write([]File{file}, []File{file}) }
+// Replace writes a file in place of any of that name. Listing a full folder costs many times as much as a write, so
+// several writes share the room that one listing found.
+func (f *Folder) Replace(file File) error {
+	files := []File{file}
+	if f.takeSpare(int64(len(file.Data))) && writeAll(files) == nil {
+		return nil
+	}
+	return f.write(files, files)
+}
+
+func (f *Folder) takeSpare(bytes int64) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.spare = room{f.spare.bytes - bytes, f.spare.files - 1}
+	return f.spare.bytes >= 0 && f.spare.files >= 0
+}
+
+func (f *Folder) setSpare(spare room) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.spare = spare
+}
 
 // write writes files, and evicts none of needed to make room for them.
 func (f *Folder) write(files, needed []File) error {
@@ -139,7 +166,10 @@ func (f *Folder) Close() {
 	}
 }
 
-func (f *Folder) removeExpired() { f.Files() }
+func (f *Folder) removeExpired() {
+	f.Files()
+	f.setSpare(room{}) // if no file is left, the next write has to set the timer
+}
 
 // Files removes the expired files and returns the others, the oldest first.
 func (f *Folder) Files() (files []fs.FileInfo) {
@@ -190,9 +220,11 @@ func (f *Folder) makeRoom(needed []File) {
 			entries = append(entries, entry{info.Name(), info.Size(), info})
 		}
 	}
-	f.evict(entries, f.MaxBytes, func(e entry) int64 { return e.size })
+	size := f.evict(entries, f.MaxBytes, func(e entry) int64 { return e.size })
 	if f.MaxFiles > 0 {
-		f.evict(entries, f.MaxFiles, func(entry) int64 { return 1 })
+		spare := room{min(f.MaxBytes-size, f.MaxBytes/spareShare), f.MaxFiles / spareShare}
+		f.evict(entries, f.MaxFiles-spare.files, func(entry) int64 { return 1 })
+		f.setSpare(spare)
 	}
 }
 
@@ -203,10 +235,10 @@ type holding struct {
 	evictable []entry // the oldest first
 }
 
-// evict removes the oldest file of the owner who holds most, until the cost of all is within limit.
-func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) {
+// evict removes the oldest file of the owner who holds most, until the cost of all is within limit. It returns
+// the cost of what is left.
+func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) (total int64) {
 	holdings := map[string]*holding{}
-	var total int64
 	for _, e := range entries {
 		owner := ownerOf(e.name)
 		if holdings[owner] == nil {
@@ -221,7 +253,7 @@ func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) {
 	for candidates := slices.Collect(maps.Values(holdings)); total > limit; {
 		candidates = slices.DeleteFunc(candidates, func(h *holding) bool { return len(h.evictable) == 0 })
 		if len(candidates) == 0 {
-			return
+			break
 		}
 		largest := slices.MaxFunc(candidates, func(a, b *holding) int {
 			return cmp.Or(cmp.Compare(a.cost, b.cost), cmp.Compare(a.owner, b.owner))
@@ -233,6 +265,7 @@ func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) {
 			total -= cost(oldest)
 		}
 	}
+	return total
 }
 
 // remove reports whether the file is gone. Windows keeps one that is being read.
