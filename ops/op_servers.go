@@ -67,7 +67,9 @@ func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
 	for _, server := range servers[min(r.Offset, len(servers)):] {
 		status := scope.serverStatus(server)
 		if status.Error != nil && !r.caller.WholeAnswers { // the folder would take the room of the cause, and is in configPath
-			status.Error = &fault.Error{Code: status.Error.Code, Message: strings.TrimPrefix(status.Error.Message, configFolder)}
+			trimmed := *status.Error
+			trimmed.Message = strings.TrimPrefix(trimmed.Message, configFolder)
+			status.Error = &trimmed
 		}
 		status.Error = r.briefError(server.Name, status.Error)
 		statuses = append(statuses, status)
