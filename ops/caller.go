@@ -8,6 +8,7 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/results"
+	"queqiao-mcp/ops/internal/saved"
 )
 
 const (
@@ -55,7 +56,7 @@ func (p Principal) identity() string {
 	case p.WorkspaceID != "":
 		return "workspace " + p.WorkspaceID
 	}
-	return "owner"
+	return saved.Owner
 }
 
 // isModel reports whether the caller comes through Queqiao or serve, and not through a command.

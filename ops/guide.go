@@ -8,6 +8,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file has the two texts that tell a new chat more than the description can. Neither starts a server.
@@ -26,7 +27,9 @@ const scriptGuide = `run(code, arguments?, background?): code is the body of an 
 - show(result): adds its text or images to the answer. console.log, await sleep(ms).
 - await writeFile(name, data): saves text, bytes or an image in the owner's outputFolder, and gives the path.
 - TextDecoder (big5, gbk…), atob, btoa, URL, structuredClone, crypto.randomUUID, toLocaleString, localeCompare.
-No fetch, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.`
+No fetch, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.
+Calls that need the owner's approval are approved together if they are started together.
+save(name, description, code?, arguments?) keeps a script for later chats: without code, the last one that succeeded. arguments is an example of its input.`
 
 // A guideList is a part of the guide that may be too long for it.
 type guideList struct {
@@ -45,6 +48,10 @@ func (r *activeRequest) guide() string {
 	if len(servers.lines) == 0 {
 		servers.lines = []string{"none. The owner adds them with: queqiao-mcp add"}
 	}
+	scripts := guideList{heading: `Saved scripts, for "call" with the server "saved":`, more: `"search" with that server lists them`}
+	for _, tool := range savedTools(scope.savedScripts()) {
+		scripts.lines = append(scripts.lines, guideLine(signature.Of(tool.Definition), signature.Summary(tool.Definition)))
+	}
 	unfinished := guideList{heading: `Unfinished work, for "wait":`, more: `"wait" without a handle lists them`}
 	for _, work := range r.listWork() {
 		if work.isUnfinished {
@@ -52,7 +59,7 @@ func (r *activeRequest) guide() string {
 			unfinished.lines = append(unfinished.lines, guideLine(work.Handle, fmt.Sprintf("%s, %s since %s", what, work.Status, work.StartedAt.Format(time.RFC3339))))
 		}
 	}
-	return scriptGuide + fitLists(maxGuideBytes-len(scriptGuide), servers, unfinished)
+	return scriptGuide + fitLists(maxGuideBytes-len(scriptGuide), servers, scripts, unfinished)
 }
 
 func (s scope) enabledServers() []*mcpclient.Server {
@@ -108,6 +115,7 @@ X is one of:
 {"operation":"call","server":"…","tool":"…","arguments":{}}
 {"operation":"run","code":"…","arguments":{}} for several calls or large data. In this JavaScript, await call(server, tool, args) gives {text, data} (all the text, its JSON parsed) or throws; input is the arguments; return a small value.
 {"operation":"wait","handle":"…"} if status is running; never resend. Without handle it lists recent work.
+{"operation":"save","name":"…","description":"…"} keeps the last good script.
 {"operation":"describe"} gives the guide.`
 
 // Instructions returns a text for the custom instructions of the AI client that works in a Workspace. Without an id it
@@ -118,11 +126,21 @@ func (s *Service) Instructions(workspaceID string) string {
 		workspace, principal = `"workspaceId":`+jsonenc.Quote(workspaceID)+",", Principal{WorkspaceID: workspaceID}
 	}
 	text := fmt.Sprintf(instructionsFormat, workspace)
-	var servers []string
-	for _, server := range s.scope(principal).enabledServers() {
+	scope := s.scope(principal)
+	var servers, scripts []string
+	for _, server := range scope.enabledServers() {
 		servers = append(servers, server.Name)
 	}
-	return text + namesWithin(maxInstructionsLength-utf8.RuneCountInString(text)-len("\n"), "\nServers: ", servers)
+	for _, tool := range savedTools(scope.savedScripts()) {
+		scripts = append(scripts, signature.Of(tool.Definition))
+	}
+	room := maxInstructionsLength - utf8.RuneCountInString(text) - len("\n")
+	serversRoom := room
+	if len(scripts) > 0 {
+		serversRoom = room / 2
+	}
+	serversLine := namesWithin(serversRoom, "\nServers: ", servers)
+	return text + serversLine + namesWithin(room-utf8.RuneCountInString(serversLine), "\nSaved scripts, to call on the server saved: ", scripts)
 }
 
 // namesWithin lists as many names as fit in room characters.

@@ -39,7 +39,7 @@ type toolSet struct {
 
 // A toolSource is all that decides which tools of one server are in a set.
 type toolSource struct {
-	entry  *config.Server // immutable, so its address tells it from another
+	entry  *config.Server // immutable, so its address tells it from another; nil for the saved scripts
 	tools  []mcpclient.Item
 	policy string
 }
@@ -53,16 +53,22 @@ func (a toolSource) equal(b toolSource) bool {
 		slices.EqualFunc(a.tools, b.tools, func(a, b mcpclient.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }
 
-// toolSet returns the tools of lists that the principal may see. ofAll is false if the request named one server.
-func (s scope) toolSet(lists []mcpclient.ListResult, ofAll bool) *toolSet {
+// toolSet returns the tools of lists that the principal may see, and its saved scripts. ofAll is false if the request named one server.
+func (s scope) toolSet(lists []mcpclient.ListResult, scripts []mcpclient.Item, ofAll bool) *toolSet {
 	lists = slices.DeleteFunc(slices.Clone(lists), func(list mcpclient.ListResult) bool { return list.Catalog == nil || len(list.Catalog.Items) == 0 })
 	sources := make([]toolSource, len(lists))
 	for i, list := range lists {
 		sources[i] = toolSource{list.Server.Config(), list.Catalog.Items, s.policyKey(list.Server)}
 	}
+	if len(scripts) > 0 {
+		sources = append(sources, toolSource{tools: scripts})
+	}
 	s.service.index.follow(s.view.Config)
 	return s.service.index.get(sources, ofAll, func() [][]search.Tool {
-		byServer := make([][]search.Tool, len(lists))
+		byServer := make([][]search.Tool, len(sources))
+		for _, script := range scripts {
+			byServer[len(lists)] = append(byServer[len(lists)], search.Tool{Server: savedServer, Name: script.Key, Definition: script.Definition})
+		}
 		for i, list := range lists {
 			for _, tool := range s.allowedTools(list.Server, list.Catalog) {
 				byServer[i] = append(byServer[i], search.Tool{

@@ -23,6 +23,13 @@ func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if r.Tool == "" {
 		return nil, r.missing(toolField)
 	}
+	if scripts := r.savedScriptsOn(r.Server); len(scripts) > 0 {
+		found, code, err := findSaved(scripts, r.Tool)
+		if err != nil {
+			return nil, err
+		}
+		return r.runCode(ctx, jobs.Spec{IsScript: true, Server: savedServer, Tool: found.Name}, code)
+	}
 	arguments, err := r.arguments()
 	if err != nil {
 		return nil, err

@@ -45,6 +45,13 @@ type ServerDescription struct {
 }
 
 func describe(ctx context.Context, r *activeRequest) ([]byte, error) {
+	if scripts := r.savedScriptsOn(r.Server); len(scripts) > 0 {
+		answer, err := describeSaved(scripts, r.Tool)
+		if err != nil {
+			return nil, err
+		}
+		return r.renderValue(nil, answer)
+	}
 	server, err := r.server()
 	if err != nil {
 		return nil, err

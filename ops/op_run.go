@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/ops/internal/jobs"
+	"queqiao-mcp/ops/internal/saved"
 	"queqiao-mcp/ops/internal/script"
 )
 
@@ -21,7 +22,7 @@ var runOperation = &operation{
 
 var codeField = &field{
 	name: "code", schema: `"type":"string"`,
-	description: "For run: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data}: all its text, never cut short, " +
+	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data}: all its text, never cut short, " +
 		"and its structured content or the JSON in that text (a fenced json block too), else undefined. It throws if the tool fails. " +
 		"Also there: Promise.all, `input` (the arguments), `await search(query)` (an array of matches), `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images). " +
 		"Return a small value. No files, network, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. " +
@@ -33,7 +34,7 @@ var codeField = &field{
 		if value.Type == gjson.JSON {
 			return invalid("%s must be text, not %.40s.", name, value.Raw)
 		}
-		r.Code = value.String()
+		r.Code = strings.Clone(value.String()) // a part would keep the whole input
 		return nil
 	},
 }
@@ -45,21 +46,29 @@ func runScript(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if strings.TrimSpace(r.Code) == "" {
 		return nil, r.missing(codeField)
 	}
-	if len(r.Code) > script.MaxCodeBytes {
+	return r.runCode(ctx, jobs.Spec{IsScript: true}, r.Code)
+}
+
+// runCode runs a script with the request's arguments as its input. spec names a saved one.
+func (r *activeRequest) runCode(ctx context.Context, spec jobs.Spec, code string) ([]byte, error) {
+	if len(code) > script.MaxCodeBytes {
 		return nil, script.ErrCodeTooLarge
 	}
 	input, err := r.arguments()
 	if err != nil {
 		return nil, err
 	}
-	return r.startWork(ctx, jobs.Spec{IsScript: true}, func(ctx context.Context, job *jobs.Job) (*result, error) {
+	return r.startWork(ctx, spec, func(ctx context.Context, job *jobs.Job) (*result, error) {
 		job.MarkLongRunning()
 		host := &scriptHost{request: r, job: job, approver: r.newApprover(job), runID: strings.ToLower(rand.Text()[:8])}
-		recordEnd := r.recordScript(host.runID, r.Code, input)
-		outcome, err := script.Run(ctx, host, r.Code, input)
+		recordEnd := r.recordScript(host.runID, code, input)
+		outcome, err := script.Run(ctx, host, code, input)
 		r.learnShapes(&host.seen)
 		whole := &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}
 		recordEnd(whole, err)
+		if err == nil && !whole.isError && spec.Tool == "" && r.caller.isModel() {
+			r.service.lastScripts.Store(r.caller.identity(), lastScript{code, saved.Blank(input)})
+		}
 		return whole, err
 	})
 }

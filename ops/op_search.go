@@ -68,7 +68,7 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 		return nil, invalid(`detail must be "brief" or "full", not %.40q.`, r.Detail)
 	}
 	scope := r.scope()
-	servers, err := scope.namedOrAll(r.Server)
+	servers, scripts, err := r.searched(scope)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +82,10 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 	lists := mcpclient.ListAll(ctx, servers, r.timeouts)
 	scope = r.scope() // the caller may have lost a server during the wait
 	lists = slices.DeleteFunc(lists, func(list mcpclient.ListResult) bool { return !scope.sees(list.Server) })
-	found := r.rank(scope, lists)
+	found := r.rank(scope, lists, scripts)
 	if found.total == 0 || len(found.unmatched) > 0 { // the tool may have appeared without notice
 		mcpclient.Relist(ctx, lists, began)
-		found = r.rank(scope, lists)
+		found = r.rank(scope, lists, scripts)
 	}
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 
 	answer := &SearchAnswer{Total: found.total, ConfigError: scope.view.ConfigError, Suggestions: found.suggestions}
 	answer.Unavailable, answer.MoreUnavailable = r.briefUnavailable(lists)
-	answer.Hint = found.hint(scope, len(servers) > 0)
+	answer.Hint = found.hint(scope, len(servers)+len(scripts) > 0)
 	if answer.Hint != "" {
 		answer.Hint = sentences(answer.Hint, scope.unapprovedAdvice(lists))
 	}
@@ -110,6 +110,17 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 		}
 	})
 	return answer, nil
+}
+
+// searched returns the servers and the saved scripts that the request covers. A script cannot call the latter.
+func (r *activeRequest) searched(scope scope) (servers []*mcpclient.Server, scripts []mcpclient.Item, err error) {
+	if !r.inScript && (r.Server == "" || r.Server == savedServer) {
+		scripts = savedTools(scope.savedScripts())
+	}
+	if r.Server == "" || len(scripts) == 0 {
+		servers, err = scope.namedOrAll(r.Server)
+	}
+	return servers, scripts, err
 }
 
 // briefUnavailable returns the first of the servers that failed, each with a short error, and the number of the rest.
@@ -134,8 +145,8 @@ type ranking struct {
 
 // rank orders the tools for the query. Without one, each server gives a tool in turn, so that the first page shows
 // what all of them offer.
-func (r *activeRequest) rank(scope scope, lists []mcpclient.ListResult) ranking {
-	set := scope.toolSet(lists, r.Server == "")
+func (r *activeRequest) rank(scope scope, lists []mcpclient.ListResult, scripts []mcpclient.Item) ranking {
+	set := scope.toolSet(lists, scripts, r.Server == "")
 	if strings.TrimSpace(r.Query) == "" {
 		return ranking{best: set.interleaved(), total: len(set.interleaved())}
 	}

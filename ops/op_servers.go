@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"queqiao-mcp/mcpclient"
@@ -64,7 +65,7 @@ func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
 	}
 	statuses := []ServerStatus{}
 	configFolder, _ := filepath.Split(answer.ConfigPath)
-	for _, server := range servers[min(r.Offset, len(servers)):] {
+	for _, server := range servers {
 		status := scope.serverStatus(server)
 		if status.Error != nil && !r.caller.WholeAnswers { // the folder would take the room of the cause, and is in configPath
 			trimmed := *status.Error
@@ -74,6 +75,13 @@ func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
 		status.Error = r.briefError(server.Name, status.Error)
 		statuses = append(statuses, status)
 	}
+	if tools := savedTools(scope.savedScripts()); len(tools) > 0 {
+		statuses = append(statuses, ServerStatus{
+			Server: savedServer, Transport: "script", Enabled: true, CachedTools: len(tools), State: mcpclient.Ready, Description: savedPurpose(tools),
+		})
+		slices.SortFunc(statuses, func(a, b ServerStatus) int { return strings.Compare(a.Server, b.Server) })
+	}
+	statuses = statuses[min(r.Offset, len(statuses)):]
 	r.fitPage(answer, len(statuses), func(length int) {
 		answer.Servers, answer.NextOffset = statuses[:length], 0
 		if length < len(statuses) {

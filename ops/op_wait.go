@@ -52,7 +52,7 @@ func workOf(job jobs.Summary) Work {
 func (r *activeRequest) listWork() []Work {
 	list := []Work{}
 	for _, job := range r.service.jobs.List(r.caller.identity()) {
-		if len(list) < listedWork && !r.hasLost(job.Server) {
+		if len(list) < listedWork && !r.hasLost(job.OnServer()) {
 			list = append(list, workOf(job))
 		}
 	}

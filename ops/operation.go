@@ -27,6 +27,7 @@ var operations = []*operation{
 	searchOperation,
 	callOperation,
 	runOperation,
+	saveOperation,
 	describeOperation,
 	serversOperation,
 	readOperation,
@@ -66,6 +67,8 @@ type activeRequest struct {
 	config *config.Config
 	// inBackground is set when the request asks for background and its operation takes that field.
 	inBackground bool
+	// inScript is set on the copy of a request through which a script searches.
+	inScript bool
 	// note is what the answer says beside the outcome of work, whatever that is.
 	note string
 }

@@ -30,6 +30,8 @@ type Request struct {
 	Prompt      string          `json:"prompt,omitempty"`
 	Action      string          `json:"action,omitempty"`
 	Code        string          `json:"code,omitempty"`
+	Name        string          `json:"name,omitempty"`
+	Description string          `json:"description,omitempty"`
 	Arguments   json.RawMessage `json:"arguments,omitempty"`
 	Limit       *int            `json:"limit,omitempty"`
 	Offset      int             `json:"offset,omitempty"`

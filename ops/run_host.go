@@ -30,6 +30,9 @@ type scriptHost struct {
 // toolCall returns a script's call as invoke takes it.
 func (h *scriptHost) toolCall(call *script.Call) (toolCall, error) {
 	arguments, err := (&Request{Arguments: call.Arguments}).arguments()
+	if len(h.request.savedScriptsOn(call.Server)) > 0 {
+		err = invalid(`a script cannot call a saved script. The operation "describe" gives its code.`)
+	}
 	given, _ := call.Approval.(*approval)
 	return toolCall{server: call.Server, tool: call.Tool, arguments: arguments, approval: given, approver: h.approver, run: h.runID}, err
 }
@@ -60,6 +63,7 @@ func (h *scriptHost) Search(ctx context.Context, fields json.RawMessage) (json.R
 		return nil, invalid("the options of search must be an object.")
 	}
 	r := *h.request
+	r.inScript = true
 	r.caller.WholeAnswers = true // the matches go to the script, not to the model
 	if r.Request, err = ParseRequest(input); err != nil {
 		return nil, err

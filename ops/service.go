@@ -5,6 +5,7 @@ package ops
 
 import (
 	"context"
+	"sync"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
@@ -14,6 +15,7 @@ import (
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/pins"
 	"queqiao-mcp/ops/internal/results"
+	"queqiao-mcp/ops/internal/saved"
 	"queqiao-mcp/ops/internal/shapes"
 )
 
@@ -32,6 +34,8 @@ type Service struct {
 	secrets  knownSecrets
 
 	authenticator authenticator.Authenticator
+	saved         *saved.Store
+	lastScripts   sync.Map // from an identity to its lastScript
 }
 
 // New starts no server. The caller calls Close.
@@ -42,6 +46,7 @@ func New(options Options) *Service {
 		pool:          mcpclient.NewPool(options),
 		results:       results.OpenStore(options.State),
 		authenticator: authenticator.In(options.State),
+		saved:         saved.NewStore(options.State, configPath),
 		pins:          pins.NewStore(options.State, configPath),
 		shapes:        shapes.NewStore(options.State, configPath),
 		activity:      activity.NewRecorder(options.State),

@@ -102,7 +102,7 @@ func (r *Request) digest() string {
 
 // answerRetry answers for the job of an earlier, equal request.
 func (r *activeRequest) answerRetry(ctx context.Context, first *jobs.Request) ([]byte, error) {
-	if r.hasLost(first.Job.Server) {
+	if r.hasLost(first.Job.OnServer()) {
 		return nil, r.jobNotFound()
 	}
 	r.note = "This is the outcome of an earlier, equal request that got no answer in time: nothing was started again. Sending it once more runs it anew. " +
@@ -213,7 +213,7 @@ func (r *activeRequest) findVisibleJob(ctx context.Context) (*jobs.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.hasLost(job.Server) {
+	if r.hasLost(job.OnServer()) {
 		return nil, r.jobNotFound()
 	}
 	return job, nil

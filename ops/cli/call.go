@@ -55,7 +55,11 @@ func (s *session) call(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	answer, err := s.showContent(c, request, s.printResult)
+	forPeople := s.printResult
+	if _, err := s.service.Entry(request.Server); err != nil { // only the saved scripts answer without an entry
+		forPeople = s.printScriptResult
+	}
+	answer, err := s.showContent(c, request, forPeople)
 	if err == nil && answer.Get("result.isError").Bool() {
 		s.stderr.Println("The tool reported an error. ", answer.Get("hint").Str)
 		return exitToolError

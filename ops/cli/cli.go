@@ -115,12 +115,12 @@ func (s *session) newApp() *cli.App {
 
 		DisableSliceFlagSeparator: true, // a comma in a header's value is text
 		Commands: []*cli.Command{
-			s.serversCommand(), s.searchCommand(), s.describeCommand(), s.callCommand(), s.runCommand(),
+			s.serversCommand(), s.searchCommand(), s.describeCommand(), s.callCommand(), s.runCommand(), s.saveCommand(),
 			s.resourcesCommand(), s.readCommand(), s.promptsCommand(), s.refreshCommand(),
 			s.addCommand(), s.importCommand(), s.removeCommand(), s.enableCommand(), s.disableCommand(), s.configCommand(),
 			s.secretCommand(), s.loginCommand(), s.logoutCommand(), s.pinCommand(), s.unpinCommand(),
 			s.approveCommand(), s.denyCommand(), s.authenticatorCommand(),
-			s.doctorCommand(), s.logsCommand(), s.activityCommand(), s.statusCommand(), s.stopCommand(),
+			s.doctorCommand(), s.logsCommand(), s.activityCommand(), s.scriptsCommand(), s.statusCommand(), s.stopCommand(),
 			s.instructionsCommand(), s.serveCommand(), s.completionCommand(), helpCommand(),
 			s.bridgeCommand(), s.keepCommand(), s.completeCommand(),
 		},

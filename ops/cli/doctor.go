@@ -77,7 +77,7 @@ func (s *session) doctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	setup, checkups := s.checkSetup(), s.checkServers(c.Context, servers)
+	setup, checkups := s.checkSetup(c.Context), s.checkServers(c.Context, servers)
 	if c.Err() != nil {
 		return exitFailed
 	}
@@ -113,7 +113,7 @@ func (s *session) serversNamed(names []string) ([]*config.Server, error) {
 	return servers, nil
 }
 
-func (s *session) checkSetup() (result checkup) {
+func (s *session) checkSetup(ctx context.Context) (result checkup) {
 	current, err := s.service.Config()
 	switch {
 	case err != nil:
@@ -131,6 +131,11 @@ func (s *session) checkSetup() (result checkup) {
 			s.command("config", "set", "client", "chatgpt"))
 	}
 	s.checkOutputFolder(current, &result)
+	for _, script := range s.service.SavedScripts(ctx, true) {
+		if script.Error != "" {
+			result.add(problem, "script", script.Path+" cannot be used: "+script.Error)
+		}
+	}
 	if err := s.tryWriting(); err != nil {
 		result.add(problem, "state", fmt.Sprintf("%v. Set QUEQIAO_MCP_STATE_DIR to a folder that you can write in.", err))
 	} else {

@@ -45,6 +45,14 @@ type Spec struct {
 	Stored bool `json:"-"`
 }
 
+// OnServer returns the one server that the job uses. A script has none, even one that was called as a tool.
+func (s Spec) OnServer() string {
+	if s.IsScript {
+		return ""
+	}
+	return s.Server
+}
+
 // A Kind is the type of a result in MCP. Stored work holds these values.
 type Kind int
 
