@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/jobs"
@@ -53,13 +51,12 @@ func (c Caller) mayNeedApproval(server *mcpclient.Server) bool {
 	return (c.isModel() || c.WorkspaceID != "") && server.Config().HasConfirm()
 }
 
-// needsApproval takes a tool that tools does not define for one that writes. tools may be nil.
+// needsApproval holds any tool that tools does not define, since its server may take the name for another's. tools may be nil.
 func (c Caller) needsApproval(server *mcpclient.Server, tools *mcpclient.Catalog, tool string) bool {
 	if !c.mayNeedApproval(server) {
 		return false
 	}
-	isReadOnly := tools != nil && gjson.GetBytes(tools.Tool(tool), "annotations.readOnlyHint").Type == gjson.True
-	return server.Config().Confirms(tool, isReadOnly)
+	return tools == nil || tools.Tool(tool) == nil || server.Config().Confirms(tool, declaresReadOnly(tools.Tool(tool)))
 }
 
 // checkApproval refuses a call that needs an approval and lacks one that holds under the present config.
@@ -108,8 +105,8 @@ func (a *approver) hold(ctx context.Context, calls ...jobs.Call) ([]*approval, e
 	approvals := make([]*approval, len(calls))
 	var plan []jobs.Call
 	for i, call := range calls {
-		if repeatsKey(json.NewDecoder(bytes.NewReader(call.Arguments))) {
-			return nil, invalid("the arguments of %.100q have a key twice, so the owner could not tell what is meant. Nothing was sent.", call.Tool)
+		if err := checkReadable(json.NewDecoder(bytes.NewReader(call.Arguments)), maxHeldDepth); err != nil {
+			return nil, invalid("the arguments of %.100q cannot be shown for approval: %v. Nothing was sent.", call.Tool, err)
 		}
 		approvals[i] = a.asRest(now, call)
 		if approvals[i] == nil {
@@ -164,28 +161,34 @@ func (a *approver) asRest(now scope, call jobs.Call) *approval {
 	return &approval{call: call, by: by}
 }
 
-// repeatsKey reads one JSON value. Programs disagree on which of two equal keys counts, so a reader could be misled.
-func repeatsKey(decoder *json.Decoder) bool {
+// maxHeldDepth bounds the nesting of arguments that the owner is shown.
+const maxHeldDepth = 100
+
+// checkReadable reads one JSON value, and fails if a person could mistake it. Programs disagree on which of two equal keys counts.
+func checkReadable(decoder *json.Decoder, depth int) error {
 	decoder.UseNumber()
-	opening, _ := decoder.Token()
-	if opening != json.Delim('{') && opening != json.Delim('[') {
-		return false
+	opening, err := decoder.Token()
+	switch {
+	case opening != json.Delim('{') && opening != json.Delim('['):
+		return err
+	case depth == 0:
+		return errors.New("they are nested too deeply")
 	}
 	seen := map[json.Token]bool{}
 	for decoder.More() {
 		if opening == json.Delim('{') {
 			key, err := decoder.Token()
 			if err != nil || seen[key] {
-				return true
+				return cmp.Or(err, errors.New("they have a key twice"))
 			}
 			seen[key] = true
 		}
-		if repeatsKey(decoder) {
-			return true
+		if err := checkReadable(decoder, depth-1); err != nil {
+			return err
 		}
 	}
-	_, err := decoder.Token()
-	return err != nil
+	_, err = decoder.Token()
+	return err
 }
 
 // Holds foresees what the check before sending will say, so that a script's calls can be approved together. Where it
@@ -204,25 +207,26 @@ func (h *scriptHost) Holds(ctx context.Context, call *script.Call) bool {
 		call.Approval = given
 		return false
 	}
-	if !h.request.caller.needsApproval(server, nil, call.Tool) {
-		return false
-	}
-	tools := h.approver.toolsOf(ctx, server)
+	tools := h.approver.toolsFor(ctx, server, call.Tool)
 	if tools != nil && (tools.Tool(call.Tool) == nil || now.checkTool(server, tools, call.Tool) != nil) {
 		return false // nobody is asked about a call that will fail
 	}
 	return h.request.caller.needsApproval(server, tools, call.Tool)
 }
 
-// toolsOf returns a server's tools, or nil.
-func (a *approver) toolsOf(ctx context.Context, server *mcpclient.Server) *mcpclient.Catalog {
+// toolsFor returns a server's tools, or nil. It lists them again if they lack tool, which may be new and unannounced.
+func (a *approver) toolsFor(ctx context.Context, server *mcpclient.Server, tool string) *mcpclient.Catalog {
 	a.mu.Lock()
 	unlisted := a.unlisted[server.Name]
 	a.mu.Unlock()
 	if unlisted {
 		return nil
 	}
-	tools, err := server.Tools(ctx, a.request.requestOptions(server))
+	options := a.request.requestOptions(server)
+	tools, err := server.Tools(ctx, options)
+	if err == nil && tools.Tool(tool) == nil {
+		tools, err = server.List(ctx, options)
+	}
 	if err != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()

@@ -55,10 +55,13 @@ type lastScript struct {
 }
 
 func saveScript(ctx context.Context, r *activeRequest) ([]byte, error) {
+	now := r.scope()
 	switch {
-	case r.caller.isModel() && !r.config.SaveScripts:
+	case r.caller.isModel() && now.view.ConfigError != nil: // it may forbid saving
+		return nil, now.view.ConfigError
+	case r.caller.isModel() && !now.view.Config.SaveScripts:
 		return nil, invalid(`the owner has set "saveScripts": false, so nothing was saved. Give them the code, which they can keep with the command save.`)
-	case r.scope().hasOwnSavedServer():
+	case now.hasOwnSavedServer():
 		return nil, invalid("a configured server is named %q, so a saved script could not be called. Nothing was saved. The owner can rename that server.", savedServer)
 	case r.Name == "":
 		return nil, r.missing(nameField)

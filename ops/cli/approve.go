@@ -64,12 +64,11 @@ func (s *session) approve(c *cli.Context) error {
 		s.stdout.Println("Nothing waits for approval.")
 	}
 	for _, plan := range plans {
+		printPlan(s.stdout, plan.Plan)
 		if !s.canAsk() || !s.stdout.IsTerminal() {
-			printPlan(s.stdout, plan.Plan)
 			s.stdout.Println("To decide, run ", s.command("approve", plan.Handle, "--yes"), " or ", s.command("deny", plan.Handle), "\n\n")
 			continue
 		}
-		printPlan(s.stdout, plan.Plan)
 		verdict, decided := s.askForVerdict(plan.Plan)
 		if s.interrupted.Err() != nil {
 			return fault.Interrupted(s.interrupted)

@@ -14,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/internal/saved"
 )
 
 // This file has doctor's checks of the folders that servers and scripts are pointed at. They only warn: a server is not
@@ -125,7 +126,7 @@ func (s *session) exposedBy(path string) string {
 		{paths.Contains(path, s.configPath) || paths.Contains(path, filepath.Dir(s.configPath)), "the config", "add a command to the config"},
 		{overlaps(mcpclient.TokenFolder(s.state)), "the stored logins", "give away a login"},
 		{overlaps(secrets.Folder(s.state)), "the stored secrets", "give away the secrets"},
-		{overlaps(s.state.Data().Path("scripts")), "the saved scripts", "plant a script that others then run"},
+		{overlaps(saved.Folder(s.state)), "the saved scripts", "plant a script that others then run"},
 	} {
 		if guarded.reached {
 			names, risks = append(names, guarded.name), append(risks, guarded.risk)

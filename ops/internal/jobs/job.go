@@ -106,7 +106,7 @@ type Job struct {
 	onProgress  *func(mcpclient.Progress)
 	open        []*Question   // the oldest first
 	closed      []*Question   // the last few, so that a late answer can be told what happened
-	asked       chan struct{} // closed when a question opens; nil while nobody waits for that
+	asked       chan struct{} // closed when a question opens or closes; nil while nobody waits for that
 	waiters     int
 	awaited     chan struct{} // closed when a waiter comes; nil while nobody waits for that
 }

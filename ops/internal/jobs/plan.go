@@ -54,6 +54,8 @@ func (j *Job) Hold(ctx context.Context, calls []Call) (Decision, error) {
 	if err := j.table.addPlan(question); err != nil {
 		return Decision{}, err
 	}
+	j.save()
+	defer j.save()
 	defer j.table.removePlan(question)
 
 	closed := j.pose(question, refusal("nobody decided within 10 minutes"))

@@ -120,11 +120,15 @@ func (j *Job) openQuestion(question *Question) error {
 		return errTooManyQuestions
 	}
 	j.open = append(j.open, question)
+	j.wakeLocked()
+	return nil
+}
+
+func (j *Job) wakeLocked() {
 	if j.asked != nil {
 		close(j.asked)
 		j.asked = nil
 	}
-	return nil
 }
 
 // closeQuestion gives pose its result. It reports false if the question was closed already.
@@ -138,18 +142,20 @@ func (j *Job) closeQuestion(question *Question, how closing) bool {
 	j.open = slices.Delete(j.open, i, i+1)
 	question.closing = how
 	close(question.done)
+	j.wakeLocked()
 	j.closed = append(j.closed, &Question{Handle: question.Handle, closing: closing{why: how.why, err: how.err}})
 	j.closed = slices.Delete(j.closed, 0, max(0, len(j.closed)-rememberedQuestions))
 	return true
 }
 
-// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when one opens. It
-// passes over the plan whose handle is awaited.
+// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when one opens or closes. While
+// the plan with the handle awaited is open, it passes over plans.
 func (j *Job) NextQuestion(awaited string) (*Question, <-chan struct{}) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	awaitsPlan := slices.ContainsFunc(j.open, func(question *Question) bool { return question.Plan != nil && question.Handle == awaited })
 	for _, question := range j.open {
-		if question.Plan == nil || question.Handle != awaited {
+		if question.Plan == nil || !awaitsPlan {
 			return question, nil
 		}
 	}

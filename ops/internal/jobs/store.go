@@ -23,8 +23,8 @@ import (
 	"queqiao-mcp/ops/internal/spool"
 )
 
-// A stored job is one file: a record on one line, and then its result. It is written when the job gets its handle, and
-// again when the job ends. A process that stores jobs holds a lock on a file of its own, which the system releases
+// A stored job is one file: a record on one line, and then its result. It is written when the job gets its handle, when
+// its wait for approval begins or ends, and when it ends. A process that stores jobs holds a lock on a file of its own, which the system releases
 // however the process ends. That tells a job which runs elsewhere from one that was interrupted.
 
 const (
@@ -50,6 +50,7 @@ type record struct {
 	Spec
 	StartedAt time.Time `json:"startedAt"`
 	Status    string    `json:"status"`
+	IsHeld    bool      `json:"isHeld,omitempty"` // it is running, and waits for approval
 	Process   string    `json:"process"`
 
 	Result      Result     `json:"result"`
@@ -199,6 +200,9 @@ func (s *store) list(owner string, except map[string]bool) (list []Summary) {
 		if r.StartedAt.IsZero() {
 			r.StartedAt = info.ModTime()
 		}
+		if r.Status == Running && r.IsHeld {
+			r.Status = ApprovalRequired
+		}
 		if found {
 			list = append(list, Summary{r.Spec, jobPrefix + id, r.Status, r.StartedAt})
 		}
@@ -218,9 +222,10 @@ func (j *Job) save() {
 	}
 	j.table.mu.Lock()
 	j.savedEnd = !j.endedAt.IsZero()
+	isHeld := j.plans > 0
 	j.table.mu.Unlock()
 
-	r := record{Spec: j.Spec, StartedAt: j.startedAt, Status: Running}
+	r := record{Spec: j.Spec, StartedAt: j.startedAt, Status: Running, IsHeld: isHeld}
 	if j.savedEnd {
 		r.Status, r.Result = j.finalStatus(), j.result
 	}

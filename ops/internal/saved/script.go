@@ -107,10 +107,13 @@ func read(path string) (script Script, code string) {
 	return script, code
 }
 
+// isText also refuses UTF-16 that has no byte order mark.
+func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+
 func (s *Script) decode(text string) (code string, err error) {
 	first, rest, _ := strings.Cut(strings.TrimLeftFunc(text, unicode.IsSpace), "\n")
 	switch version, isOurs := strings.CutPrefix(strings.TrimSpace(first), formatPrefix); {
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+	case !isText(text):
 		return "", errors.New("it is not UTF-8 text. Save it as UTF-8")
 	case !isOurs:
 		return "", errors.New("its first line is not " + formatPrefix + format)

@@ -159,6 +159,10 @@ func (s *Store) Save(ctx context.Context, script Script, code string) (stored Sc
 	if err := script.tidy(); err != nil {
 		return Script{}, false, fault.New(fault.InvalidRequest, "%v. Nothing was saved.", err)
 	}
+	data := script.encode(code)
+	if !isText(string(data)) {
+		return Script{}, false, fault.New(fault.InvalidRequest, `the script has a NUL, or another character that a text file cannot hold. Write it as an escape, such as \0. Nothing was saved.`)
+	}
 	folder := s.folderOf(script.SavedBy)
 	unlock, err := state.Lock(ctx, filepath.Join(folder, ".lock"))
 	if err != nil {
@@ -172,12 +176,12 @@ func (s *Store) Save(ctx context.Context, script Script, code string) (stored Sc
 	case script.SavedBy != Owner && s.Visible(Owner).Find(script.Name) != nil:
 		return Script{}, false, fault.New(fault.InvalidRequest, "the owner has a script named %q, which only they can replace. Choose another name.", script.Name)
 	case earlier != nil:
-		script.Path, err = earlier.Path, replace(earlier.Path, script.encode(code))
+		script.Path, err = earlier.Path, replace(earlier.Path, data)
 	case len(own) >= maxScripts:
 		return Script{}, false, fault.New(fault.TooLarge, "%d scripts are saved already, so this one was not. Replace one, or have the owner delete some: the command scripts lists their files.", maxScripts)
 	default:
 		script.Path = freePath(folder, script.Name)
-		err = state.WriteDurably(script.Path, script.encode(code))
+		err = state.WriteDurably(script.Path, data)
 	}
 	if err != nil {
 		return Script{}, false, notSaved(err)

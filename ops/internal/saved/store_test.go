@@ -108,6 +108,9 @@ func TestProcessesThatSaveAtOnceLoseNothing(t *testing.T) {
 func TestAFailedSaveKeepsThePresentVersion(t *testing.T) {
 	s := NewStore(state.Dir(t.TempDir()), "config.json")
 	stored := save(t, s, "job", "return 1")
+	if _, _, err := s.Save(t.Context(), stored, "return '\x00'"); !fault.Is(err, fault.InvalidRequest) {
+		t.Error(err)
+	}
 	if err := state.WriteFile(filepath.Join(stored.Path+previousSuffix, "in the way"), nil); err != nil {
 		t.Fatal(err)
 	}
