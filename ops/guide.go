@@ -20,14 +20,14 @@ const (
 )
 
 const scriptGuide = `run(code, arguments?, background?): code is the body of an async JavaScript function. Only what it returns reaches you, so return a small value. It has:
-- await call(server, tool, args) or tools.SERVER.TOOL(args): {text, data, content}. text is all the text, never cut; data is the structured content or the JSON in the text, else undefined. It throws if the tool fails. Promise.all runs calls together.
+- await call(server, tool, args) or tools.SERVER.TOOL(args): {text, data, bytes, content}. text is all the text, never cut; data is the structured content or the JSON in the text, else undefined; bytes is its one image or file. A failure throws {code, message}. Promise.all runs calls together.
 - input: the arguments.
 - await search(query): an array of matches. await describe(server, tool): a schema.
 - await read(handle): the whole of a cut result. await read(server, uri): a resource.
-- show(result): adds its text or images to the answer. console.log, await sleep(ms).
-- await writeFile(name, data): saves text, bytes or an image in the owner's outputFolder, and gives the path.
-- TextDecoder (big5, gbk…), atob, btoa, URL, structuredClone, crypto.randomUUID, toLocaleString, localeCompare.
-No fetch, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.
+- show(result): adds its images or text to the answer. console.log, await sleep(ms).
+- await writeFile(name, text or bytes or result): makes a new file in the owner's outputFolder, and gives its path.
+- new TextDecoder("big5").decode(bytes), TextEncoder, Uint8Array.fromBase64, atob, URL, crypto.randomUUID, Intl.
+No fetch, Buffer, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.
 Calls that need the owner's approval are approved together if they are started together.
 save(name, description, code?, arguments?) keeps a script for later chats: without code, the last one that succeeded. arguments is an example of its input.`
 

@@ -27,41 +27,41 @@ type toolCall struct {
 // invoke is the only way to a tool. It finds the caller's server, connects, sends if outgoing.Check allows that, and
 // records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError result is no error. An error's fault.Stage says how far the
 // call got. Progress and questions go to job.
-func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole *result, err error) {
+func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole jobs.Result, err error) {
 	began := time.Now()
 	defer func() { r.record(call, began, whole, err) }()
 	defer fault.Recover(&err)
 	start := r.scope()
 	server, err := start.serverForTool(call)
 	if err != nil {
-		return nil, err
+		return jobs.Result{}, err
 	}
 	out, answer, err := r.send(ctx, job, start, server, call)
 	for wasHeldBack(err) {
 		call.approval = nil
 		approvals, refusal := cmp.Or(call.approver, r.newApprover(job)).hold(ctx, call.planned())
 		if refusal != nil {
-			return nil, refusal
+			return jobs.Result{}, refusal
 		}
 		call.approval, began, start = approvals[0], time.Now(), r.scope()
 		if server, err = start.serverForTool(call); err != nil {
-			return nil, err
+			return jobs.Result{}, err
 		}
 		out, answer, err = r.send(ctx, job, start, server, call)
 	}
 	switch {
 	case errors.Is(err, mcpclient.ErrNoSuchTool):
-		return nil, r.scope().toolNotFound(server, call.tool)
+		return jobs.Result{}, r.scope().toolNotFound(server, call.tool)
 	case err != nil && fault.From(err).BlamesArguments():
-		return nil, withAdvice(err, r.usageAdvice(server, call, true), out.advice())
+		return jobs.Result{}, withAdvice(err, r.usageAdvice(server, call, true), out.advice())
 	case err != nil:
-		return nil, withAdvice(err, out.advice())
+		return jobs.Result{}, withAdvice(err, out.advice())
 	}
-	whole = &result{kind: toolResult, server: server, raw: answer.Raw, isError: isErrorResult(answer.Raw)}
-	if whole.isError {
-		whole.advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer))
+	whole = jobs.Result{Kind: jobs.ToolResult, Raw: answer.Raw, IsError: isErrorResult(answer.Raw)}
+	if whole.IsError {
+		whole.Advice = sentences(r.usageAdvice(server, call, blamesArguments(answer.Raw)), restartAdvice(answer))
 	}
-	whole.advice = sentences(whole.advice, out.advice())
+	whole.Advice = sentences(whole.Advice, out.advice())
 	return whole, nil
 }
 

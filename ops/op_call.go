@@ -37,15 +37,15 @@ func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 	call := toolCall{server: r.Server, tool: r.Tool, arguments: arguments}
 	if r.inBackground { // refusing at once what can be refused saves the model a wait
 		if _, err := r.scope().serverForTool(call); err != nil {
-			r.record(call, time.Now(), nil, err)
+			r.record(call, time.Now(), jobs.Result{}, err)
 			return nil, err
 		}
 	}
-	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (*result, error) {
+	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
 		return r.invoke(ctx, job, call)
 	})
 	if _, refused := errors.AsType[notStarted](err); refused {
-		r.record(call, time.Now(), nil, err)
+		r.record(call, time.Now(), jobs.Result{}, err)
 	}
 	if fault.Is(err, fault.Timeout) && r.caller.isModel() {
 		return nil, withAdvice(err, `For a slow tool, call with "background": true and then "wait".`)

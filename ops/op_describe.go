@@ -7,6 +7,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/jobs"
 )
 
 var describeOperation = &operation{
@@ -75,7 +76,7 @@ func describeForCall(ctx context.Context, r *activeRequest) ([]byte, error) {
 	case fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge):
 		return r.renderValue(nil, DescribeAnswer{})
 	case err != nil:
-		r.record(toolCall{server: r.Server, tool: r.Tool}, began, nil, err)
+		r.record(toolCall{server: r.Server, tool: r.Tool}, began, jobs.Result{}, err)
 	}
 	return answer, err
 }

@@ -38,7 +38,7 @@ func listOrGetPrompt(ctx context.Context, r *activeRequest) ([]byte, error) {
 		return nil, err
 	}
 	if r.Prompt != "" {
-		return r.work(ctx, server.Name, func(ctx context.Context, job *jobs.Job) (*result, error) { return r.getPrompt(ctx, job, server) })
+		return r.startWork(ctx, jobs.Spec{Server: server.Name}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) { return r.getPrompt(ctx, job, server) })
 	}
 	prompts, err := server.Prompts(ctx, r.requestOptions(server))
 	if err != nil {
@@ -50,10 +50,10 @@ func listOrGetPrompt(ctx context.Context, r *activeRequest) ([]byte, error) {
 	return r.renderValue(server, PromptsAnswer{definitions(prompts)})
 }
 
-func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mcpclient.Server) (*result, error) {
+func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mcpclient.Server) (jobs.Result, error) {
 	object, err := r.arguments()
 	if err != nil {
-		return nil, err
+		return jobs.Result{}, err
 	}
 	arguments := map[string]string{} // a prompt takes only text
 	for name, value := range gjson.ParseBytes(object).Map() {
@@ -68,9 +68,9 @@ func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mc
 		if prompts, _ := server.Prompts(ctx, r.requestOptions(server)); !slices.Contains(keys(prompts), r.Prompt) {
 			suggestion = strings.TrimSpace(didYouMean(r.Prompt, keys(prompts)))
 		}
-		return nil, withAdvice(err, suggestion, `The operation "prompts" without "prompt" lists them, with their arguments.`)
+		return jobs.Result{}, withAdvice(err, suggestion, `The operation "prompts" without "prompt" lists them, with their arguments.`)
 	} else if err != nil {
-		return nil, withAdvice(err, out.advice())
+		return jobs.Result{}, withAdvice(err, out.advice())
 	}
-	return &result{kind: promptResult, server: server, raw: raw, advice: out.advice()}, nil
+	return jobs.Result{Kind: jobs.PromptResult, Raw: raw, Advice: out.advice()}, nil
 }

@@ -41,7 +41,7 @@ func read(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.work(ctx, server.Name, func(ctx context.Context, job *jobs.Job) (*result, error) {
+	return r.startWork(ctx, jobs.Spec{Server: server.Name}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
 		return r.readResource(ctx, job, server, r.URI)
 	})
 }
@@ -68,13 +68,13 @@ func (r *activeRequest) readStored() ([]byte, error) {
 }
 
 // readResource returns a resource's contents, whole.
-func (r *activeRequest) readResource(ctx context.Context, job *jobs.Job, server *mcpclient.Server, uri string) (*result, error) {
+func (r *activeRequest) readResource(ctx context.Context, job *jobs.Job, server *mcpclient.Server, uri string) (jobs.Result, error) {
 	out := &outgoing{request: r, job: job, server: server}
 	raw, err := server.ReadResource(ctx, out.options(), uri)
 	if fault.Is(err, fault.Downstream) {
-		return nil, withAdvice(err, cmp.Or(out.advice(), `The operation "resources" lists what it has.`))
+		return jobs.Result{}, withAdvice(err, cmp.Or(out.advice(), `The operation "resources" lists what it has.`))
 	} else if err != nil {
-		return nil, withAdvice(err, out.advice())
+		return jobs.Result{}, withAdvice(err, out.advice())
 	}
-	return &result{kind: resourceResult, server: server, raw: raw, advice: out.advice()}, nil
+	return jobs.Result{Kind: jobs.ResourceResult, Raw: raw, Advice: out.advice()}, nil
 }

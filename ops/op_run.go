@@ -24,8 +24,8 @@ var codeField = &field{
 	name: "code", schema: `"type":"string"`,
 	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data}: all its text, never cut short, " +
 		"and its structured content or the JSON in that text (a fenced json block too), else undefined. It throws if the tool fails. " +
-		"Also there: Promise.all, `input` (the arguments), `await search(query)` (an array of matches), `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images). " +
-		"Return a small value. No files, network, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. " +
+		"Also there: Promise.all, `input` (the arguments), `await search(query)` (an array of matches), `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images), `await writeFile(name, data)` (gives the path). " +
+		"Return a small value. No network, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. " +
 		"A failure lists the calls that were done: do not repeat those writes. " +
 		`Example: const {text} = await call("files", "read_text_file", {path: "/a.log"}); return text.split("\n").filter(l => l.includes("ERROR")).length`,
 	synonyms: []string{"script", "source", "js", "javascript", "program", "function"},
@@ -58,15 +58,15 @@ func (r *activeRequest) runCode(ctx context.Context, spec jobs.Spec, code string
 	if err != nil {
 		return nil, err
 	}
-	return r.startWork(ctx, spec, func(ctx context.Context, job *jobs.Job) (*result, error) {
+	return r.startWork(ctx, spec, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
 		job.MarkLongRunning()
 		host := &scriptHost{request: r, job: job, approver: r.newApprover(job), runID: strings.ToLower(rand.Text()[:8])}
 		recordEnd := r.recordScript(host.runID, code, input)
 		outcome, err := script.Run(ctx, host, code, input)
 		r.learnShapes(&host.seen)
-		whole := &result{kind: toolResult, raw: outcome.Raw, isError: outcome.IsError, endsInLog: outcome.EndsInLog}
+		whole := jobs.Result{Kind: jobs.ToolResult, Raw: outcome.Raw, IsError: outcome.IsError, EndsInLog: outcome.EndsInLog}
 		recordEnd(whole, err)
-		if err == nil && !whole.isError && spec.Tool == "" && r.caller.isModel() {
+		if err == nil && !whole.IsError && spec.Tool == "" && r.caller.isModel() {
 			r.service.lastScripts.Store(r.caller.identity(), lastScript{code, saved.Blank(input)})
 		}
 		return whole, err

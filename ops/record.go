@@ -9,13 +9,14 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/activity"
+	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/results"
 )
 
 // This file adds to the owner's record of activity.
 
-// record adds a call. whole is nil if the call failed or was refused.
-func (r *activeRequest) record(call toolCall, began time.Time, whole *result, err error) {
+// record adds a call. whole is zero if the call failed or was refused.
+func (r *activeRequest) record(call toolCall, began time.Time, whole jobs.Result, err error) {
 	entry, kind := r.newEntry(began, call.run), activity.Calls
 	entry.Server, entry.Tool, entry.ApprovedBy = call.server, call.tool, call.approval.approver()
 	switch failure := fault.From(err); {
@@ -24,10 +25,10 @@ func (r *activeRequest) record(call toolCall, began time.Time, whole *result, er
 		if !failure.Stage.MayHaveRun() {
 			kind = activity.Refused
 		}
-	case whole.isError:
-		entry.Outcome, entry.Bytes = activity.ToolError, len(whole.raw)
+	case whole.IsError:
+		entry.Outcome, entry.Bytes = activity.ToolError, len(whole.Raw)
 	default:
-		entry.Outcome, entry.Bytes = activity.Done, len(whole.raw)
+		entry.Outcome, entry.Bytes = activity.Done, len(whole.Raw)
 	}
 	if redact := r.service.detailsRedactor(); redact != nil {
 		entry.Arguments, entry.Error = redact.Arguments(call.arguments), redact.Error(errorText(whole, err))
@@ -37,25 +38,25 @@ func (r *activeRequest) record(call toolCall, began time.Time, whole *result, er
 
 // recordScript adds the start of a script, if the owner asks for details, and returns what adds its end. The code is
 // recorded first, so that it is there even if this process is killed.
-func (r *activeRequest) recordScript(run, code string, input []byte) (recordEnd func(*result, error)) {
+func (r *activeRequest) recordScript(run, code string, input []byte) (recordEnd func(jobs.Result, error)) {
 	redact, began := r.service.detailsRedactor(), time.Now()
 	if redact == nil {
-		return func(*result, error) {}
+		return func(jobs.Result, error) {}
 	}
 	start := r.newEntry(began, run)
 	start.Tool, start.Outcome, start.Code, start.Arguments = "run", activity.Started, redact(code), redact.Arguments(input)
 	r.service.activity.Record(r.caller.identity(), activity.Scripts, start)
-	return func(whole *result, err error) {
+	return func(whole jobs.Result, err error) {
 		end := r.newEntry(began, run)
 		end.Tool, end.Error = "run", redact.Error(errorText(whole, err))
 		end.Ms = time.Now().UnixMilli() - began.UnixMilli() // rounded so that it ends after its last call
 		switch {
 		case err != nil:
 			end.Outcome = string(fault.From(err).Code)
-		case whole.isError:
-			end.Outcome, end.Bytes = activity.Failed, len(whole.raw)
+		case whole.IsError:
+			end.Outcome, end.Bytes = activity.Failed, len(whole.Raw)
 		default:
-			end.Outcome, end.Bytes = activity.Done, len(whole.raw)
+			end.Outcome, end.Bytes = activity.Done, len(whole.Raw)
 		}
 		r.service.activity.Record(r.caller.identity(), activity.Scripts, end)
 	}
@@ -70,14 +71,14 @@ func (r *activeRequest) newEntry(began time.Time, run string) activity.Entry {
 }
 
 // errorText returns what a failure or an isError result says, and "" for a success.
-func errorText(whole *result, err error) string {
+func errorText(whole jobs.Result, err error) string {
 	if err != nil {
 		return fault.From(err).Message
 	}
-	if !whole.isError {
+	if !whole.IsError {
 		return ""
 	}
-	value := results.CallValue(whole.raw)
+	value := results.CallValue(whole.Raw)
 	return cmp.Or(value.Text, value.Data)
 }
 

@@ -18,23 +18,6 @@ import (
 
 // This file turns what an operation found into the answer that its caller's host can take.
 
-const (
-	toolResult     = jobs.ToolResult
-	resourceResult = jobs.ResourceResult
-	promptResult   = jobs.PromptResult
-)
-
-// A result is what a piece of work produced, whole.
-type result struct {
-	kind    jobs.Kind
-	server  *mcpclient.Server // whose limits bound it; nil for the default ones
-	raw     []byte
-	isError bool
-	advice  string // what we add to the result, as its hint
-
-	endsInLog bool // the last block is a script's log
-}
-
 // render bounds a job's result for the caller, and wraps it as an answer. If the job has a handle, what does not fit is
 // stored only once, and for as long as the job is.
 func (r *activeRequest) render(job *jobs.Job, whole jobs.Result) (raw []byte, err error) {

@@ -54,7 +54,7 @@ func (h *scriptHost) Call(ctx context.Context, call *script.Call, beforeSend fun
 	if err != nil {
 		return script.ToolResult{}, err
 	}
-	return script.ToolResult{Raw: whole.raw, IsError: whole.isError, Advice: whole.advice}, nil
+	return script.ToolResult{Raw: whole.Raw, IsError: whole.IsError, Advice: whole.Advice}, nil
 }
 
 func (h *scriptHost) Search(ctx context.Context, fields json.RawMessage) (json.RawMessage, error) {
@@ -105,7 +105,7 @@ func (h *scriptHost) ReadResource(ctx context.Context, name, uri string) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	return whole.raw, nil
+	return whole.Raw, nil
 }
 
 func (h *scriptHost) Load(handle string) (results.Value, error) {
@@ -125,7 +125,7 @@ func (h *scriptHost) WriteFile(name string, content []byte) (path string, err er
 	began := time.Now()
 	defer func() {
 		arguments := json.RawMessage(`{"name":` + jsonenc.Quote(name) + `}`)
-		h.request.record(toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, &result{raw: content}, err)
+		h.request.record(toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, jobs.Result{Raw: content}, err)
 	}()
 	view, root := h.request.scope().view, h.request.caller.Root
 	folder, err := view.Config.OutputFolder(root)

@@ -33,15 +33,10 @@ type JobAnswer struct {
 // StatusInputRequired is the status of work that waits for the answer to a question.
 const StatusInputRequired = jobs.InputRequired
 
-// work runs do as a job on one server.
-func (r *activeRequest) work(ctx context.Context, server string, do func(context.Context, *jobs.Job) (*result, error)) ([]byte, error) {
-	return r.startWork(ctx, jobs.Spec{Server: server}, do)
-}
-
 // startWork runs do as a job, in the background if the request asks for that. If the request is a retry, it answers for
 // the first one's job instead. Work that may outlast the foreground calls job.MarkLongRunning, and its caller then gets
 // a handle in place of a timeout.
-func (r *activeRequest) startWork(ctx context.Context, spec jobs.Spec, do func(context.Context, *jobs.Job) (*result, error)) ([]byte, error) {
+func (r *activeRequest) startWork(ctx context.Context, spec jobs.Spec, do jobs.Work) ([]byte, error) {
 	spec.Owner, spec.Operation, spec.Stored = r.caller.identity(), r.Operation, r.caller.isModel()
 	callsTools := spec.IsScript || spec.Tool != ""
 	mayBeRetry := callsTools && r.caller.isModel() && !r.inBackground
@@ -51,13 +46,7 @@ func (r *activeRequest) startWork(ctx context.Context, spec jobs.Spec, do func(c
 			return r.answerRetry(ctx, first)
 		}
 	}
-	job, err := r.service.jobs.Start(spec, r.inBackground, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		whole, err := do(ctx, job)
-		if err != nil {
-			return jobs.Result{}, err
-		}
-		return jobs.Result{Kind: whole.kind, Raw: whole.raw, IsError: whole.isError, Advice: whole.advice, EndsInLog: whole.endsInLog}, nil
-	})
+	job, err := r.service.jobs.Start(spec, r.inBackground, do)
 	switch {
 	case err != nil:
 		return nil, notStarted{err}
