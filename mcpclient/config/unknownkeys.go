@@ -16,7 +16,7 @@ const ignored = "this key is not used, and is ignored."
 var (
 	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
 	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl",
-		"conf", "config", "configs"}
+		"conf", "config", "configs", "configure"}
 )
 
 // approvalWords mark a key by which another client decides when to ask its user.

@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -28,10 +28,7 @@ const NameRule = `up to 100 letters, digits, "_", "." and "-", with no "." or "-
 // ErrNotStored is the error of Get and Remove for a name that has no secret.
 var ErrNotStored = errors.New("it is not stored")
 
-var (
-	secretFormat = protected.Format{Version: 1, Key: "secret"}
-	validName    = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`)
-)
+var secretFormat = protected.Format{Version: 1, Key: "secret"}
 
 type secret struct {
 	Name  string `json:"name"`
@@ -39,7 +36,12 @@ type secret struct {
 }
 
 // IsName reports whether a secret can have this name.
-func IsName(name string) bool { return validName.MatchString(name) }
+func IsName(name string) bool {
+	isForeign := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("_.-", r)
+	}
+	return name != "" && name[0] != '.' && name[0] != '-' && utf8.RuneCountInString(name) <= 100 && !strings.ContainsFunc(name, isForeign)
+}
 
 // Folder returns the store's folder.
 func Folder(dir state.Dir) string { return dir.Path("secrets") }

@@ -73,7 +73,7 @@ func explain(text string, err error) *SyntaxError {
 
 var (
 	// yamlStart matches a first key without quotes, unless a bracket follows it as in JavaScript.
-	yamlStart        = regexp.MustCompile(`^(\s*(#.*|%YAML.*|---\s*)\n)*\s*(- +)?[\pL_$][\pL\d_.-]*:([ \t]*\r?\n|[ \t]+[^\s{\[])`)
+	yamlStart        = regexp.MustCompile(`^(\s*(#.*|%YAML.*|---\s*)\n)*\s*(- +)?[^\s"{\[:/]+:([ \t]*\r?\n|[ \t]+[^\s{\[])`)
 	validStringStart = regexp.MustCompile(`^"([^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[[:xdigit:]]{4})*`)
 	endsInBackslash  = regexp.MustCompile(`\\"[\s,\]}]*$`)
 )
