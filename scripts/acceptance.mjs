@@ -22,6 +22,7 @@ import { installFromRegistry } from "./acceptance/install.mjs";
 import { checkLiveWithoutWorker, checkLiveWorker } from "./acceptance/owner.mjs";
 import { checkQuestions, startAskingServers } from "./acceptance/questions.mjs";
 import { check, printSummary, step } from "./acceptance/report.mjs";
+import { checkSaved } from "./acceptance/saved.mjs";
 import { checkScripts, scriptServers } from "./acceptance/scripts.mjs";
 import { checkServe } from "./acceptance/serve.mjs";
 import { checkStop, processesUnder } from "./acceptance/stop.mjs";
@@ -42,6 +43,7 @@ async function accept(temp, { queqiaoDir, realTime }, cleanups) {
   if (!realTime) {
     await checkServers(installation, queqiaoDir ? "Queqiao's Worker loads the module" : "the module passes Queqiao's checks", cleanups);
     await checkApproval(installation);
+    await checkSaved(installation);
   }
   await checkChatGPT(installation, realTime);
 }
