@@ -1,10 +1,10 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 	"strings"
 	"time"
@@ -83,7 +83,7 @@ func (r *activeRequest) planHint(question *jobs.Question) string {
 	}
 	scripts := "To have several calls approved at once, start them together in one script, with Promise.all."
 	if question.Plan.Job.IsScript {
-		scripts = `Calls that a script starts together (Promise.all) are approved together. If the user also approves its later calls of these tools, add "rest": true, or --rest.`
+		scripts = `Calls that a script starts together (Promise.all) are approved together. If the user also approves its later calls of these tools, add "rest": true to the answer.`
 	}
 	return sentences(r.note, "None of these calls was sent. Show them to the user, whose one approval covers them all. "+how+`If they say no, "answer" with "decline".`, scripts)
 }
@@ -98,25 +98,31 @@ func (r *activeRequest) decideFromChat(ctx context.Context, question *jobs.Quest
 	if err != nil {
 		return err
 	}
-	rest := gjson.GetBytes(arguments, "rest")
-	if !slices.Contains([]string{"", "true", "false"}, rest.String()) {
-		return invalid("rest must be true or false, not %.40s.", rest.Raw)
+	// Models write rest and code beside the arguments as often as within them.
+	if rest := gjson.GetBytes(arguments, "rest"); rest.Type != gjson.Null {
+		if err := restField.set(&r.Request, restField.name, rest); err != nil {
+			return err
+		}
 	}
-	decision := jobs.Decision{By: byChat, Rest: rest.Bool()}
+	decision := jobs.Decision{By: byChat, Rest: r.Rest}
 	if !r.scope().chatMayApprove(question.Plan.Calls...) {
 		decision.By = byCode
-		if err := r.takeCode(ctx, gjson.GetBytes(arguments, "code")); err != nil {
+		if err := r.takeCode(ctx, cmp.Or(codeIn(arguments), r.Code)); err != nil {
 			return err
 		}
 	}
 	return job.Approve(question, decision)
 }
 
-func (r *activeRequest) takeCode(ctx context.Context, given gjson.Result) error {
-	code := given.String()
-	if given.Type == gjson.Number { // which has lost its leading zeros
-		code = fmt.Sprintf("%06s", given.Raw)
+func codeIn(arguments []byte) string {
+	code := gjson.GetBytes(arguments, "code")
+	if code.Type == gjson.Number { // which has lost its leading zeros
+		return fmt.Sprintf("%06s", code.Raw)
 	}
+	return code.String()
+}
+
+func (r *activeRequest) takeCode(ctx context.Context, code string) error {
 	err := r.service.authenticator.Take(ctx, code)
 	atMachine := "The owner can approve at the machine with: " + hint.Command(r.config.Path, "approve") + " "
 	switch {

@@ -90,12 +90,7 @@ var (
 		name: "background", schema: `"type":"boolean"`,
 		description: `For call and run: true answers at once with a handle, and allows up to an hour, silent or not. Then use wait, again as long as status is "running".`,
 		synonyms:    []string{"bg", "inbackground", "runinbackground"},
-		set: func(r *Request, name string, value gjson.Result) (err error) {
-			if r.Background, err = strconv.ParseBool(value.String()); err != nil {
-				return invalid("%s must be true or false, not %.40s.", name, value.Raw)
-			}
-			return nil
-		},
+		set:         setBool(func(r *Request) *bool { return &r.Background }),
 	}
 	handleField = &field{
 		name: "handle", schema: `"type":"string"`,
@@ -132,6 +127,15 @@ func setText(target func(*Request) *string) func(*Request, string, gjson.Result)
 			return fault.New(fault.TooLarge, "%s has more than %d bytes. Shorten it.", name, maxTextBytes)
 		}
 		*target(r) = strings.Clone(value.String()) // a job or a record that kept a part would keep the whole input
+		return nil
+	}
+}
+
+func setBool(target func(*Request) *bool) func(*Request, string, gjson.Result) error {
+	return func(r *Request, name string, value gjson.Result) (err error) {
+		if *target(r), err = strconv.ParseBool(value.String()); err != nil {
+			return invalid("%s must be true or false, not %.40s.", name, value.Raw)
+		}
 		return nil
 	}
 }

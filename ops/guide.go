@@ -113,7 +113,7 @@ const instructionsFormat = `For my machine's MCP servers, call Queqiao's extensi
 X is one of:
 {"operation":"search","query":"read file, take screenshot"} gives tools' signatures
 {"operation":"call","server":"…","tool":"…","arguments":{}}
-{"operation":"run","code":"…","arguments":{}} for several calls or large data. In this JavaScript, await call(server, tool, args) gives {text, data} (all the text, its JSON parsed) or throws; input is the arguments; return a small value.
+{"operation":"run","code":"…","arguments":{}} for several calls or large data. In this JavaScript, await call(server, tool, args) gives {text, data} (all the text, its JSON parsed) or throws; input is the arguments; return a small value. Start independent calls together (Promise.all): one approval covers them.
 {"operation":"wait","handle":"…"} if status is running; never resend. Without handle it lists recent work.
 {"operation":"save","name":"…","description":"…"} keeps the last good script.
 {"operation":"describe"} gives the guide.`

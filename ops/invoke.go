@@ -25,8 +25,8 @@ type toolCall struct {
 }
 
 // invoke is the only way to a tool. It finds the caller's server, connects, sends if outgoing.Check allows that, and
-// records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError result is no error. An error's fault.Stage says how far the
-// call got. Progress and questions go to job.
+// records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError
+// result is no error. An error's fault.Stage says how far the call got. Progress and questions go to job.
 func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole jobs.Result, err error) {
 	began := time.Now()
 	defer func() { r.record(call, began, whole, err) }()

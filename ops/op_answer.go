@@ -12,7 +12,7 @@ import (
 var answerOperation = &operation{
 	name:   "answer",
 	usage:  "answer(handle, action, arguments?): the user's reply",
-	fields: []*field{handleField, actionField, argumentsField, maxBytesField},
+	fields: []*field{handleField, actionField, argumentsField, restField, maxBytesField},
 	// Without its values, a form would be accepted with its defaults.
 	synonyms: map[*field][]string{argumentsField: {"content", "value", "values", "answer", "answers", "reply", "response", "data", "form", "fields"}},
 	handle:   answerQuestion,
@@ -23,6 +23,12 @@ var actionField = &field{
 	description: "For answer: what the user decided. With accept, a form's values go in arguments, and so does the code from the user's authenticator app that approves a plan. Ask the user; never make the answer up.",
 	source:      `It is "accept", "decline" or "cancel".`,
 	set:         setText(func(r *Request) *string { return &r.Action }),
+}
+
+var restField = &field{
+	name: "rest", schema: `"type":"boolean"`,
+	description: "For answer, to a script's plan: true if the user also approves its later calls of the same tools. It may stand in arguments too.",
+	set:         setBool(func(r *Request) *bool { return &r.Rest }),
 }
 
 func answerQuestion(ctx context.Context, r *activeRequest) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/jobs"
+	"queqiao-mcp/ops/internal/script"
 )
 
 var callOperation = &operation{
@@ -15,6 +16,9 @@ var callOperation = &operation{
 	fields: []*field{serverField, toolField, argumentsField, backgroundField, maxBytesField},
 	handle: callTool,
 }
+
+// garbledSampleBytes is how much of a result is searched for unreadable characters.
+const garbledSampleBytes = 8 << 10
 
 func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 	if r.Server == "" {
@@ -42,7 +46,11 @@ func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 		}
 	}
 	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		return r.invoke(ctx, job, call)
+		whole, err := r.invoke(ctx, job, call)
+		if whole.Advice == "" && r.caller.isModel() {
+			whole.Advice = script.GarbledAdvice(call.tool, string(whole.Raw[:min(len(whole.Raw), garbledSampleBytes)]))
+		}
+		return whole, err
 	})
 	if _, refused := errors.AsType[notStarted](err); refused {
 		r.record(call, time.Now(), jobs.Result{}, err)

@@ -36,6 +36,7 @@ type Request struct {
 	Limit       *int            `json:"limit,omitempty"`
 	Offset      int             `json:"offset,omitempty"`
 	MaxBytes    *int            `json:"maxBytes,omitempty"`
+	Rest        bool            `json:"rest,omitempty"`
 	Background  bool            `json:"background,omitempty"`
 }
 

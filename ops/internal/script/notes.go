@@ -30,14 +30,18 @@ func (n *notes) add(about, note string) {
 	}
 }
 
-// addIfGarbled notes a text that a server has decoded as UTF-8, though it was something else.
-func (n *notes) addIfGarbled(source, text string) {
+func (n *notes) addIfGarbled(source, text string) { n.add("garbled", GarbledAdvice(source, text)) }
+
+// GarbledAdvice says how to read a text that a server has decoded as UTF-8, though it was something else. It returns ""
+// for any other text.
+func GarbledAdvice(source, text string) string {
 	const fewest = 4 // fewer are mostly characters that were cut in two
-	if count := strings.Count(text, "\uFFFD"); count >= fewest {
-		n.add("garbled", fmt.Sprintf("The text from %s has %d unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
-			`Fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
-			clip(source, 200), count))
+	if strings.Count(text, "\uFFFD") < fewest {
+		return ""
 	}
+	return fmt.Sprintf("The text from %s has unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
+		`In a script, fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
+		clip(source, 200))
 }
 
 // addForCode notes what is legal JavaScript, but hardly what the author meant. isSilent says that the script ended well
