@@ -48,7 +48,7 @@ func (r *activeRequest) guide() string {
 	if len(servers.lines) == 0 {
 		servers.lines = []string{"none. The owner adds them with: queqiao-mcp add"}
 	}
-	scripts := guideList{heading: `Saved scripts, for "call" with the server "saved":`, more: `"search" with that server lists them`}
+	scripts := guideList{heading: `Saved scripts, for the operation "call" with the server "saved". A script cannot call one:`, more: `"search" with that server lists them`}
 	for _, tool := range savedTools(scope.savedScripts()) {
 		scripts.lines = append(scripts.lines, guideLine(signature.Of(tool.Definition), signature.Summary(tool.Definition)))
 	}
@@ -140,7 +140,7 @@ func (s *Service) Instructions(workspaceID string) string {
 		serversRoom = room / 2
 	}
 	serversLine := namesWithin(serversRoom, "\nServers: ", servers)
-	return text + serversLine + namesWithin(room-utf8.RuneCountInString(serversLine), "\nSaved scripts, to call on the server saved: ", scripts)
+	return text + serversLine + namesWithin(room-utf8.RuneCountInString(serversLine), "\nSaved scripts, for the operation call with server saved (not within run): ", scripts)
 }
 
 // namesWithin lists as many names as fit in room characters.

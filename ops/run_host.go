@@ -31,7 +31,7 @@ type scriptHost struct {
 func (h *scriptHost) toolCall(call *script.Call) (toolCall, error) {
 	arguments, err := (&Request{Arguments: call.Arguments}).arguments()
 	if len(h.request.savedScriptsOn(call.Server)) > 0 {
-		err = invalid(`a script cannot call a saved script. The operation "describe" gives its code.`)
+		err = invalid(`a script cannot call a saved script. Use the operation "call" for it.`)
 	}
 	given, _ := call.Approval.(*approval)
 	return toolCall{server: call.Server, tool: call.Tool, arguments: arguments, approval: given, approver: h.approver, run: h.runID}, err
