@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
+import { BUILDS } from "./plan.mjs";
 import * as scenarios from "./scenarios.mjs";
 
 /**
@@ -15,12 +16,13 @@ import * as scenarios from "./scenarios.mjs";
 
 /**
  * @typedef {object} Contender
- * @property {string} name
+ * @property {boolean} isBuild Whether it is a build of this project.
  * @property {Servers} servers
  * @property {() => Promise<Client>} open
  */
 
 const [name, scenario] = process.argv.slice(2);
+const isBuild = BUILDS.includes(name);
 const packedModule = pathToFileURL(`${process.env.BENCH_PACKAGE}/lib/index.js`).href;
 const { servers } = JSON.parse(readFileSync(String(process.env.QUEQIAO_MCP_CONFIG), "utf8"));
 
@@ -28,9 +30,9 @@ const { servers } = JSON.parse(readFileSync(String(process.env.QUEQIAO_MCP_CONFI
 let client;
 
 async function open() {
-  if (name === "mcporter" || name === "raw") return (await import(`./contenders/${name}.mjs`)).open(servers);
+  if (!isBuild && name !== "baseline") return (await import(`./contenders/${name}.mjs`)).open(servers);
 
-  const { default: extension } = await import(name === "ours" ? packedModule : "./contenders/baseline.mjs");
+  const { default: extension } = await import(isBuild ? packedModule : "./contenders/baseline.mjs");
   /** @type {(input: object, context: object) => Promise<unknown>} */
   let execute;
   extension.activate({ registerTool: (/** @type {{execute: typeof execute}} */ tool) => ({ execute } = tool) });
@@ -43,7 +45,7 @@ async function open() {
 
 try {
   const measure = new Map(Object.entries(scenarios)).get(scenario) ?? assert.fail(scenario);
-  console.log(JSON.stringify(await measure({ name, servers, open: async () => (client = await open()) })));
+  console.log(JSON.stringify(await measure({ isBuild, servers, open: async () => (client = await open()) })));
 } finally {
   await client?.dispose();
 }

@@ -3,7 +3,10 @@ import path from "node:path";
 import { packageBin, scriptsDir } from "../lib/tools.mjs";
 
 export const benchDir = path.join(scriptsDir, "bench");
-export const CONTENDERS = ["ours", "baseline", "mcporter", "raw"];
+/** The packed builds of this project. The other one is that of --against. */
+export const BUILDS = ["ours", "other"];
+const CLIENTS = [...BUILDS, "baseline", "mcporter", "raw"];
+export const CONTENDERS = [...CLIENTS, "node"];
 
 /** @param {string[]} commandLine */
 const stdio = ([command, ...args]) => ({ transport: "stdio", command, args, maxResultBytes: 6_000_000 });
@@ -47,25 +50,27 @@ function tenRealServers({ home }) {
 /**
  * @typedef {object} Entry
  * @property {(places: {url: string, home: string}) => object} servers
- * @property {string[]} [contenders] By default all.
+ * @property {string[]} contenders
  * @property {number} [mostRounds] For the slow ones.
  */
 
 /** @type {Record<string, Entry>} By the names of the functions in scenarios.mjs. */
 export const PLAN = {
-  small: { servers: one },
-  load: { servers: one },
-  large: { servers: one },
-  start: { servers: one },
-  thousand: { servers: one, contenders: ["ours", "baseline"] },
-  script: { servers: one, contenders: ["ours"], mostRounds: 3 },
-  indexing: { servers: withLargeCatalogues, contenders: ["ours"] },
-  beside: { servers: () => many(2), mostRounds: 3 },
-  http: { servers: ({ url }) => ({ main: { transport: "streamable-http", url } }), mostRounds: 3 },
-  restart: { servers: tenRealServers, contenders: ["ours", "baseline"], mostRounds: 2 },
-  cli: { servers: one, contenders: ["ours", "mcporter"], mostRounds: 3 },
+  small: { servers: one, contenders: CLIENTS },
+  load: { servers: one, contenders: CLIENTS },
+  large: { servers: one, contenders: CLIENTS },
+  start: { servers: one, contenders: CLIENTS },
+  thousand: { servers: one, contenders: [...BUILDS, "baseline"] },
+  script: { servers: one, contenders: BUILDS, mostRounds: 3 },
+  data: { servers: one, contenders: ["ours", "node"], mostRounds: 5 },
+  pairs: { servers: one, contenders: ["ours"], mostRounds: 3 },
+  indexing: { servers: withLargeCatalogues, contenders: BUILDS },
+  beside: { servers: () => many(2), contenders: CLIENTS, mostRounds: 3 },
+  http: { servers: ({ url }) => ({ main: { transport: "streamable-http", url } }), contenders: CLIENTS, mostRounds: 3 },
+  restart: { servers: tenRealServers, contenders: [...BUILDS, "baseline"], mostRounds: 2 },
+  cli: { servers: one, contenders: [...BUILDS, "mcporter"], mostRounds: 3 },
   // It reads /proc.
-  idle: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 1 },
-  ten: { servers: () => many(10), contenders: ["ours"], mostRounds: 1 },
-  hundred: { servers: () => many(100), contenders: ["ours"], mostRounds: 1 },
+  idle: { servers: one, contenders: process.platform === "linux" ? BUILDS : [], mostRounds: 1 },
+  ten: { servers: () => many(10), contenders: BUILDS, mostRounds: 1 },
+  hundred: { servers: () => many(100), contenders: BUILDS, mostRounds: 1 },
 };

@@ -1,16 +1,32 @@
-// Turns the samples into Markdown tables.
+// Turns the samples into a Markdown table.
 import { availableParallelism, cpus } from "node:os";
 
 /** @typedef {{row: string, contender: string, value: number}} Sample A contender's samples are in the order of the rounds. */
 
-/** The rows with a target: the most that ours / baseline may be. */
+/** @type {Record<string, number>} The most that ours may be in any row, over each of these contenders. */
+const MOST_OVER = { baseline: 1, other: 1.3 };
+
+/**
+ * The rows with a name in the code, and their own targets: `most` for the figure, and `over` for its ratios.
+ * @type {Record<string, {row: string, most?: number, over?: Record<string, number>}>}
+ */
 export const GOALS = {
-  small: { row: "warm small call, median (ms)", most: 0.5 },
-  load: { row: "10,000 calls, 32 in flight (ms)", most: 0.33 },
-  large: { row: "a 4 MB text result, delivered whole (ms)", most: 0.4 },
-  thousand: { row: "1,000 calls in turn: ours in one script, the baseline directly (ms)", most: 1 },
-  import: { row: "import and activate (ms)", most: 0.1 },
-  memory: { row: "memory added after the first call (MB)", most: 0.6 },
+  small: { row: "warm small call, median (ms)" },
+  load: { row: "10,000 calls, 32 in flight (ms)" },
+  large: { row: "a 4 MB text result, delivered whole (ms)", over: { baseline: 0.4 } },
+  thousand: { row: "1,000 calls in turn: ours in one script, the baseline directly (ms)" },
+  import: { row: "import and activate (ms)", over: { baseline: 0.1 } },
+  memory: { row: "memory added after the first call (MB)", over: { baseline: 0.6 } },
+  indexing: { row: "small call while 10,000 tools are indexed, over the idle median", most: 5 },
+  empty: { row: "an empty script (ms)", most: 25 },
+  filter: { row: "a script parses and filters a 10 MB result (ms)", most: 1500 },
+  csv: { row: "a CSV of 100,000 rows split, grouped and sorted by name (ms)", over: { node: 8 } },
+  base64: { row: "3 MB of base64 to bytes and to text (ms)" },
+  log: { row: "the errors of a 25 MB log, counted by service (ms)" },
+  split: { row: "splitting 100,000 lines by a pattern, over by a string", most: 5 },
+  sort: { row: "sorting 100,000 names by localeCompare, over by <", most: 8 },
+  timers: { row: "setting and clearing 40,000 timers, over 10,000", most: 8 },
+  download: { row: "package size, download (MB)", most: 10 },
 };
 
 /**
@@ -38,28 +54,37 @@ export function printReport(samples, contenders) {
    */
   const values = (row, contender) =>
     samples.filter((sample) => sample.row === row && sample.contender === contender).map(({ value }) => value);
-  /** @param {string} row */
-  const ratios = (row) => {
+  /**
+   * @param {string} row
+   * @param {string} contender
+   */
+  const ratios = (row, contender) => {
     const ours = values(row, "ours");
-    return ours.length === 0 ? [] : values(row, "baseline").map((baseline, round) => ours[round] / baseline);
+    return ours.length === 0 ? [] : values(row, contender).map((theirs, round) => (ours[round] === theirs ? 1 : ours[round] / theirs));
   };
   /** @param {string} row */
-  const cells = (row) => [row, ...contenders.map((contender) => figure(values(row, contender))), ratio(ratios(row))];
+  function targets(row) {
+    const goal = Object.values(GOALS).find((each) => each.row === row);
+    const all = Object.entries({ ...MOST_OVER, ...goal?.over }).map(([contender, most]) => ({ measured: ratios(row, contender), most, unit: ` × ${contender}` }));
+    if (goal?.most) all.push({ measured: values(row, "ours"), most: goal.most, unit: "" });
+    return all.filter(({ measured }) => measured.length > 0).map(({ measured, most, unit }) => `${most}${unit}${median(measured) > most ? ": MISSED" : ""}`);
+  }
 
-  const rows = [...new Set(samples.map(({ row }) => row))];
-  const goals = Object.values(GOALS).filter(({ row }) => rows.includes(row));
-  const heads = [...contenders, "ours / baseline"];
+  const compared = ["baseline", "other", "node"];
+  const heads = ["measured", ...contenders, ...compared.map((contender) => `ours / ${contender}`), "at most"];
+  const rows = [...new Set(samples.map(({ row }) => row))].map((row) => [
+    row,
+    ...contenders.map((contender) => figure(values(row, contender))),
+    ...compared.map((contender) => ratio(ratios(row, contender))),
+    targets(row).join("; "),
+  ]);
   console.log(
     `${cpus()[0].model}, ${availableParallelism()} cores, ${process.platform}, Node ${process.versions.node}.`,
   );
   console.log(
     "Each figure is the median of the rounds. A ratio is the median of the rounds' ratios, with their range.",
   );
-  printTable(
-    ["stdio, through execute()", ...heads, "target"],
-    goals.map(({ row, most }) => [...cells(row), `at most ${most}${median(ratios(row)) > most ? ": missed" : ""}`]),
-  );
-  printTable(["also measured", ...heads], rows.filter((row) => !goals.some((goal) => goal.row === row)).map(cells));
+  printTable(heads, rows);
 }
 
 /** @param {number[]} values */
@@ -74,6 +99,7 @@ function ratio(ratios) {
 }
 
 /**
+ * Leaves out the columns that are empty.
  * @param {string[]} heads
  * @param {string[][]} rows
  */
@@ -81,6 +107,6 @@ function printTable(heads, rows) {
   if (rows.length === 0) return;
   console.log();
   for (const cells of [heads, heads.map((_, column) => (column ? "--:" : "---")), ...rows]) {
-    console.log(`| ${cells.join(" | ")} |`);
+    console.log(`| ${cells.filter((_, column) => rows.some((row) => row[column] !== "")).join(" | ")} |`);
   }
 }

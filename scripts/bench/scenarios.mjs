@@ -5,11 +5,12 @@ import { rm } from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageBin, run } from "../lib/tools.mjs";
+import { JOBS, PAIRS } from "./data.mjs";
 import { executable, executableActivity, executableBytes, packageDir, residentBytes } from "./footprint.mjs";
 import { benchDir } from "./plan.mjs";
 import { GOALS, median, quantile } from "./report.mjs";
 import { ROW_COUNT } from "./wire.mjs";
-import { echo, fetchLarge, newSignals, repeat, runScript, searchAll, timed } from "./work.mjs";
+import { echo, fetchLarge, newSignals, repeat, runScript, scriptValue, searchAll, timed } from "./work.mjs";
 
 /** @typedef {import("./measure.mjs").Contender} Contender */
 
@@ -43,7 +44,7 @@ export async function large({ open }) {
 }
 
 /** @param {Contender} contender */
-export async function thousand({ name, open }) {
+export async function thousand({ isBuild, open }) {
   const client = await open();
   const code = `let same = 0;
     for (let i = 0; i < 1000; i++) if ((await call("main", "echo", {text: "hello"})).text === "hello") same++;
@@ -55,7 +56,7 @@ export async function thousand({ name, open }) {
     });
   }
   const times = [];
-  for (let i = 0; i < 7; i++) times.push(await (name === "ours" ? timed(() => runScript(client, code, "1000")) : directly()));
+  for (let i = 0; i < 7; i++) times.push(await (isBuild ? timed(() => runScript(client, code, "1000")) : directly()));
   return { [GOALS.thousand.row]: median(times.slice(2)) };
 }
 
@@ -67,13 +68,51 @@ export async function script({ open }) {
     return [text.length > 9.5e6, data.filter(row => row.amount === 7).length]`;
   const filtered = await repeat(4, () => runScript(client, filter, `[true,${ROW_COUNT / 1000}]`));
   return {
-    "an empty script (ms; target: at most 25)": median(empty.slice(5)),
-    "a script parses and filters a 10 MB result (ms; target: at most 1,500)": median(filtered.slice(1)),
+    [GOALS.empty.row]: median(empty.slice(5)),
+    [GOALS.filter.row]: median(filtered.slice(1)),
   };
 }
 
+/**
+ * Each job is timed within its script, from when it has its text, and runs once in a process, as a script does.
+ * @param {Contender} contender
+ */
+export async function data({ open, servers }) {
+  const client = await open();
+  const scripts = Object.entries(JOBS).map(([job, { tool, code }]) => [
+    GOALS[job].row,
+    `const {text} = await call("main", "${tool}"), begun = performance.now(), value = (() => { ${code} })();
+    return {time: performance.now() - begun, value}`,
+  ]);
+  const outcomes = [];
+  for (const [, code] of scripts) outcomes.push(await scriptValue(client, code));
+  const node = (await import("./contenders/node.mjs")).open(servers);
+  try {
+    for (const [index, [, code]] of scripts.entries()) assert.deepEqual(outcomes[index].value, (await scriptValue(node, code)).value);
+  } finally {
+    await node.dispose();
+  }
+  return Object.fromEntries(outcomes.map(({ time }, index) => [scripts[index][0], time]));
+}
+
 /** @param {Contender} contender */
-export async function start({ name, open }) {
+export async function pairs({ open }) {
+  const client = await open();
+  /** @type {Record<string, number>} */
+  const figures = {};
+  for (const [pair, { given, slow, fast }] of Object.entries(PAIRS)) {
+    figures[GOALS[pair].row] = await scriptValue(
+      client,
+      `const {text} = await call("main", "csv"), given = ${given};
+      function timed(work) { const begun = performance.now(); work(); return performance.now() - begun }
+      return timed(() => ${slow}) / timed(() => ${fast})`,
+    );
+  }
+  return figures;
+}
+
+/** @param {Contender} contender */
+export async function start({ isBuild, open }) {
   const before = await residentBytes();
   const begun = performance.now();
   const client = await open();
@@ -81,7 +120,7 @@ export async function start({ name, open }) {
   const firstCall = await timed(() => echo(client));
   const added = (await residentBytes()) - before;
   const ours = await executableBytes();
-  assert.equal(ours > 0, name === "ours");
+  assert.equal(ours > 0, isBuild);
   return {
     [GOALS.import.row]: importTime,
     [GOALS.memory.row]: (added + ours) / 1e6,
@@ -107,7 +146,7 @@ export async function indexing({ open, servers }) {
   }
   return {
     "small call while 10,000 tools are indexed, median (ms)": median(times),
-    "the same, over the idle median (target: at most 5)": median(times) / idleTime,
+    [GOALS.indexing.row]: median(times) / idleTime,
   };
 }
 
@@ -142,12 +181,12 @@ export async function http({ open }) {
 }
 
 /** @param {Contender} contender */
-export async function restart({ name, open }) {
+export async function restart({ isBuild, open }) {
   const client = await open();
   /** @type {Record<string, number>} */
   const figures = {};
   // The baseline keeps nothing, so for it every start is a first one.
-  if (name === "ours") {
+  if (isBuild) {
     await rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
     figures["first search ever, 10 real servers (ms)"] = await timed(() => searchAll(client, "screenshot"));
     await client.dispose();
@@ -157,11 +196,11 @@ export async function restart({ name, open }) {
 }
 
 /** @param {Contender} contender */
-export async function cli({ name, servers }) {
+export async function cli({ isBuild, servers }) {
   writeFileSync("mcporter.json", JSON.stringify({ mcpServers: servers, imports: [] }));
   const mcporter = packageBin(benchDir, "mcporter");
   const [program, call] =
-    name === "ours"
+    isBuild
       ? [[executable], [executable, "call", "main", "echo", "text=hello"]]
       : [mcporter, [...mcporter, "--config", "mcporter.json", "call", "main.echo", "text=hello"]];
   async function time(/** @type {string[]} */ commandLine, /** @type {RegExp} */ expected) {
@@ -172,7 +211,7 @@ export async function cli({ name, servers }) {
   const bin = [process.execPath, path.join(packageDir, "bin/queqiao-mcp.js")];
   return {
     "CLI: --version (ms)": await time([...program, "--version"], /\d/),
-    "CLI: --version through npm's bin (ms)": name === "ours" ? await time([...bin, "--version"], /\d/) : undefined,
+    "CLI: --version through npm's bin (ms)": isBuild ? await time([...bin, "--version"], /\d/) : undefined,
     "CLI: one call, with the server's start (ms)": await time(call, /hello/),
   };
 }

@@ -2,14 +2,16 @@
 // It speaks stdio, or Streamable HTTP on the loopback port that is its argument.
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { DATA } from "./data.mjs";
 import { LARGE_BYTES, onLines, ROW_COUNT } from "./wire.mjs";
 
 const SNAPSHOT_LINE = '    uid=1_234 link "A line as in a page snapshot" url="http://127.0.0.1/page/1234"\n';
 
 const TOOL_COUNT = Number(process.env.TOOL_COUNT ?? 20);
 
-const fillers = Array.from({ length: TOOL_COUNT - 3 }, (_, i) => `list_records_${i}`);
-const tools = ["echo", "large", "rows", ...fillers].map((name) => ({
+const working = ["echo", "large", "rows", ...Object.keys(DATA)];
+const fillers = Array.from({ length: TOOL_COUNT - working.length }, (_, i) => `list_records_${i}`);
+const tools = [...working, ...fillers].map((name) => ({
   name,
   description: `Runs ${name.replaceAll("_", " ")} and returns its text.`,
   inputSchema: { type: "object", properties: { text: { type: "string" } } },
@@ -23,6 +25,7 @@ const row = (id) => ({ id, name: `customer ${id}`, city: ["北京", "Oslo", "Lim
 
 /** @type {Record<string, () => string>} The text of the tools whose results are large. */
 const largeTexts = {
+  ...DATA,
   large: () => "".padEnd(LARGE_BYTES, SNAPSHOT_LINE),
   rows: () => JSON.stringify(Array.from({ length: ROW_COUNT }, (_, id) => row(id))),
 };

@@ -38,6 +38,16 @@ export async function runScript(client, code, expected) {
 }
 
 /**
+ * @param {Client} client
+ * @param {string} code
+ */
+export async function scriptValue(client, code) {
+  const { result } = await client.execute({ operation: "run", code });
+  assert.ok(!result.isError, result.content[0].text);
+  return JSON.parse(result.content[0].text);
+}
+
+/**
  * A search waits only so long for servers to start, so this asks until all of them are in the answer.
  * @param {Client} client
  * @param {string} query
