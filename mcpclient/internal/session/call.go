@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/segmentio/asm/utf8"
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
@@ -154,7 +154,7 @@ func (c *call) run(caller context.Context, s *Session, send sendFunc) (result []
 		failure.IsToolCall = c.method == methodCallTool
 		return nil, failure
 	}
-	if !utf8.Valid(result) {
+	if !utf8.Valid(result) { // the standard library's would add a third to the cost of a large result in Chinese
 		c.report(Event{NotUTF8: true})
 	}
 	return withoutDataURLs(result), nil
@@ -166,7 +166,8 @@ func (c *call) sendRounds(send sendFunc) ([]byte, *fault.Failure) {
 	for round, unattended := 1, 0; ; round++ {
 		repliesBefore := c.userReplies.Load()
 		result, failure := c.sendRound(send, extra, round)
-		kind, task := c.session.resultType(result), c.session.taskIn(c.method, result)
+		kind := c.session.resultType(result)
+		task := taskIn(c.method, kind, result)
 		switch {
 		case failure != nil && failure.RPC.Code == mcp.CodeURLElicitationRequired:
 			failure = c.askToOpenURLs(failure)

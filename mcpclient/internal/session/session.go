@@ -175,7 +175,7 @@ func (s handler) Request(request *wire.ServerRequest, stream *wire.Request) {
 // LateAnswer settles a call that was given up, or cancels the task that it has become.
 func (s handler) LateAnswer(token int64, method string, result []byte) {
 	c := s.calls.withToken(token)
-	if id := s.taskIn(method, result).Get("taskId").Str; id != "" {
+	if id := taskIn(method, s.resultType(result), result).Get("taskId").Str; id != "" {
 		go s.cancelTask(id)
 	} else if c != nil && c.method == method {
 		c.answeredLate.Store(true)

@@ -57,21 +57,22 @@ func (s *Session) taskRequest(ctx context.Context, token int64, method, id strin
 }
 
 // taskIn returns the task with which a call is answered. For any other result, what it returns does not exist.
-func (s *Session) taskIn(method string, result []byte) gjson.Result {
+func taskIn(method, resultType string, result []byte) gjson.Result {
 	const largestTaskBytes = 64 << 10
-	switch {
-	case method != methodCallTool && method != methodReadResource && method != methodGetPrompt:
-	case s.info.IsStateless() && s.resultType(result) == resultTask:
+	if resultType == resultTask && !strings.HasPrefix(method, "tasks/") {
 		return taskOf(gjson.ParseBytes(result))
-	case method != methodCallTool || len(result) > largestTaskBytes || gjson.GetBytes(result, "content.#").Int() > 0:
-	case !s.info.IsStateless() && gjson.GetBytes(result, "task.taskId").Str != "":
+	}
+	if method != methodCallTool || resultType != resultComplete || len(result) > largestTaskBytes || gjson.GetBytes(result, "content.#").Int() > 0 {
+		return gjson.Result{}
+	}
+	if gjson.GetBytes(result, "task.taskId").Str != "" {
 		return gjson.GetBytes(result, "task")
-	// Some servers name the task only in _meta, as a draft of 2025-11-25 did. Its first poll then gives the rest.
-	case s.resultType(result) == resultComplete && !gjson.GetBytes(result, "structuredContent").Exists() && !gjson.GetBytes(result, "isError").Bool():
-		for _, named := range gjson.GetManyBytes(result, relatedTaskPath, `_meta.modelcontextprotocol\.io/task.taskId`) {
-			if named.Str != "" {
-				return gjson.Parse(`{"taskId":` + named.Raw + "}")
-			}
+	}
+	// Some servers name the task only in _meta. Its first poll then gives the rest.
+	isEmpty := !gjson.GetBytes(result, "structuredContent").Exists() && !gjson.GetBytes(result, "isError").Bool()
+	for _, id := range gjson.GetManyBytes(result, relatedTaskPath, `_meta.modelcontextprotocol\.io/task.taskId`) {
+		if id.Str != "" && isEmpty {
+			return gjson.Parse(`{"taskId":` + id.Raw + "}")
 		}
 	}
 	return gjson.Result{}

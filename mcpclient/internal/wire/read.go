@@ -18,9 +18,6 @@ const MaxMessageBytes = 64 << 20
 // ErrTooLarge is the cause for a message past that bound.
 var ErrTooLarge = fault.New(fault.TooLarge, "the server sent a message of more than %d MiB. Ask for less.", MaxMessageBytes>>20)
 
-// partBuffers hold the parts of a long line until they are joined.
-var partBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // ReadLine returns the next line, with its end, in memory of its own. A last line that has no end is returned
 // together with the reader's error. A line of more than limit bytes is ErrTooLarge.
 func ReadLine(reader *bufio.Reader, limit int) ([]byte, error) {
@@ -35,10 +32,7 @@ func ReadLine(reader *bufio.Reader, limit int) ([]byte, error) {
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return bytes.Join(append(parts, part), nil), err
 		}
-		buffer := partBuffers.Get().(*[]byte)
-		defer partBuffers.Put(buffer)
-		*buffer = append((*buffer)[:0], part...)
-		parts = append(parts, *buffer)
+		parts = append(parts, bytes.Clone(part))
 	}
 }
 
