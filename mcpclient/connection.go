@@ -120,12 +120,14 @@ func (c *connection) open() (opened *session.Session, cleanUp func(), err error)
 	if c.ctx.Err() != nil {
 		return nil, cleanUp, context.Cause(c.ctx)
 	}
-	if c.launch, err = s.resolve(c.entry); err != nil {
+	c.launch, err = s.resolve(c.entry)
+	if err != nil {
 		return nil, cleanUp, err
 	}
 	launch := *c.launch
 	if launch.Transport == config.Stdio {
-		if launch.Dir, cleanUp, err = s.prepareFolder(c.entry, c.launch); err != nil {
+		launch.Dir, cleanUp, err = s.prepareFolder(c.entry, c.launch)
+		if err != nil {
 			return nil, cleanUp, err
 		}
 	}

@@ -307,7 +307,7 @@ func TestACheckThatStopsALaterRoundDoesNotSayThatNothingWasSent(t *testing.T) {
 				if checks.Add(1) <= allowed {
 					return nil
 				}
-				return cmp.Or(map[fault.Code]*fault.Error{fault.ToolNotFound: ErrNoSuchTool}[code], fault.New(code, "it has changed, so nothing was sent."))
+				return cmp.Or(map[fault.Code]*fault.Error{fault.ToolNotFound: ErrNoSuchTool}[code], fault.New(code, "it has changed, so nothing was sent.").WithAdvice("Try again."))
 			}}}, "a", nil)
 			expectMayHaveRun(t, err)
 			if calls.Load() != 1 || !strings.Contains(fmt.Sprint(err), string(code)) {

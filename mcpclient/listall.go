@@ -33,7 +33,8 @@ func ListAll(ctx context.Context, servers []*Server, options func(*Server) Reque
 	results := make([]ListResult, len(servers))
 	var unknown []*ListResult
 	for i, server := range servers {
-		if results[i] = (ListResult{Server: server, Catalog: server.fresh()}); results[i].Catalog == nil {
+		results[i] = ListResult{Server: server, Catalog: server.fresh()}
+		if results[i].Catalog == nil {
 			unknown = append(unknown, &results[i])
 		}
 	}

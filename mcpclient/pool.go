@@ -3,6 +3,14 @@
 //
 // A Pool follows the config file and has a Server for each entry. A Server has at most one current connection, which
 // is one process tree or HTTP session, and replaces it when it ends.
+//
+//	pool.go, workspace.go     the entries of the config file, and each Workspace's instance of one
+//	server.go, connection.go  a server's lifecycle, and one run of it
+//	toollist.go, listing.go   its one list of tools, and when that is fresh; listall.go does many servers at once
+//	requests.go               the attempts of a request, and the check before each
+//
+// Locks are taken in this order: Pool.mu, serverGroup.mu, Server.mu, and that of the pool's set of connections.
+// Under lister.mu and toolCache.mu none of these is taken. No lock is held while a Caller runs or a server is awaited.
 package mcpclient
 
 import (
@@ -88,7 +96,8 @@ func (p *Pool) reconcile(current *config.Config) []*Server {
 	}
 	servers := make([]*Server, len(current.Servers))
 	for i, entry := range current.Servers {
-		if servers[i] = p.view.Server(entry.Name); servers[i] == nil {
+		servers[i] = p.view.Server(entry.Name)
+		if servers[i] == nil {
 			servers[i] = newServerGroup(p, entry).shared
 		} else {
 			servers[i].group.configure(entry)

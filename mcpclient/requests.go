@@ -190,7 +190,8 @@ func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name str
 
 // Resources lists the server's resources and resource templates.
 func (s *Server) Resources(ctx context.Context, options RequestOptions) (resources, templates []session.Item, err error) {
-	if resources, err = s.items(ctx, options, session.Resources); err == nil {
+	resources, err = s.items(ctx, options, session.Resources)
+	if err == nil {
 		templates, err = s.items(ctx, options, session.Templates)
 	}
 	return resources, templates, err

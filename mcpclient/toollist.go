@@ -9,6 +9,7 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/catalog"
+	"queqiao-mcp/mcpclient/state"
 )
 
 const (
@@ -26,10 +27,10 @@ var ErrNoSuchTool = fault.New(fault.ToolNotFound, "the server has no such tool."
 
 // A toolCache is a server's one list of tools: the last that any connection read, or the one on disk.
 type toolCache struct {
-	mu       sync.Mutex
-	catalog  *catalog.Catalog
-	fileTime time.Time // when the file that we last read was modified
-	savedAt  time.Time // when this process last wrote it
+	mu      sync.Mutex
+	catalog *catalog.Catalog
+	file    state.FileCache[*catalog.Catalog]
+	savedAt time.Time // when this process last wrote it
 }
 
 // remember keeps a new catalogue, and reports whether it is worth writing to disk. If the tools are unchanged they
@@ -71,18 +72,20 @@ func (s *Server) Cached() *catalog.Catalog {
 	var launch *config.Launch
 	if c != nil {
 		launch = c.launch
-	} else if launch, _ = s.Config().ResolveFor(s.workspace.Root); launch == nil {
+	} else {
+		launch, _ = s.Config().ResolveFor(s.workspace.Root)
+	}
+	if launch == nil {
 		return nil
 	}
 	key, t := s.catalogKey(launch), &s.tools
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.catalog != nil && t.catalog.Key != key {
-		t.catalog, t.fileTime = nil, time.Time{}
+		t.catalog = nil
 	}
 	if c == nil || t.catalog == nil { // another process may have listed since
-		var stored *catalog.Catalog
-		stored, t.fileTime = s.pool.catalogs.Load(s.catalogOwner(), key, t.fileTime)
+		stored := s.pool.catalogs.Load(s.catalogOwner(), key, &t.file)
 		if stored != nil && (t.catalog == nil || stored.ListedAt.After(t.catalog.ListedAt)) {
 			t.catalog = stored
 		}

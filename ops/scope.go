@@ -7,8 +7,8 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 )
 
-// A scope is what one principal may see and use, under the config as it was at one moment. It is the only way from an
-// operation to a server, and so it alone enforces the key workspaces. policy.go has the rules for tools.
+// A scope is what one principal may see and use, under the config as it was at one moment. Operations find their
+// servers through it, which enforces the key workspaces. policy.go has the rules for tools.
 type scope struct {
 	view      mcpclient.View
 	principal Principal

@@ -74,7 +74,7 @@ func (f *Failure) Decide() (_ *Error, resend bool) {
 	case coded != nil && coded.Code == AuthRequired:
 		told = New(OutcomeUnknown, "the server stopped accepting our credentials in the middle of the call: %s", coded.Message).WithAdvice(checkFirst)
 	case coded != nil:
-		told = New(OutcomeUnknown, "the call was sent, but could not go on because of %s%s", coded.Code, cmp.Or(afterColon(coded.Gist), ".")).WithAdvice(checkFirst)
+		told = New(OutcomeUnknown, "the call was sent, but could not go on (%s): %s", coded.Code, cmp.Or(coded.Gist, coded.Message)).WithAdvice(checkFirst)
 	case mayHaveRun && f.Stage == Unknown:
 		told = New(OutcomeUnknown, "the server %v.", f.Cause).WithAdvice(checkFirst).WithOutput(f.Output)
 	case mayHaveRun:
@@ -92,11 +92,4 @@ func (f *Failure) Decide() (_ *Error, resend bool) {
 	}
 	told.Stage, told.RPCCode = f.Stage, f.RPC.Code
 	return told, resend
-}
-
-func afterColon(text string) string {
-	if text == "" {
-		return ""
-	}
-	return ": " + text
 }

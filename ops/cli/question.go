@@ -38,7 +38,8 @@ func parseAnswerFlags(c *cli.Context) (replies []ops.Request, err error) {
 		reply := ops.Request{Action: strings.Trim(value, `"`)}
 		if !slices.Contains([]string{"accept", "decline", "cancel"}, reply.Action) {
 			reply.Action = "accept"
-			if reply.Arguments, err = readObjectFlag("--answer", value); err != nil {
+			reply.Arguments, err = readObjectFlag("--answer", value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -52,7 +53,8 @@ func (s *session) sendAndAnswer(c *cli.Context, request ops.Request) ([]byte, er
 	encoded, err := s.send(c.Context, request, s.caller())
 	for err == nil && (isQuestion(encoded) || isPlan(request, encoded)) {
 		var asked ops.JobAnswer
-		if asked, err = decode[ops.JobAnswer](encoded, nil); err != nil {
+		asked, err = decode[ops.JobAnswer](encoded, nil)
+		if err != nil {
 			break
 		}
 		if asked.Status == ops.StatusApprovalRequired {

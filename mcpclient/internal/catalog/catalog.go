@@ -22,6 +22,7 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/internal/session"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -97,24 +98,23 @@ func OwnerOf(names ...string) Owner {
 	return Owner(hex.EncodeToString(sum[:8]))
 }
 
-// Load returns the stored catalogue, or nil if there is no valid one or its file's time is still seen. It also returns
-// that time, for the next call.
-func (s *Store) Load(owner Owner, key string, seen time.Time) (*Catalog, time.Time) {
+// Load returns the stored catalogue, or nil if there is no valid one. file spares it reading the same file again.
+func (s *Store) Load(owner Owner, key string, file *state.FileCache[*Catalog]) *Catalog {
 	path := s.path(owner, key)
-	info, err := os.Stat(path)
-	if err != nil {
+	if !paths.Exists(path) {
 		path = s.ownerlessPath(key)
-		info, err = os.Stat(path)
 	}
-	if err != nil || info.ModTime().Equal(seen) {
-		return nil, seen
+	stored, _ := file.Get(path, func(*Catalog) (*Catalog, error) {
+		var catalog Catalog
+		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &catalog) != nil {
+			return nil, nil
+		}
+		return &catalog, nil
+	})
+	if stored == nil || stored.Version != formatVersion || stored.Key != key || time.Since(stored.ListedAt) >= maxAge {
+		return nil
 	}
-	var catalog Catalog
-	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, &catalog) != nil || catalog.Version != formatVersion || catalog.Key != key || time.Since(catalog.ListedAt) >= maxAge {
-		return nil, info.ModTime()
-	}
-	return &catalog, info.ModTime()
+	return stored
 }
 
 // Save writes a catalogue, unless redact finds a secret in it, and removes those that are no longer needed.

@@ -22,7 +22,7 @@ func TestACatalogueOfTheFirstReleaseIsStillFound(t *testing.T) {
 	}
 	store, owner := NewStore(dir), OwnerOf("config.json", "files")
 	launch := config.Launch{Transport: config.Stdio, Command: "npx", Args: []string{"files"}, Dir: "/config", Env: map[string]string{}}
-	stored, _ := store.Load(owner, store.Key(&launch, ""), time.Time{})
+	stored := store.Load(owner, store.Key(&launch, ""), new(state.FileCache[*Catalog]))
 	if stored == nil {
 		t.Fatalf("nothing is found under %s", store.Key(&launch, ""))
 	}
@@ -31,7 +31,7 @@ func TestACatalogueOfTheFirstReleaseIsStillFound(t *testing.T) {
 		t.Fatal(err)
 	}
 	files, _ := os.ReadDir(dir.Path(folder))
-	if again, _ := store.Load(owner, releasedKey, time.Time{}); again == nil || len(files) != 1 {
+	if again := store.Load(owner, releasedKey, new(state.FileCache[*Catalog])); again == nil || len(files) != 1 {
 		t.Errorf("after saving, got %v from the files %v", again, files)
 	}
 

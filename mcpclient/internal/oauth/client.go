@@ -118,7 +118,8 @@ func (d *discovery) register(ctx context.Context, redirectURL string, scopes sco
 	var err error
 	for _, request.Scope = range slices.Compact([]string{strings.Join(scopes.all(), " "), strings.Join(scopes.withoutOffline().all(), " "), ""}) {
 		var response *oauthex.ClientRegistrationResponse
-		if response, err = oauthex.RegisterClient(ctx, d.server.RegistrationEndpoint, request, credentialsClient); err == nil {
+		response, err = oauthex.RegisterClient(ctx, d.server.RegistrationEndpoint, request, credentialsClient)
+		if err == nil {
 			return registeredClient(request, response), strings.Fields(cmp.Or(response.Scope, request.Scope)), nil
 		}
 		if _, unreachable := errors.AsType[*url.Error](err); unreachable {

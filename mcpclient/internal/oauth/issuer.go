@@ -46,7 +46,8 @@ func (t Target) findIssuer(ctx context.Context, documents *documentCache, d *dis
 			d.server, _ = t.fetchIssuerMetadata(ctx, documents, address, d.issuer) // these may be another issuer's
 		}
 	}
-	if d.hasIssuerMetadata = d.server != nil; d.hasIssuerMetadata {
+	d.hasIssuerMetadata = d.server != nil
+	if d.hasIssuerMetadata {
 		return nil
 	}
 	if err := cmp.Or(refusal, failure, page); err != nil {

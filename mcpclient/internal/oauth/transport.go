@@ -49,7 +49,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	for err == nil {
 		var response *http.Response
-		if response, err = t.base.RoundTrip(withToken(request, login.AccessToken)); err != nil {
+		response, err = t.base.RoundTrip(withToken(request, login.AccessToken))
+		if err != nil {
 			break
 		}
 		refusal := challengeIn(response)
@@ -58,7 +59,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		_ = response.Body.Close()
 		retry.sends++
-		if login, err = retry.replaceToken(request.Context(), login.AccessToken, refusal); err == nil {
+		login, err = retry.replaceToken(request.Context(), login.AccessToken, refusal)
+		if err == nil {
 			request, err = rewind(request)
 		}
 	}

@@ -225,10 +225,14 @@ func (c *call) allowRound() *fault.Failure {
 	}
 	c.silence.Pause()
 	defer c.silence.Resume()
-	if err := c.Caller.AllowRound(c.ctx); err != nil {
-		return c.fail(fault.Answered, fault.From(err))
+	refusal := fault.From(c.Caller.AllowRound(c.ctx))
+	if refusal == nil {
+		return nil
 	}
-	return nil
+	if c.method == methodCallTool { // the check's own words are about a call that has not been sent
+		refusal = fault.New(refusal.Code, "its next round was held back.")
+	}
+	return cmp.Or(c.interrupted(), c.fail(fault.Answered, refusal))
 }
 
 func (s *Session) argumentsTravelAsHeaders() bool {

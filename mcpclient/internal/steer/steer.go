@@ -3,6 +3,7 @@
 // Every request goes through the SDK, which numbers, encodes and cancels it. But the SDK never sees what a server sent
 // back: package wire keeps that, and the SDK gets a stand-in that is made here. Each piece gives its reason, and has a
 // test that shows the plain SDK doing without it. When such a test fails after an upgrade, that piece can go.
+// The package keeps no state, and has no locks.
 package steer
 
 import (

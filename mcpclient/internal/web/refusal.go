@@ -104,7 +104,8 @@ func stageOf(status int, failure *fault.Failure) fault.Stage {
 // net/http decodes.
 func undecodedEncoding(response *http.Response) string {
 	for encoding := range strings.SplitSeq(strings.ToLower(response.Header.Get("Content-Encoding")), ",") {
-		if encoding = strings.TrimSpace(encoding); slices.Contains([]string{"br", "zstd", "deflate", "compress", "gzip", "x-gzip"}, encoding) {
+		encoding = strings.TrimSpace(encoding)
+		if slices.Contains([]string{"br", "zstd", "deflate", "compress", "gzip", "x-gzip"}, encoding) {
 			return encoding
 		}
 	}
