@@ -59,7 +59,7 @@ jobs:
           name: tarballs
           path: dist/npm
 
-      # Trusted publishing cannot create a package. The first release fails here, and docs/releasing.md says what to do.
+      # Trusted publishing cannot create a package. The first release fails here, and docs/dev/releasing.md says what to do.
       - run: node scripts/publish.mjs ${{ vars.NPM_TAKE_OVER == 'true' && '--take-over' || '' }}
         env:
           NPM_CONFIG_PROVENANCE: "true"

@@ -1,5 +1,5 @@
 // Package bridge carries requests and answers over a stream: the launcher's pipes, or the socket of an owner's command.
-// Requests are lines of JSON, and answers are frames. docs/architecture.md has the protocol.
+// Requests are lines of JSON, and answers are frames. docs/dev/architecture.md has the protocol.
 package bridge
 
 import (

@@ -1,5 +1,5 @@
 // Searchbench measures how well search ranks labelled queries, and how small brief matches are.
-// docs/ranking.md describes the data folders that it reads.
+// docs/dev/ranking.md describes the data folders that it reads.
 package main
 
 import (

@@ -17,7 +17,7 @@ import (
 	"queqiao-mcp/mcpclient/state"
 )
 
-// tokenFile is the format of a token file. docs/architecture.md describes it, and testdata holds a file of each version.
+// tokenFile is the format of a token file. docs/dev/architecture.md describes it, and testdata holds a file of each version.
 var tokenFile = protected.Format{Version: 1, Key: "login"}
 
 // A record is all that is stored for one server. The zero value means that nothing is.

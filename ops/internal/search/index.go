@@ -1,4 +1,4 @@
-// Package search ranks tools for a query, offline. docs/ranking.md explains the ranking.
+// Package search ranks tools for a query, offline. docs/dev/ranking.md explains the ranking.
 package search
 
 import (
