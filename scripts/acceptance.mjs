@@ -23,7 +23,7 @@ import { checkLiveWithoutWorker, checkLiveWorker } from "./acceptance/owner.mjs"
 import { checkQuestions, startAskingServers } from "./acceptance/questions.mjs";
 import { check, printSummary, step } from "./acceptance/report.mjs";
 import { checkSaved } from "./acceptance/saved.mjs";
-import { checkScripts, scriptServers } from "./acceptance/scripts.mjs";
+import { checkScripts, outputFolderIn, scriptServers } from "./acceptance/scripts.mjs";
 import { checkServe } from "./acceptance/serve.mjs";
 import { checkStop, processesUnder } from "./acceptance/stop.mjs";
 import { checkWorkspaceBrowsers, workspaceServers } from "./acceptance/workspaces.mjs";
@@ -61,7 +61,7 @@ async function checkServers({ packageDir, temp, startHost }, hostStarts, cleanup
   const asking = await startAskingServers(temp, http.url);
   cleanups.push(asking.stop);
   const servers = { stdio: everythingOverStdio(), http: { url: http.url }, chrome, ...scriptServers(temp), ...asking.entries, ...workspaceServers(chrome) };
-  useConfig(temp, { servers });
+  useConfig(temp, { outputFolder: outputFolderIn(temp), servers });
 
   const host = await step(hostStarts, startHost);
   cleanups.push(host.stop);

@@ -7,6 +7,7 @@ import path from "node:path";
 import { Failure, findOnPath, packageBin, scriptsDir } from "../lib/tools.mjs";
 import { callTool } from "./hosts.mjs";
 import { check, step } from "./report.mjs";
+import { runJob } from "./scripts.mjs";
 
 /** @typedef {import("./hosts.mjs").Host} Host */
 
@@ -75,6 +76,7 @@ export async function checkChrome(host) {
     host.nativeMedia ? "chrome: a screenshot is a native image" : "chrome: a screenshot is saved to a file",
     () => assertScreenshot(host, pageId),
   );
+  await check("chrome: a script saves a screenshot, and the filesystem server finds it", () => assertSavedScreenshot(host, pageId));
   await check("chrome: a 3,000-link snapshot is cut short, and read finds one link in it", () =>
     assertSnapshot(host, pageId),
   );
@@ -113,6 +115,21 @@ async function assertScreenshot(host, pageId) {
     : readFileSync(text.match(/(?:\w:)?[/\\]\S+\.png/)?.[0] ?? assert.fail(text));
   assert.equal(png.toString("latin1", 1, 4), "PNG");
   assert.ok(png.length > DEFAULT_MAX_RESULT_BYTES, `only ${png.length} bytes`);
+}
+
+/**
+ * @param {Host} host
+ * @param {number} pageId
+ */
+async function assertSavedScreenshot(host, pageId) {
+  const code = `const path = await writeFile("畫面.png", await call("chrome", "take_screenshot", input));
+const {text} = await call("files", "get_file_info", {path});
+return {path, size: Number(text.match(/size: (\\d+)/)[1])};`;
+  const saved = await runJob(host, code, { pageId });
+  const png = readFileSync(saved.path);
+  assert.equal(png.toString("latin1", 1, 4), "PNG");
+  assert.equal(png.toString("latin1", png.length - 8, png.length - 4), "IEND");
+  assert.equal(saved.size, png.length);
 }
 
 /**

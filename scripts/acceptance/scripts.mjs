@@ -16,6 +16,12 @@ const MOST_BYTES = 2000;
 const COUNT_ERRORS = `const {text} = await call("files", "read_text_file", {path: input.log});
 return text.split("\\n").filter(line => line.includes("ERROR")).length;`;
 
+const TOTAL_BIG5 = `const {bytes} = await call("files", "read_media_file", {path: input.csv});
+const [, ...rows] = new TextDecoder("big5").decode(bytes).trim().split(/\\r?\\n/).map(line => line.split(","));
+const totals = {};
+for (const [, kind, amount] of rows) totals[kind] = (totals[kind] ?? 0) + Number(amount);
+totals`;
+
 const REMEMBER_LARGEST = `const {text} = await call("files", "search_files", {path: input.folder, pattern: "**/*.txt"});
 const files = await Promise.all(text.split("\\n").map(async path => {
   const info = await call("files", "get_file_info", {path});
@@ -40,6 +46,9 @@ return rows.length;`;
 /** @param {string} temp */
 const folderIn = (temp) => path.join(temp, "documents");
 
+/** @param {string} temp */
+export const outputFolderIn = (temp) => path.join(folderIn(temp), "output");
+
 /**
  * The entries in the config file of the servers that the scripts use, other than Chrome's.
  * @param {string} temp
@@ -62,6 +71,8 @@ export function scriptServers(temp) {
  */
 export async function checkScripts(host, temp) {
   await check("run: counts the errors in a 2 MB log", () => countErrors(host, temp));
+  await check("run: counts the errors in a 25 MB log with Chinese in it", () => countInLargeLog(host, temp));
+  await check("run: totals a CSV file in Big5", () => totalBig5(host, temp));
   await check("run: puts the 5 largest of 300 files into the memory server", () => rememberLargest(host, temp));
   await check("run: copies a table of 20 web pages into a CSV file", () => copyTable(host, temp));
   await check("run: a script that the engine cannot interrupt is left running, for the host's stop to end", async () => {
@@ -101,7 +112,7 @@ function metered(host) {
  * @param {string} code
  * @param {object} input
  */
-async function runJob(host, code, input) {
+export async function runJob(host, code, input) {
   const model = metered(host);
   let answer = await model.execute({ operation: "run", code, arguments: input });
   while (answer.status === "running") answer = await model.execute({ operation: "wait", handle: answer.handle });
@@ -140,6 +151,35 @@ async function countErrors(host, temp) {
   assert.ok(Buffer.byteLength(content) >= 2e6);
   assert.equal(await runJob(host, COUNT_ERRORS, { log }), Math.ceil(lines.length / 29));
   await readInPages(host, log);
+}
+
+/**
+ * @param {Host} host
+ * @param {string} temp
+ */
+async function countInLargeLog(host, temp) {
+  const log = path.join(folderIn(temp), "large.log");
+  writeFileSync(log, `ERROR 北\n${`${"INFO".padEnd(99, ".")}\n`.repeat(250_000)}ERROR`);
+  assert.equal(await runJob(host, COUNT_ERRORS, { log }), 2);
+}
+
+/**
+ * @param {Host} host
+ * @param {string} temp
+ */
+async function totalBig5(host, temp) {
+  // Node cannot write Big5, so the words are given as bytes. The second byte of 功 is a backslash.
+  const words = { 日期: "a4e9b4c1", 類別: "c3fea74f", 金額: "aaf7c342", 餐飲: "c05cb6bc", 功課: "a55cbdd2" };
+  const rows = Array.from({ length: 1000 }, (_, i) => `2026/03/${1 + (i % 28)},${i % 2 ? "餐飲" : "功課"},${i}`);
+  let bytes = ["日期,類別,金額", ...rows, ""].join("\r\n");
+  for (const [word, hex] of Object.entries(words)) bytes = bytes.replaceAll(word, Buffer.from(hex, "hex").toString("latin1"));
+  const csv = path.join(folderIn(temp), "帳單.csv");
+  writeFileSync(csv, bytes, "latin1");
+  assert.deepEqual(await runJob(host, TOTAL_BIG5, { csv }), { 功課: 249_500, 餐飲: 250_000 });
+
+  const code = 'const {text} = await call("files", "read_text_file", {path: input.csv}); return text.length';
+  const { result } = await host.execute({ operation: "run", code, arguments: { csv } });
+  assert.match(result.content[1].text, /probably not UTF-8/);
 }
 
 /**

@@ -1,6 +1,9 @@
 package script
 
-import "sync/atomic"
+import (
+	"runtime"
+	"sync/atomic"
+)
 
 // All scripts of a process share one budget for the results that the parent holds for them. A request's share is
 // expected to be as large as its server's last answer, is corrected when the answer has come, and is freed when the
@@ -20,6 +23,14 @@ func budgetIsSpent() bool { return budgetInUse.Load() > resultBudget }
 // budgetAllows reports whether there is room for another result of this size.
 func budgetAllows(size int) bool {
 	return size < largeResult || budgetInUse.Load()+int64(size) <= resultBudget
+}
+
+// collectAfter frees the copies that reading a very large result has left, if the budget is spent. The collector's own
+// pace would let the heap double first.
+func collectAfter(size int) {
+	if size >= 8*largeResult && budgetIsSpent() {
+		runtime.GC()
+	}
 }
 
 // A share is what one script has of the budget. It is safe for concurrent use.

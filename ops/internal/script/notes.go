@@ -60,9 +60,7 @@ func (n *notes) addForCode(script wire.Script, isSilent bool) {
 	if name := uncalledFunction(code); name != "" {
 		n.add("silent", fmt.Sprintf("The script declares %[1]s, and never calls it. To run it, end with: return %[1]s(input)", clip(name, 100)))
 	}
-	if !strings.Contains(code, "return") {
-		n.add("silent", "To see a value, write return before it.")
-	}
+	n.add("silent", "To see a value, write return before it, outside any callback.")
 }
 
 // uncalledFunction returns the last function whose name stands only in its declaration, if any.

@@ -140,7 +140,7 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 		return reply{}, err
 	}
 	r.calls.finish(entry, result.Raw)
-	value := results.CallValue(result.Raw)
+	value := r.valueOf(result.Raw)
 	if result.IsError {
 		const longest = 2000 // the Error's result has all of it
 		message := strings.TrimSpace(clip(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)
@@ -150,6 +150,14 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	r.notes.add(result.Advice, result.Advice)
 	r.notes.addIfGarbled(entry.name(), value.Text)
 	return resultReply(value), nil
+}
+
+// valueOf reads a script's results one at a time, since that takes a few copies of each.
+func (r *run) valueOf(result []byte) results.Value {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	defer collectAfter(len(result))
+	return results.CallValue(result)
 }
 
 func (r *run) writeFile(q *request, entry *callEntry) (reply, error) {

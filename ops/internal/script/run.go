@@ -53,9 +53,10 @@ type run struct {
 	toChild   *bufio.Writer
 	tickWaits atomic.Bool
 
-	queue *queue
-	notes notes
-	files atomic.Int32 // written, or being written
+	queue   *queue
+	reading sync.Mutex // held by valueOf
+	notes   notes
+	files   atomic.Int32 // written, or being written
 
 	// These belong to the goroutine that reads the child's messages.
 	alarm      *time.Timer
