@@ -287,6 +287,7 @@ func TestFailuresSayWhereAndWhatToDo(t *testing.T) {
 		`const results = []; return result`, "Did you mean results?",
 		`return await browser.click({})`, `call("browser", "click", args)`,
 		`return earlier`, "Nothing is kept",
+		`Object.keys(tools)`, "no list of names",
 		`await tools.click({})`, "Name the server and then its tool",
 		`return JSON.stringify([1, 2].map(() => call("s", "echo")))`, "given a Promise|Promise.all",
 		"return `${call('s', 'echo')}`", "used as text",

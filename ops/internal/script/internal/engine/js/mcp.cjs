@@ -121,7 +121,12 @@ function fileContent(name, data) {
  * @param {(name: string) => unknown} member
  */
 function withAnyName(target, member) {
-  return new Proxy(target, { get: (_, name) => (typeof name === "symbol" || ["then", "toJSON", "toString", "valueOf"].includes(name) ? Reflect.get(target, name) : member(name)) });
+  return new Proxy(target, {
+    get: (_, name) => (typeof name === "symbol" || ["then", "toJSON", "toString", "valueOf"].includes(name) ? Reflect.get(target, name) : member(name)),
+    ownKeys() {
+      throw new TypeError('tools has no list of names. await search(query) finds tools, and await search("", {server}) lists a server\'s.');
+    },
+  });
 }
 
 const functions = { call, search, describe, read, show, writeFile };
