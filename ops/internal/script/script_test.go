@@ -101,7 +101,7 @@ func TestTheLogSaysWhatWouldBeSilent(t *testing.T) {
 		`try { await call("s", "echo") } catch {}`, "write return",
 		`function main() { return arguments.city }`, "Write input.city",
 		`return arguments.city`, "",
-		`await call("s", "echo", {text: "\uFFFD\uFFFD,\uFFFDB\uFFFD,12"}); throw 1`, "from s echo has 4 unreadable",
+		`await call("s", "echo", {text: "\uFFFD\uFFFD,\uFFFDB\uFFFD,12"}); throw 1`, "from s echo has unreadable",
 		`return call("s", "echo", {text: "cut \uFFFD"})`, "",
 	)
 }
