@@ -37,3 +37,17 @@ func TestASlowNewerServerGetsASecondChance(t *testing.T) {
 		})
 	}
 }
+
+func TestDiscoveryIsRepeatedWithARevisionThatTheServerNames(t *testing.T) {
+	for _, status := range []int{http.StatusOK, http.StatusBadRequest} {
+		var discoveries atomic.Int32
+		server, _ := scripted(t, modern, func(e exchange) bool {
+			refused := e.method == "initialize" || e.method == "server/discover" && discoveries.Add(1) == 1
+			if refused {
+				e.reply(status, `"error":{"code":-32022,"message":"Unsupported","data":{"supported":["2026-07-28"]}}`)
+			}
+			return refused
+		})
+		expectCall(t, server, "a", `"ran"`)
+	}
+}

@@ -93,7 +93,7 @@ func (h *handshake) send(ctx context.Context, next mcp.MethodHandler, method str
 		}
 		h.initializeRefused = h.initializeRefused || method == wire.Initialize && failure.RPC.Code != 0
 		h.discoverTimedOut = h.discoverTimedOut || fault.Is(failure, fault.Timeout)
-		return nil, failure, errors.Join(failure, err)
+		return nil, failure, errors.Join(failure, &failure.RPC) // by which the SDK negotiates a revision
 	}
 	h.greeting = raw
 	if method == wire.Initialize {

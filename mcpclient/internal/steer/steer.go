@@ -188,8 +188,8 @@ func toolsWithHeaders(page []byte) []Object {
 	return tools
 }
 
-// Error returns the response for a request that failed. rpc is the server's error, or has the code zero. The SDK needs
-// it to negotiate a revision. But it must not see a tool call's: after some, it would send the call again unchecked.
+// Error returns the response for a request that failed. rpc is the server's error, or has the code zero. That of a
+// subscription says whether to ask again. But the SDK must not see a tool call's: after some, it would send the call again unchecked.
 func Error(id int64, method string, rpc jsonrpc.Error) *jsonrpc.Response {
 	if rpc.Code == 0 || method == "tools/call" {
 		return &jsonrpc.Response{ID: ID(id), Error: errRejected}
@@ -220,10 +220,8 @@ func ConnectHTTP(ctx context.Context, address string, isSSE bool, link http.Roun
 	return (&mcp.StreamableClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: math.MaxInt32, MaxRetries: math.MaxInt32}).Connect(ctx)
 }
 
-// Rejected returns the error of a POST that fails one message, and leaves the session open. rpc is as for Error.
-func Rejected(cause error, method string, rpc jsonrpc.Error) error {
-	return errors.Join(cause, Error(0, method, rpc).Error, errRejected)
-}
+// Rejected returns the error of a POST that fails one message, and leaves the session open.
+func Rejected(cause error) error { return errors.Join(cause, errRejected) }
 
 // Accepted says that a message was delivered, and that this response holds no answer.
 func Accepted() *http.Response {

@@ -13,7 +13,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 )
@@ -195,7 +194,7 @@ func TestEachPieceIsStillNeeded(t *testing.T) {
 		},
 		"Rejected: a failed POST ends its SSE session, unless the error has that code": func(t *testing.T) bool {
 			cause := errors.New("refused")
-			return endsSSESession(t, cause) && !endsSSESession(t, Rejected(cause, "ping", jsonrpc.Error{}))
+			return endsSSESession(t, cause) && !endsSSESession(t, Rejected(cause))
 		},
 		"Accepted: a refused notification ends its session": func(t *testing.T) bool {
 			return endsSession(t, map[string]any{"notifications/initialized": answering(400, "text/plain", "")})

@@ -188,7 +188,7 @@ func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, err
 		if r != nil && isRequest && request.Context().Err() == nil && l.conn.Aborted().Err() == nil {
 			r.Fail(failure)
 		}
-		return nil, steer.Rejected(failure, method, failure.RPC)
+		return nil, steer.Rejected(failure)
 	}
 	if method == wire.Initialize {
 		response.Header.Set(sessionHeader, upstream.Header.Get(sessionHeader))
