@@ -94,7 +94,7 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		healthy("scripts", healthyShare, outcomes, func(o outcome) bool { return o.inScript && !o.slow && !o.needsApproval }),
 		healthy("calls that ask", healthyShare, outcomes, func(o outcome) bool { return o.asks }),
 		healthy("approved calls", healthyShare, outcomes, func(o outcome) bool { return o.approved }),
-		healthy("calls with an early handle", healthySlowShare, outcomes, func(o outcome) bool { return o.gotEarlyHandle }),
+		healthy("calls with an early handle", healthySlowShare, outcomes, func(o outcome) bool { return o.needsEarlyHandle && !o.inScript }),
 		healthy("retries without an abort", healthySlowShare, outcomes, func(o outcome) bool { return o.joined && !o.cancelled }),
 		some("retries after an abort", outcomes, func(o outcome) bool { return o.joined && o.code() == fault.Cancelled }),
 		some("refusals", outcomes, func(o outcome) bool { return o.refused }),

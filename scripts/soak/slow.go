@@ -24,11 +24,11 @@ const earlierOutcome = "outcome of an earlier, equal request"
 
 // A slowOutcome is what became of a slow call.
 type slowOutcome struct {
-	slow           bool
-	gotEarlyHandle bool
-	retried        bool
-	joined         bool // the retry was taken for one
-	sentAnew       bool // the first request was answered just before its retry came, which is then a new request
+	slow             bool
+	needsEarlyHandle bool // it is never retried, and ends only after a first answer
+	retried          bool
+	joined           bool // the retry was taken for one
+	sentAnew         bool // the first request was answered just before its retry came, which is then a new request
 }
 
 // callSlowly lets the call end once it has a handle: for the key client, or else for a retry.
@@ -36,12 +36,10 @@ func (r *rig) callSlowly(c *call, release string) ([]byte, error) {
 	first := r.send(c.operation, c.input)
 	last := first
 	if r.hasClientKey {
-		answer, _ := await(first)
-		c.gotEarlyHandle = statusOf(answer) == "running"
-		if !isDone(first) {
-			c.cancelled = true
+		c.needsEarlyHandle = true
+		if _, err := await(first); errors.Is(err, errHung) {
 			r.bridge.Cancel(first)
-			return nil, errHung
+			return nil, err
 		}
 	} else {
 		last = r.giveUpAndRetry(c, first)
