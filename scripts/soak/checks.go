@@ -148,14 +148,12 @@ func largeResultsKept(outcomes []outcome) (size int) {
 	return size
 }
 
-func checkUsage(before, after usage, outcomes []outcome) []check {
-	large := largeResultsKept(outcomes)
-	log.Printf("large results that have a handle: %d bytes", large)
+func checkUsage(before, after usage, mostHeap int) []check {
 	return []check{
 		atMost("no process is left", after.processes, 0),
 		atMost("goroutines are back where they started", after.goroutines, before.goroutines),
 		atMost("descriptors are back where they started", after.descriptors, before.descriptors),
-		atMost("the heap is back where it started, within 3 MiB", after.heapBytes, before.heapBytes+heapSlack+large),
+		atMost("the heap is back where it started, within 3 MiB", after.heapBytes, mostHeap),
 	}
 }
 

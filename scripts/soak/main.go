@@ -13,6 +13,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"time"
 
@@ -66,7 +67,7 @@ func soak(calls int, seed uint64, race bool) (checks []check, err error) {
 	if err := r.warmUp(); err != nil {
 		return checks, err
 	}
-	before, err := r.usageAtRest()
+	before, err := r.usageAtRest(math.MaxInt)
 	if err != nil {
 		return checks, err
 	}
@@ -82,12 +83,13 @@ func soak(calls int, seed uint64, race bool) (checks []check, err error) {
 	checks = append(checks, checkOutcomes(outcomes, r.runs())...)
 	checks = append(checks, check{"every server answers afterwards", r.callAll()})
 
-	after, err := r.usageAtRest()
+	mostHeap := before.heapBytes + heapSlack + largeResultsKept(outcomes)
+	after, err := r.usageAtRest(mostHeap)
 	if err != nil {
 		return checks, err
 	}
 	log.Printf("before: %+v\nafter:  %+v", before, after)
-	return append(checks, checkUsage(before, after, outcomes)...), nil
+	return append(checks, checkUsage(before, after, mostHeap)...), nil
 }
 
 // retry returns nil as soon as attempt does, or its last error when patience has run out.

@@ -16,8 +16,9 @@ import (
 // usage is what the bridge holds.
 type usage struct{ processes, goroutines, descriptors, heapBytes int }
 
-// usageAtRest takes every server out of the config and measures the bridge once it has wound down.
-func (r *rig) usageAtRest() (u usage, err error) {
+// usageAtRest takes every server out of the config and measures the bridge once it has wound down. A heap of more
+// than mostHeap gets the minute for which calls that were given up are remembered.
+func (r *rig) usageAtRest(mostHeap int) (u usage, err error) {
 	if err := r.configure(nil); err != nil {
 		return u, err
 	}
@@ -26,12 +27,14 @@ func (r *rig) usageAtRest() (u usage, err error) {
 	}
 	// Servers stop in the background, within three seconds.
 	const quiet = 4 * time.Second
+	deadline := time.Now().Add(time.Minute + quiet)
 	for last := (usage{}); ; last = u {
 		time.Sleep(quiet)
 		if u, err = r.usage(); err != nil {
 			return u, err
 		}
-		if last.goroutines > 0 && u.goroutines >= last.goroutines && u.processes >= last.processes {
+		settled := last.goroutines > 0 && u.goroutines >= last.goroutines && u.processes >= last.processes
+		if settled && (u.heapBytes <= mostHeap || time.Now().After(deadline)) {
 			return u, r.configure(servers)
 		}
 	}
