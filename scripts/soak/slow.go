@@ -48,7 +48,7 @@ func (r *rig) callSlowly(c *call, release string) ([]byte, error) {
 	if err := os.WriteFile(release, nil, 0o600); err != nil {
 		return nil, err
 	}
-	defer os.Remove(release)
+	defer func() { _ = os.Remove(release) }()
 	answer, err := r.follow(first, c)
 	if last == first || errors.Is(err, errHung) {
 		return answer, err
