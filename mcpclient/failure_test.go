@@ -98,7 +98,7 @@ func listenForRelays(t *testing.T, handle func(turn)) (address string) {
 	go func() {
 		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
 			go func() {
-				defer socket.Close()
+				defer func() { _ = socket.Close() }()
 				for lines := bufio.NewScanner(socket); lines.Scan(); {
 					go handle(turn{Result: gjson.Parse(lines.Text()), send: func(line string) { _, _ = io.WriteString(socket, line+"\n") }, die: func() { _ = socket.Close() }})
 				}

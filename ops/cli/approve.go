@@ -187,7 +187,7 @@ func (s *session) decideOwnPlan(handle string) ([]byte, error) {
 		if s.canAsk() {
 			verdict, _ = s.askForVerdict(plans[i])
 		} else {
-			s.warn(`There is no terminal at which to approve this. Leave out --workspace, or give an authenticator's code: --answer '{"code": "123456"}'`)
+			s.warn(`There is no terminal at which to approve this. Leave out --workspace, or give an authenticator's code with --answer, as JSON or in a @FILE: {"code": "123456"}`)
 		}
 		if s.interrupted.Err() != nil {
 			return nil, fault.Interrupted(s.interrupted)

@@ -77,7 +77,7 @@ func (s *session) configCommand() *cli.Command {
 			"A change that is wrong, or would be ignored, is refused. The file need not exist yet.",
 		UsageText: `config set client chatgpt
 			config set servers.files.confirm true
-			config set servers.files.excludeTools '["delete_*"]'
+			config set servers.files.timeoutMs 60000
 			config unset client.answerWithinMs
 			config path`,
 		Action: s.action(func(c *cli.Context) error {

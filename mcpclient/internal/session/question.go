@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"weak"
 
 	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
@@ -74,16 +75,23 @@ func (x *calls) end(c *call, failure *fault.Failure) {
 		c.whyEnd = errCallAnswered
 	}
 	close(c.done)
-	remove := func() {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		delete(x.byToken, c.token)
+	if !c.unanswered {
+		x.remove(c.token)
+		return
 	}
-	if c.unanswered {
-		time.AfterFunc(wire.AbandonedFor, remove)
-	} else {
-		remove()
-	}
+	// The timer must not keep a closed session in memory, with its buffers and its callers' requests.
+	table, token := weak.Make(x), c.token
+	time.AfterFunc(wire.AbandonedFor, func() {
+		if x := table.Value(); x != nil {
+			x.remove(token)
+		}
+	})
+}
+
+func (x *calls) remove(token int64) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.byToken, token)
 }
 
 func (x *calls) withToken(token int64) *call {

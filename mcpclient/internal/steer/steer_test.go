@@ -245,7 +245,7 @@ func endsSSESession(t *testing.T, err error) bool {
 	if connectErr != nil {
 		t.Fatal(connectErr)
 	}
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	_, _ = session.Ping(t.Context(), nil), session.Ping(t.Context(), nil)
 	return len(s.received("ping")) == 1
 }

@@ -33,7 +33,7 @@ func Write(folder, workspaceRoot, name string, content []byte) (string, error) {
 	if err != nil {
 		return "", unusable(folder, err)
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	writing.Lock()
 	defer writing.Unlock()
 	size, err := sizeOfFiles(root)
@@ -91,7 +91,7 @@ func open(folder, workspaceRoot string) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer workspace.Close()
+	defer func() { _ = workspace.Close() }()
 	path := ""
 	for part := range strings.SplitSeq(inside, string(filepath.Separator)) {
 		path = filepath.Join(path, part)

@@ -77,7 +77,7 @@ func TestCheckRunsNothing(t *testing.T) {
 		"let a\nconst n: number = 1":                     "at line 2: const n: number = 1\n" + noTypeScript,
 	} {
 		err := Check(t.Context(), code)
-		if (err == nil) != (want == "") || err != nil && !(fault.Is(err, fault.InvalidRequest) && strings.HasSuffix(err.Error(), want)) {
+		if (err == nil) != (want == "") || err != nil && (!fault.Is(err, fault.InvalidRequest) || !strings.HasSuffix(err.Error(), want)) {
 			t.Errorf("%s gave %v", code, err)
 		}
 	}
