@@ -7,6 +7,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/script/internal/wire"
+	"queqiao-mcp/ops/internal/stack"
 )
 
 // A queue takes a script's requests from their start to their answer. A request goes through these stages:
@@ -177,7 +178,10 @@ func (q *queue) fillPlaces(server *serverQueue) {
 		r.hasPlace, r.share = true, server.lastAnswerBytes
 		q.share.add(r.share)
 		server.running++
-		q.workers.Go(func() { q.perform(r) })
+		q.workers.Go(func() {
+			stack.Reserve()
+			q.perform(r)
+		})
 	}
 }
 
