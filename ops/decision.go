@@ -72,14 +72,14 @@ func (r *activeRequest) renderPlan(question *jobs.Question) ([]byte, error) {
 }
 
 func (r *activeRequest) planHint(question *jobs.Question) string {
-	command := hint.Command(r.config.Path, "approve")
-	how := `They run this at the machine, while you "wait" with this handle: ` + command + " "
+	atMachine := "run `" + hint.Command(r.config.Path, "approve") + "` at the machine, while you \"wait\" with this handle. "
+	how := "They " + atMachine
 	switch {
 	case r.scope().chatMayApprove(question.Plan.Calls...):
 		how = `If they say yes, use "answer" with this handle and the action "accept". `
 	case r.service.authenticator.Check() == nil:
 		how = `Ask for the code from their authenticator app, and use "answer" with this handle, the action "accept" and the arguments {"code": "…"}. Never guess one. ` +
-			`Or they run this at the machine, while you "wait" with this handle: ` + command + " "
+			"Or they " + atMachine
 	}
 	scripts := "To have several calls approved at once, start them together in one script, with Promise.all."
 	if question.Plan.Job.IsScript {
@@ -124,7 +124,7 @@ func codeIn(arguments []byte) string {
 
 func (r *activeRequest) takeCode(ctx context.Context, code string) error {
 	err := r.service.authenticator.Take(ctx, code)
-	atMachine := "The owner can approve at the machine with: " + hint.Command(r.config.Path, "approve") + " "
+	atMachine := "The owner can run `" + hint.Command(r.config.Path, "approve") + "` at the machine. "
 	switch {
 	case err == nil:
 		return nil

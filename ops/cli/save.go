@@ -15,7 +15,7 @@ func (s *session) saveCommand() *cli.Command {
 		Usage: "Keep a script as a tool of the server saved",
 		Description: "It runs nothing. Every Workspace sees what you save without --workspace, and none can replace it.\n" +
 			"--args is an example of the script's input, from which its signature comes.",
-		UsageText: `save report report.js --description "Totals a month's expenses" --args '@example.json'`,
+		UsageText: `save report report.js --description 'Totals the expenses of a month' --args '@example.json'`,
 		Flags:     []cli.Flag{&cli.StringFlag{Name: "description", Usage: "TEXT\tWhat it does, by which search finds it"}, argsFlag()},
 		Action:    s.action(s.save),
 	}
