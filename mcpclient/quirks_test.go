@@ -30,17 +30,19 @@ func TestArgumentsReachAServerThatReadsLatin1(t *testing.T) {
 	}
 }
 
-func TestATextThatFitsAServersLimitOnlyUnescapedStillArrives(t *testing.T) {
+func TestALargeTextNamesItsCharsetAndIsSentOnce(t *testing.T) {
+	var calls atomic.Int32
 	server := answering(t, legacy, func(e exchange) {
-		if e.ContentLength > 4000 {
+		calls.Add(1)
+		if e.ContentLength > 100_000 {
 			e.WriteHeader(http.StatusRequestEntityTooLarge)
 		} else {
 			e.reply(http.StatusOK, fmt.Sprintf(`"result":{"type":%q}`, e.Request.Header.Get("Content-Type")))
 		}
 	})
-	for characters, want := range map[int]string{500: `"application/json"`, 1000: "charset=utf-8", 2000: "HTTP 413"} {
+	for characters, want := range map[int]string{500: `"application/json"`, 30_000: "charset=utf-8", 40_000: "HTTP 413"} {
 		result, err := server.CallTool(t.Context(), RequestOptions{}, "a", []byte(`{"text":"`+strings.Repeat("站", characters)+`"}`))
-		if got := fmt.Sprintf("%s %v", result.Raw, err); !strings.Contains(got, want) {
+		if got := fmt.Sprintf("%s %v", result.Raw, err); !strings.Contains(got, want) || calls.Swap(0) != 1 {
 			t.Errorf("%d characters gave %s", characters, got)
 		}
 	}

@@ -159,14 +159,7 @@ func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, err
 	} else if slices.Contains(setupMethods, method) {
 		send = l.doSetup
 	}
-	escaped := asASCII(message)
-	upstream, failure := send(withBody(request, escaped), r)
-	if failure == nil && upstream.StatusCode == http.StatusRequestEntityTooLarge && len(escaped) > len(message) {
-		_ = upstream.Body.Close() // it was refused unread, and escapes can double the size of a text
-		unescaped := withBody(request, message)
-		unescaped.Header.Set("Content-Type", "application/json; charset=utf-8")
-		upstream, failure = send(unescaped, r)
-	}
+	upstream, failure := send(withMessage(request, message), r)
 	response := steer.Accepted()
 	switch {
 	case failure != nil:
@@ -210,6 +203,18 @@ func asASCII(message []byte) []byte {
 		}
 	}
 	return escaped
+}
+
+// withMessage escapes what is not ASCII, since some servers read a body as Latin-1. Escapes can double the size of a text
+// and take it past a server's limit, so a large one names its charset instead.
+func withMessage(request *http.Request, message []byte) *http.Request {
+	const maxEscapedBytes = 64 << 10
+	if escaped := asASCII(message); len(escaped) <= max(maxEscapedBytes, len(message)) {
+		return withBody(request, escaped)
+	}
+	request = withBody(request, message)
+	request.Header.Set("Content-Type", "application/json; charset=utf-8")
+	return request
 }
 
 func withBody(request *http.Request, body []byte) *http.Request {
