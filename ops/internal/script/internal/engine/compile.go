@@ -156,6 +156,9 @@ func (e *engine) declaresUnused(code, name string) bool {
 	return len(rest) < len(code) && !use.MatchString(rest) && e.native.parses(asBody(code)) && !e.native.parses(asBody(code+"\n;let "+name))
 }
 
+// assignment is a pattern for the start of a statement that stores a value, which nobody means to return.
+const assignment = `[\w$.]+(?:\[[^\]]*\][\w$.]*)*\s*(?:[-+*/%]|\|\||&&|\?\?)?=[^=>]`
+
 // returningLast adds the return that is missing from code whose last statement is an expression. Without the value, a
 // model would run the script again, and repeat its writes.
 func (e *engine) returningLast(code string) string {
@@ -177,7 +180,7 @@ func (e *engine) returningLast(code string) string {
 		if !e.startsStatement(before, last) {
 			continue
 		}
-		if begins(last, `(?:async\s+)?function\s*\*?\s*[\w$]|class\b|set(?:Timeout|Interval|Immediate)\b`) { // a declaration, or a timer's id
+		if begins(last, `(?:async\s+)?function\s*\*?\s*[\w$]|class\b|set(?:Timeout|Interval|Immediate)\b`) || begins(last, assignment) { // a declaration, a timer's id or an assignment
 			break
 		}
 		added := ";return " + takerOf(before, expression) + "(("

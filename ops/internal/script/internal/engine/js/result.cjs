@@ -7,9 +7,13 @@ class Result {
   /** @type {unknown} */
   data;
 
-  /** The bytes of its one image, sound or blob. */
+  /** The bytes of its one image, sound or blob, or undefined if it has none. */
   get bytes() {
-    return Reflect.get(Uint8Array, "fromBase64")(onlyBase64In(this, "bytes"));
+    return mediaIn(this).length > 0 ? Reflect.get(Uint8Array, "fromBase64")(onlyBase64In(this, "bytes")) : undefined;
+  }
+
+  set bytes(value) {
+    Object.defineProperty(this, "bytes", { value, writable: true, enumerable: true, configurable: true });
   }
 
   /** A result in a template is its text, so that "[object Object]" is never written to a file. */
