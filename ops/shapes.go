@@ -2,8 +2,11 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/pins"
 	"queqiao-mcp/ops/internal/search"
 	"queqiao-mcp/ops/internal/shapes"
@@ -20,7 +23,7 @@ const maxLoggedShapes = 10
 func (r *activeRequest) learnShapes(sampler *shapes.Sampler) {
 	var learnt []shapes.Seen
 	for _, seen := range sampler.Seen() {
-		if len(seen.Shapes) == 0 {
+		if len(seen.Shapes) == 0 || r.scope().holdsSecret(seen.Shapes) {
 			continue
 		}
 		if definition := r.scope().definitionWithoutShape(seen.Tool); definition != nil {
@@ -31,6 +34,12 @@ func (r *activeRequest) learnShapes(sampler *shapes.Sampler) {
 	if len(learnt) > 0 {
 		r.service.shapes.Learn(r.caller.identity(), learnt)
 	}
+}
+
+// holdsSecret reports whether a key of these shapes is, or has in it, a secret of any server.
+func (s scope) holdsSecret(seen []*shapes.Shape) bool {
+	keys, _ := jsonenc.Marshal(seen) // it is only text
+	return slices.ContainsFunc(s.view.Servers, func(server *mcpclient.Server) bool { return server.Redact(string(keys)) != string(keys) })
 }
 
 // definitionWithoutShape returns a tool's definition if its signature can gain a shape that was seen, and else nil.
