@@ -48,7 +48,7 @@ func TestWaitingIsNotComputing(t *testing.T) {
 
 func TestEndlessAllocationIsStopped(t *testing.T) {
 	small := untimed()
-	small.MemoryBytes = 48 << 20
+	small.MemoryBytes = 16 << 20
 	for name, code := range map[string]string{
 		"small objects":          "const all = []; for (;;) all.push({n: all.length})",
 		"objects that stay held": "globalThis.all = []; for (;;) all.push({n: all.length})",
@@ -56,7 +56,7 @@ func TestEndlessAllocationIsStopped(t *testing.T) {
 		"queued arguments":       `const text = "x".repeat(1e6); for (;;) call("s", "echo", {text})`,
 		"timers":                 `for (;;) setTimeout(() => {}, 1e6, new ArrayBuffer(1e5))`,
 	} {
-		t.Run(name, func(t *testing.T) { newHost().runWithin(t, code, small).failsWith("limit of 48 MiB of memory") })
+		t.Run(name, func(t *testing.T) { newHost().runWithin(t, code, small).failsWith("limit of 16 MiB of memory") })
 	}
 	each(t, func(a answer, want string) { a.failsWith(want, " line 2: ") },
 		"const all = []\nfor (;;) all.push(new ArrayBuffer(1e7))", "limit of 256 MiB of memory",
@@ -100,9 +100,12 @@ func TestFloodsAreStopped(t *testing.T) {
 }
 
 func TestCodeHasALimit(t *testing.T) {
-	code := "return 1" + strings.Repeat(" ", MaxCodeBytes-len("return 1"))
-	newHost().run(t, code).returns("1")
-	if _, err := Run(t.Context(), newHost(), code+" ", json.RawMessage("{}")); !fault.Is(err, fault.TooLarge) {
+	// Compiling counts as computing, so the longest code must not take quadratic time.
+	for _, filler := range []string{" ", "\n"} {
+		code := "return 1;" + strings.Repeat(filler, (MaxCodeBytes-len("return 1;"))/len(filler))
+		newHost().runWithin(t, code, defaultLimits).returns("1")
+	}
+	if _, err := Run(t.Context(), newHost(), strings.Repeat(" ", MaxCodeBytes+1), json.RawMessage("{}")); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
 	}
 }

@@ -164,8 +164,11 @@ const assignment = `[\w$.]+(?:\[[^\]]*\][\w$.]*)*\s*(?:[-+*/%]|\|\||&&|\?\?)?=[^
 func (e *engine) returningLast(code string) string {
 	budget := 4 << 20 // of bytes to parse
 	for at := len(code) - 1; at > 0 && budget > 0; at-- {
+		if !strings.ContainsRune(";}\n", rune(code[at-1])) {
+			continue
+		}
 		before, last := code[:at], strings.TrimLeft(code[at:], " \t")
-		if !strings.ContainsRune(";}\n", rune(code[at-1])) || last == "" || last[0] == '\n' || last[0] == ';' {
+		if last == "" || last[0] == '\n' || last[0] == ';' {
 			continue
 		}
 		budget -= 2*len(last) + 1000
