@@ -32,6 +32,12 @@ export async function executableBytes() {
   return sum((await executableProcesses()).map((each) => each.residentBytes));
 }
 
+/** The most memory that the executable itself has had so far, on Linux. */
+export async function executablePeakBytes() {
+  const [bridge] = await executableProcesses();
+  return Number(readFileSync(`/proc/${bridge.pid}/status`, "utf8").match(/VmHWM:\s*(\d+) kB/)?.[1]) * 1024;
+}
+
 /** The CPU time and the write system calls so far, on Linux. */
 export async function executableActivity() {
   const pids = (await executableProcesses()).map(({ pid }) => pid);

@@ -61,6 +61,7 @@ export const PLAN = {
   large: { servers: one, contenders: CLIENTS },
   start: { servers: one, contenders: CLIENTS },
   thousand: { servers: one, contenders: [...BUILDS, "baseline"] },
+  shapes: { servers: one, contenders: BUILDS },
   script: { servers: one, contenders: BUILDS, mostRounds: 3 },
   data: { servers: one, contenders: ["ours", "node"], mostRounds: 5 },
   pairs: { servers: one, contenders: ["ours"], mostRounds: 3 },
@@ -69,7 +70,8 @@ export const PLAN = {
   http: { servers: ({ url }) => ({ main: { transport: "streamable-http", url } }), contenders: CLIENTS, mostRounds: 3 },
   restart: { servers: tenRealServers, contenders: [...BUILDS, "baseline"], mostRounds: 2 },
   cli: { servers: one, contenders: [...BUILDS, "mcporter"], mostRounds: 3 },
-  // It reads /proc.
+  // These two read /proc.
+  flood: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 3 },
   idle: { servers: one, contenders: process.platform === "linux" ? BUILDS : [], mostRounds: 1 },
   ten: { servers: () => many(10), contenders: BUILDS, mostRounds: 1 },
   hundred: { servers: () => many(100), contenders: BUILDS, mostRounds: 1 },

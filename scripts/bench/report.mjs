@@ -15,6 +15,7 @@ export const GOALS = {
   load: { row: "10,000 calls, 32 in flight (ms)" },
   large: { row: "a 4 MB text result, delivered whole (ms)", over: { baseline: 0.4 } },
   thousand: { row: "1,000 calls in turn: ours in one script, the baseline directly (ms)" },
+  flood: { row: "the executable's peak memory while a script takes 24 results of 20 MB (MiB)", most: 700 },
   import: { row: "import and activate (ms)", over: { baseline: 0.1 } },
   memory: { row: "memory added after the first call (MB)", over: { baseline: 0.6 } },
   indexing: { row: "small call while 10,000 tools are indexed, over the idle median", most: 5 },

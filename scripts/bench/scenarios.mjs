@@ -6,10 +6,10 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageBin, run } from "../lib/tools.mjs";
 import { JOBS, PAIRS } from "./data.mjs";
-import { executable, executableActivity, executableBytes, packageDir, residentBytes } from "./footprint.mjs";
+import { executable, executableActivity, executableBytes, executablePeakBytes, packageDir, residentBytes } from "./footprint.mjs";
 import { benchDir } from "./plan.mjs";
 import { GOALS, median, quantile } from "./report.mjs";
-import { ROW_COUNT } from "./wire.mjs";
+import { HUGE_BYTES, ROW_COUNT } from "./wire.mjs";
 import { echo, fetchLarge, newSignals, repeat, runScript, scriptValue, searchAll, timed } from "./work.mjs";
 
 /** @typedef {import("./measure.mjs").Contender} Contender */
@@ -58,6 +58,28 @@ export async function thousand({ isBuild, open }) {
   const times = [];
   for (let i = 0; i < 7; i++) times.push(await (isBuild ? timed(() => runScript(client, code, "1000")) : directly()));
   return { [GOALS.thousand.row]: median(times.slice(2)) };
+}
+
+/**
+ * A script's reading of `data` is what teaches a result's shape.
+ * @param {Contender} contender
+ */
+export async function shapes({ open }) {
+  const client = await open();
+  const code = `let sum = 0;
+    for (let id = 0; id < 1000; id++) sum += (await call("main", "echo", {text: JSON.stringify({rows: [{id, tags: ["a"]}]})})).data.rows[0].id;
+    return sum`;
+  const times = await repeat(7, () => runScript(client, code, "499500"));
+  return { "1,000 calls in one script, which reads their data (ms)": median(times.slice(2)) };
+}
+
+/** @param {Contender} contender */
+export async function flood({ open }) {
+  const client = await open();
+  const code = `const lengths = await Promise.all(Array.from({length: 24}, async () => (await call("main", "huge")).text.length));
+    return lengths.filter(length => length === ${HUGE_BYTES}).length`;
+  await runScript(client, code, "24");
+  return { [GOALS.flood.row]: (await executablePeakBytes()) / 2 ** 20 };
 }
 
 /** @param {Contender} contender */

@@ -3,13 +3,13 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { DATA } from "./data.mjs";
-import { LARGE_BYTES, onLines, ROW_COUNT } from "./wire.mjs";
+import { HUGE_BYTES, LARGE_BYTES, onLines, ROW_COUNT } from "./wire.mjs";
 
 const SNAPSHOT_LINE = '    uid=1_234 link "A line as in a page snapshot" url="http://127.0.0.1/page/1234"\n';
 
 const TOOL_COUNT = Number(process.env.TOOL_COUNT ?? 20);
 
-const working = ["echo", "large", "rows", ...Object.keys(DATA)];
+const working = ["echo", "large", "huge", "rows", ...Object.keys(DATA)];
 const fillers = Array.from({ length: TOOL_COUNT - working.length }, (_, i) => `list_records_${i}`);
 const tools = [...working, ...fillers].map((name) => ({
   name,
@@ -27,6 +27,7 @@ const row = (id) => ({ id, name: `customer ${id}`, city: ["北京", "Oslo", "Lim
 const largeTexts = {
   ...DATA,
   large: () => "".padEnd(LARGE_BYTES, SNAPSHOT_LINE),
+  huge: () => "".padEnd(HUGE_BYTES, SNAPSHOT_LINE),
   rows: () => JSON.stringify(Array.from({ length: ROW_COUNT }, (_, id) => row(id))),
 };
 

@@ -1,6 +1,7 @@
 // What the benchmark's server and its clients share.
 
 export const LARGE_BYTES = 4_000_000;
+export const HUGE_BYTES = 20_000_000;
 /** So many rows are 10 MB of JSON. */
 export const ROW_COUNT = 110_000;
 
