@@ -247,7 +247,7 @@ func (h *scriptHost) Approve(ctx context.Context, plan []*script.Call) error {
 	approvals, err := h.approver.hold(ctx, planned...)
 	for i, call := range plan {
 		if err != nil {
-			h.request.record(calls[i], began, jobs.Result{}, err)
+			h.request.record(h.request.scope(), calls[i], began, jobs.Result{}, err)
 		} else {
 			call.Approval = approvals[i]
 		}

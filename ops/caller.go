@@ -95,7 +95,7 @@ func (r *activeRequest) client() config.Client {
 	if !r.caller.isModel() {
 		return config.Client{}
 	}
-	return r.config.Client
+	return r.config().Client
 }
 
 // operationContext bounds a whole operation.

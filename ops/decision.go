@@ -72,7 +72,7 @@ func (r *activeRequest) renderPlan(question *jobs.Question) ([]byte, error) {
 }
 
 func (r *activeRequest) planHint(question *jobs.Question) string {
-	atMachine := "run `" + hint.Command(r.config.Path, "approve") + "` at the machine, while you \"wait\" with this handle. "
+	atMachine := "run `" + hint.Command(r.config().Path, "approve") + "` at the machine, while you \"wait\" with this handle. "
 	how := "They " + atMachine
 	switch {
 	case r.scope().chatMayApprove(question.Plan.Calls...):
@@ -124,14 +124,14 @@ func codeIn(arguments []byte) string {
 
 func (r *activeRequest) takeCode(ctx context.Context, code string) error {
 	err := r.service.authenticator.Take(ctx, code)
-	atMachine := "The owner can run `" + hint.Command(r.config.Path, "approve") + "` at the machine. "
+	atMachine := "The owner can run `" + hint.Command(r.config().Path, "approve") + "` at the machine. "
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, authenticator.ErrNotEnrolled):
-		return invalid("only the owner can approve this, and %v. %sTo approve from a chat, they first run: %s", err, atMachine, hint.Command(r.config.Path, "authenticator"))
+		return invalid("only the owner can approve this, and %v. %sTo approve from a chat, they first run: %s", err, atMachine, hint.Command(r.config().Path, "authenticator"))
 	case errors.Is(err, authenticator.ErrLocked):
-		return invalid("%v. %sThey unlock it with: %s", err, atMachine, hint.Command(r.config.Path, "authenticator", "--unlock"))
+		return invalid("%v. %sThey unlock it with: %s", err, atMachine, hint.Command(r.config().Path, "authenticator", "--unlock"))
 	case errors.Is(err, authenticator.ErrMalformed):
 		return invalid(`only the owner can approve this. Ask them for the six digits that their authenticator app shows, and send those as {"code": "…"} in "arguments".`)
 	case errors.Is(err, authenticator.ErrWrong), errors.Is(err, authenticator.ErrUsed), errors.Is(err, authenticator.ErrLate):

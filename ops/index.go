@@ -41,7 +41,7 @@ type toolSet struct {
 type toolSource struct {
 	entry  *config.Server // immutable, so its address tells it from another; nil for the saved scripts
 	tools  []mcpclient.Item
-	policy string
+	policy policyKey
 }
 
 // equal compares the definitions only if the lists differ in their addresses, as those of two Workspaces' instances do.

@@ -24,14 +24,13 @@ type toolCall struct {
 	beforeSend func() error // has the last word on sending
 }
 
-// invoke is the only way to a tool. It finds the caller's server, connects, sends if outgoing.Check allows that, and
-// records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError
+// invoke is the only way to a tool. It finds the caller's server in start, connects, sends if outgoing.Check allows that,
+// and records the outcome. A call that lacks approval is held until it has that. The result is whole, and an isError
 // result is no error. An error's fault.Stage says how far the call got. Progress and questions go to job.
-func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, call toolCall) (whole jobs.Result, err error) {
+func (r *activeRequest) invoke(ctx context.Context, job *jobs.Job, start scope, call toolCall) (whole jobs.Result, err error) {
 	began := time.Now()
-	defer func() { r.record(call, began, whole, err) }()
+	defer func() { r.record(start, call, began, whole, err) }()
 	defer fault.Recover(&err)
-	start := r.scope()
 	server, err := start.serverForTool(call)
 	if err != nil {
 		return jobs.Result{}, err

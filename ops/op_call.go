@@ -40,20 +40,20 @@ func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
 	}
 	call := toolCall{server: r.Server, tool: r.Tool, arguments: arguments}
 	if r.inBackground { // refusing at once what can be refused saves the model a wait
-		if _, err := r.scope().serverForTool(call); err != nil {
-			r.record(call, time.Now(), jobs.Result{}, err)
+		if _, err := r.arrival.serverForTool(call); err != nil {
+			r.record(r.arrival, call, time.Now(), jobs.Result{}, err)
 			return nil, err
 		}
 	}
 	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		whole, err := r.invoke(ctx, job, call)
+		whole, err := r.invoke(ctx, job, r.arrival, call)
 		if whole.Advice == "" && r.caller.isModel() {
 			whole.Advice = script.GarbledAdvice(call.tool, string(whole.Raw[:min(len(whole.Raw), garbledSampleBytes)]))
 		}
 		return whole, err
 	})
 	if _, refused := errors.AsType[notStarted](err); refused {
-		r.record(call, time.Now(), jobs.Result{}, err)
+		r.record(r.arrival, call, time.Now(), jobs.Result{}, err)
 	}
 	if fault.Is(err, fault.Timeout) && r.caller.isModel() {
 		return nil, withAdvice(err, `For a slow tool, call with "background": true and then "wait".`)

@@ -76,7 +76,7 @@ func describeForCall(ctx context.Context, r *activeRequest) ([]byte, error) {
 	case fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge):
 		return r.renderValue(nil, DescribeAnswer{})
 	case err != nil:
-		r.record(toolCall{server: r.Server, tool: r.Tool}, began, jobs.Result{}, err)
+		r.record(r.arrival, toolCall{server: r.Server, tool: r.Tool}, began, jobs.Result{}, err)
 	}
 	return answer, err
 }

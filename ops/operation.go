@@ -63,8 +63,8 @@ type activeRequest struct {
 	Request
 	caller  Caller
 	service *Service
-	// config is the file as it was when the request came. It gives the limits of the answer, and never policy.
-	config *config.Config
+	// arrival is the scope as it was when the request came. It gives the limits of the answer, and never allows a send.
+	arrival scope
 	// inBackground is set when the request asks for background and its operation takes that field.
 	inBackground bool
 	// inScript is set on the copy of a request through which a script searches.
@@ -74,8 +74,10 @@ type activeRequest struct {
 }
 
 func (s *Service) newRequest(request Request, caller Caller) *activeRequest {
-	return &activeRequest{Request: request, caller: caller, service: s, config: s.pool.Current().Config}
+	return &activeRequest{Request: request, caller: caller, service: s, arrival: s.scope(caller.Principal)}
 }
+
+func (r *activeRequest) config() *config.Config { return r.arrival.view.Config }
 
 // dispatch checks the request's fields, and runs its operation.
 func (r *activeRequest) dispatch(ctx context.Context) ([]byte, error) {

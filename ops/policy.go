@@ -125,10 +125,15 @@ func (s scope) allowedInfo(server *mcpclient.Server, catalog *mcpclient.Catalog)
 	return mcpclient.Info{Version: info.Version, ProtocolVersion: info.ProtocolVersion}, false
 }
 
-// policyKey is equal for two principals whom allowedTools gives the same tools of one entry and catalogue.
-func (s scope) policyKey(server *mcpclient.Server) string {
+// A policyKey is equal for two principals whom allowedTools gives the same tools of one entry and catalogue.
+type policyKey struct {
+	readOnly, forModel bool
+	pin                string
+}
+
+func (s scope) policyKey(server *mcpclient.Server) policyKey {
 	policy := s.policy(server)
-	return fmt.Sprint(policy.readOnly, policy.forModel, policy.approved.ID())
+	return policyKey{policy.readOnly, policy.forModel, policy.approved.ID()}
 }
 
 // checkToolName refuses a tool that its name alone hides, which takes no server to tell.

@@ -15,8 +15,8 @@ import (
 
 // This file adds to the owner's record of activity.
 
-// record adds a call. whole is zero if the call failed or was refused.
-func (r *activeRequest) record(call toolCall, began time.Time, whole jobs.Result, err error) {
+// record adds a call, in the detail that the config asked for at its start. whole is zero if it failed or was refused.
+func (r *activeRequest) record(start scope, call toolCall, began time.Time, whole jobs.Result, err error) {
 	entry, kind := r.newEntry(began, call.run), activity.Calls
 	entry.Server, entry.Tool, entry.ApprovedBy = call.server, call.tool, call.approval.approver()
 	switch failure := fault.From(err); {
@@ -30,7 +30,7 @@ func (r *activeRequest) record(call toolCall, began time.Time, whole jobs.Result
 	default:
 		entry.Outcome, entry.Bytes = activity.Done, len(whole.Raw)
 	}
-	if redact := r.service.detailsRedactor(); redact != nil {
+	if redact := start.detailsRedactor(); redact != nil {
 		entry.Arguments, entry.Error = redact.Arguments(call.arguments), redact.Error(errorText(whole, err))
 	}
 	r.service.activity.Record(r.caller.identity(), kind, entry)
@@ -39,7 +39,7 @@ func (r *activeRequest) record(call toolCall, began time.Time, whole jobs.Result
 // recordScript adds the start of a script, if the owner asks for details, and returns what adds its end. The code is
 // recorded first, so that it is there even if this process is killed.
 func (r *activeRequest) recordScript(run, code string, input []byte) (recordEnd func(jobs.Result, error)) {
-	redact, began := r.service.detailsRedactor(), time.Now()
+	redact, began := r.arrival.detailsRedactor(), time.Now()
 	if redact == nil {
 		return func(jobs.Result, error) {}
 	}
@@ -90,12 +90,12 @@ type knownSecrets struct {
 
 // detailsRedactor returns nil unless the config asks for details. It knows the secrets of all servers, even of those
 // that have not started, since a script can pass one server's to another.
-func (s *Service) detailsRedactor() activity.Redactor {
-	view := s.pool.Current()
-	if !view.Config.ActivityDetails {
+func (s scope) detailsRedactor() activity.Redactor {
+	if !s.view.Config.ActivityDetails {
 		return nil
 	}
-	s.secrets.learn(view)
+	view := s.service.pool.Current()
+	s.service.secrets.learn(view)
 	return func(text string) string {
 		for _, server := range view.Servers {
 			text = server.Redact(text)

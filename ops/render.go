@@ -21,7 +21,7 @@ import (
 // render bounds a job's result for the caller, and wraps it as an answer. If the job has a handle, what does not fit is
 // stored only once, and for as long as the job is.
 func (r *activeRequest) render(job *jobs.Job, whole jobs.Result) (raw []byte, err error) {
-	limits := r.limits(r.config.Server(job.OnServer()))
+	limits := r.limits(r.config().Server(job.OnServer()))
 	limits.Hint, limits.FromScript, limits.EndsInLog = whole.Advice, job.IsScript, whole.EndsInLog
 	limits.Key = job.Handle()
 	limits.Lasting = limits.Key != ""

@@ -43,7 +43,7 @@ func (h *scriptHost) Call(ctx context.Context, call *script.Call, beforeSend fun
 		return script.ToolResult{}, err
 	}
 	toSend.beforeSend = beforeSend
-	whole, err := h.request.invoke(ctx, h.job, toSend)
+	whole, err := h.request.invoke(ctx, h.job, h.request.scope(), toSend)
 	if fault.Is(err, fault.Timeout) && ctx.Err() == nil {
 		cure := `For a slow tool, run with "background": true and then "wait".`
 		if h.request.caller.Patient {
@@ -125,7 +125,7 @@ func (h *scriptHost) WriteFile(name string, content []byte) (path string, err er
 	began := time.Now()
 	defer func() {
 		arguments := json.RawMessage(`{"name":` + jsonenc.Quote(name) + `}`)
-		h.request.record(toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, jobs.Result{Raw: content}, err)
+		h.request.record(h.request.scope(), toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, jobs.Result{Raw: content}, err)
 	}()
 	view, root := h.request.scope().view, h.request.caller.Root
 	folder, err := view.Config.OutputFolder(root)

@@ -95,7 +95,7 @@ func (r *activeRequest) answerRetry(ctx context.Context, first *jobs.Request) ([
 		return nil, r.jobNotFound()
 	}
 	r.note = "This is the outcome of an earlier, equal request that got no answer in time: nothing was started again. Sending it once more runs it anew. " +
-		"Tell the user that the owner should run: " + hint.Command(r.config.Path, "config", "set", "client", "chatgpt")
+		"Tell the user that the owner should run: " + hint.Command(r.config().Path, "config", "set", "client", "chatgpt")
 	answer, err := r.await(ctx, first.Job, false)
 	if !wasAborted(ctx) {
 		first.RetryAnswered()

@@ -170,6 +170,8 @@ func Result(id int64, method string, raw []byte) *jsonrpc.Response {
 		stub["capabilities"] = Object{"tools": Object{"listChanged": gjson.GetBytes(raw, "capabilities.tools.listChanged").Bool()}}
 	case "tools/list":
 		stub["tools"] = toolsWithHeaders(raw)
+	default:
+		return &jsonrpc.Response{ID: ID(id), Result: []byte("{}")}
 	}
 	encoded, _ := json.Marshal(stub)
 	return &jsonrpc.Response{ID: ID(id), Result: encoded}

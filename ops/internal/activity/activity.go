@@ -134,7 +134,7 @@ func (r *Recorder) flush() (failures int) {
 	batches := maps.Clone(r.pending)
 	r.mu.Unlock()
 	for id, batch := range batches {
-		if appendEntries(r.dir, id, batch.entries) != nil {
+		if appendEntries(r.dir, id, batch) != nil {
 			failures++
 			continue
 		}

@@ -52,7 +52,7 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 	for range 4 {
 		writers.Go(func() {
 			for written := 0; written < 50; {
-				switch err := appendEntries(dir, logID{"a", Calls}, make([]Entry, 10)); {
+				switch err := appendEntries(dir, logID{"a", Calls}, queue{entries: make([]Entry, 10)}); {
 				case err == nil:
 					written++
 				case !errors.Is(err, context.DeadlineExceeded): // which a Recorder tries again too

@@ -3,13 +3,13 @@ package activity
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
-	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -62,12 +62,13 @@ func Logs(dir state.Dir, kind Kind) (logs []state.Log, err error) {
 	return logs, err
 }
 
-func appendEntries(dir state.Dir, id logID, entries []Entry) error {
-	var lines []byte
-	for _, entry := range entries {
-		line, err := jsonenc.Marshal(entry)
-		if err == nil && len(lines)+len(line) < id.kind.maxFileBytes() {
-			lines = append(append(lines, line...), '\n')
+func appendEntries(dir state.Dir, id logID, batch queue) error {
+	lines := bytes.NewBuffer(make([]byte, 0, batch.bytes))
+	encoder := json.NewEncoder(lines)
+	encoder.SetEscapeHTML(false)
+	for i := range batch.entries {
+		if before := lines.Len(); encoder.Encode(&batch.entries[i]) != nil || lines.Len() > id.kind.maxFileBytes() {
+			lines.Truncate(before)
 		}
 	}
 	folder := dir.Path("activity", "v2", state.FileName(id.identity))
@@ -82,7 +83,7 @@ func appendEntries(dir state.Dir, id logID, entries []Entry) error {
 	if err := dropPartialLine(log.Current); err != nil {
 		return err
 	}
-	return log.Append(lines)
+	return log.Append(lines.Bytes())
 }
 
 // dropPartialLine removes the part of a line that a killed process left at the end of a file.
