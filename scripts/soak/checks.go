@@ -41,12 +41,15 @@ func (o outcome) mostRuns() int {
 	return 1
 }
 
-// admitsRunning reports whether a failure warns against repeating the call.
-func (o outcome) admitsRunning() bool {
-	if o.inScript {
-		return strings.Contains(o.err.Error(), "\n1. may have run: ") || strings.Contains(o.err.Error(), "\n1. done: ")
+// admitsRunning reports whether a request of the call succeeded, or failed with a warning against repeating it.
+func (o outcome) admitsRunning(err error) bool {
+	switch {
+	case err == nil:
+		return true
+	case o.inScript:
+		return strings.Contains(err.Error(), "\n1. may have run: ") || strings.Contains(err.Error(), "\n1. done: ")
 	}
-	return strings.Contains(o.err.Error(), "may have run")
+	return strings.Contains(err.Error(), "may have run")
 }
 
 // explained reports whether what the soak does can account for the outcome. A timeout would be a hang.
@@ -68,7 +71,7 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		for n, o := range outcomes {
 			if !holds(o, runs[n]) {
 				broken++
-				c.err = fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v", broken, n, runs[n], o)
+				c.err = fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v, with the errors %q and %q", broken, n, runs[n], o, o.firstErr, o.err)
 			}
 		}
 		return c
@@ -83,7 +86,10 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		every("no call ran twice", func(o outcome, runs int) bool { return runs <= o.mostRuns() }),
 		every("every answered call ran", func(o outcome, runs int) bool { return o.err != nil || runs > 0 }),
 		every("every failed call that ran says that it may have", func(o outcome, runs int) bool {
-			return o.err == nil || runs == 0 || o.admitsRunning()
+			if o.sentAnew { // one run is the first request's
+				return o.admitsRunning(o.firstErr) && (runs == 1 || o.admitsRunning(o.err))
+			}
+			return runs == 0 || o.admitsRunning(o.err)
 		}),
 		every("no call ran unapproved", func(o outcome, runs int) bool {
 			return !o.needsApproval || runs == 0 || o.approved && !o.ranEarly

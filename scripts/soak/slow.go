@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,8 +28,9 @@ type slowOutcome struct {
 	slow             bool
 	needsEarlyHandle bool // it is never retried, and ends only after a first answer
 	retried          bool
-	joined           bool // the retry was taken for one
-	sentAnew         bool // the first request was answered just before its retry came, which is then a new request
+	joined           bool  // the retry was taken for one
+	sentAnew         bool  // the first request was answered just before its retry came, which is then a new request
+	firstErr         error // of that first request, which had reached its server
 }
 
 // callSlowly lets the call end once it has a handle: for the key client, or else for a retry.
@@ -53,7 +55,7 @@ func (r *rig) callSlowly(c *call, release string) ([]byte, error) {
 	if last == first || errors.Is(err, errHung) {
 		return answer, err
 	}
-	c.sentAnew = !c.joined && wasAnsweredEarly(first)
+	c.sentAnew, c.firstErr = !c.joined && wasAnsweredEarly(first), cmp.Or(err, scriptError(answer))
 	return r.follow(last, c)
 }
 
