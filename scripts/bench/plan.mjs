@@ -73,6 +73,6 @@ export const PLAN = {
   // These two read /proc.
   flood: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 3 },
   idle: { servers: one, contenders: process.platform === "linux" ? BUILDS : [], mostRounds: 1 },
-  ten: { servers: () => many(10), contenders: BUILDS, mostRounds: 5 },
+  ten: { servers: () => many(10), contenders: BUILDS, mostRounds: 9 },
   hundred: { servers: () => many(100), contenders: BUILDS, mostRounds: 3 },
 };

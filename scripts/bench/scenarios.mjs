@@ -14,6 +14,8 @@ import { echo, fetchLarge, newSignals, repeat, runScript, scriptValue, searchAll
 
 /** @typedef {import("./measure.mjs").Contender} Contender */
 
+const forgetEarlierRounds = () => rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
+
 /** @param {Contender} contender */
 export async function small({ open }) {
   const client = await open();
@@ -209,7 +211,7 @@ export async function restart({ isBuild, open }) {
   const figures = {};
   // The baseline keeps nothing, so for it every start is a first one.
   if (isBuild) {
-    await rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
+    await forgetEarlierRounds();
     figures["first search ever, 10 real servers (ms)"] = await timed(() => searchAll(client, "screenshot"));
     await client.dispose();
   }
@@ -255,6 +257,7 @@ export { growth as hundred, growth as ten };
 
 /** @param {Contender} contender */
 async function growth({ open, servers }) {
+  await forgetEarlierRounds();
   const client = await open();
   const search = () => searchAll(client, "list records");
   const label = `${Object.keys(servers).length} servers of 20 tools`;
