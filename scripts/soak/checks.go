@@ -71,7 +71,7 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		for n, o := range outcomes {
 			if !holds(o, runs[n]) {
 				broken++
-				c.err = fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v, with the errors %q and %q", broken, n, runs[n], o, o.firstErr, o.err)
+				c.err = errors.Join(fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v", broken, n, runs[n], o), o.firstErr, o.err)
 			}
 		}
 		return c
