@@ -124,7 +124,9 @@ eventually() {
 }
 
 journal_has() { [[ $(grep -c "^$2" "$WINEPREFIX/drive_c/a & 日志.txt") == "$1" ]]; }
-copies_running() { [[ $(wine wmic process get name </dev/null | tr -d '\0' | grep -c queqiao-mcp.exe) == "$1" ]]; }
+# wmic can start a process that stays, which must not hold the bridge's input open.
+copies_running() { [[ $(wine wmic process get name </dev/null 7>&- | tr -d '\0' | grep -c queqiao-mcp.exe) == "$1" ]]; }
+has_ended() { ! kill -0 "$1" 2>/dev/null; }
 
 # A script that the engine cannot interrupt ends, and its call is cancelled, on an abort, on cancel, and at the end of
 # the bridge's input, which is what dispose() and a killed Worker come to. The sandbox's own test kills a parent.
@@ -153,6 +155,7 @@ test_scripts() {
   echo "{\"id\": 4, \"input\": {$busy}}" >&7
   eventually journal_has 3 'tools/call block'
   exec 7>&-
+  eventually has_ended "$bridge"
   wait "$bridge" || fail "the bridge failed: $(cat "$work/call.log")"
   copies_running 0 || fail "a script outlived the bridge"
   echo "ok  queqiao-mcp.exe (scripts end on an abort, on cancel and with the bridge under Wine)"
