@@ -245,9 +245,10 @@ func (h *scriptHost) Approve(ctx context.Context, plan []*script.Call) error {
 		planned[i] = calls[i].planned()
 	}
 	approvals, err := h.approver.hold(ctx, planned...)
+	scope := h.request.scope()
 	for i, call := range plan {
 		if err != nil {
-			h.request.record(h.request.scope(), calls[i], began, jobs.Result{}, err)
+			h.request.record(scope, calls[i], began, jobs.Result{}, err)
 		} else {
 			call.Approval = approvals[i]
 		}

@@ -122,12 +122,12 @@ func (h *scriptHost) Keep(result []byte) (string, error) {
 }
 
 func (h *scriptHost) WriteFile(name string, content []byte) (path string, err error) {
-	began := time.Now()
+	began, start := time.Now(), h.request.scope()
 	defer func() {
 		arguments := json.RawMessage(`{"name":` + jsonenc.Quote(name) + `}`)
-		h.request.record(h.request.scope(), toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, jobs.Result{Raw: content}, err)
+		h.request.record(start, toolCall{tool: "writeFile", arguments: arguments, run: h.runID}, began, jobs.Result{Raw: content}, err)
 	}()
-	view, root := h.request.scope().view, h.request.caller.Root
+	view, root := start.view, h.request.caller.Root
 	folder, err := view.Config.OutputFolder(root)
 	switch {
 	case err != nil:

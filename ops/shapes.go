@@ -22,11 +22,12 @@ const maxLoggedShapes = 10
 // learnShapes keeps the shapes of an ended script's results, for the caller's later searches.
 func (r *activeRequest) learnShapes(sampler *shapes.Sampler) {
 	var learnt []shapes.Seen
+	scope := r.scope()
 	for _, seen := range sampler.Seen() {
-		if len(seen.Shapes) == 0 || r.scope().holdsSecret(seen.Shapes) {
+		if len(seen.Shapes) == 0 || scope.holdsSecret(seen.Shapes) {
 			continue
 		}
-		if definition := r.scope().definitionWithoutShape(seen.Tool); definition != nil {
+		if definition := scope.definitionWithoutShape(seen.Tool); definition != nil {
 			seen.Definition = pins.Fingerprint(definition)
 			learnt = append(learnt, seen)
 		}

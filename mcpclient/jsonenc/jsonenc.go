@@ -5,18 +5,24 @@ package jsonenc
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
 
+// NewEncoder returns an encoder that writes each value as Marshal does, on a line of its own.
+func NewEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
 // Marshal is json.Marshal without the escaping of <, > and &, which would also alter raw messages.
 func Marshal(value any) ([]byte, error) {
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := NewEncoder(&encoded).Encode(value); err != nil {
 		return nil, err
 	}
 	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n")), nil

@@ -3,13 +3,13 @@ package activity
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
+	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -64,8 +64,7 @@ func Logs(dir state.Dir, kind Kind) (logs []state.Log, err error) {
 
 func appendEntries(dir state.Dir, id logID, batch queue) error {
 	lines := bytes.NewBuffer(make([]byte, 0, batch.bytes))
-	encoder := json.NewEncoder(lines)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonenc.NewEncoder(lines)
 	for i := range batch.entries {
 		if before := lines.Len(); encoder.Encode(&batch.entries[i]) != nil || lines.Len() > id.kind.maxFileBytes() {
 			lines.Truncate(before)
