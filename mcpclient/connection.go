@@ -131,6 +131,7 @@ func (c *connection) open() (opened *session.Session, cleanUp func(), err error)
 			return nil, cleanUp, err
 		}
 	}
+	s.bases.Store(newPathBases(c.entry, &launch, launch.Dir))
 	ctx, cancel := context.WithTimeoutCause(c.ctx, maxStartTime, errStartTooSlow)
 	defer cancel()
 	opened, failure := session.Open(ctx, session.Options{

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -116,7 +117,57 @@ func ReserveFolder(options Options, server string) (string, error) {
 func serverFolder(options Options, server string) string {
 	path := paths.Canonical(options.ConfigPath)
 	sum := sha256.Sum256([]byte(path))
-	return options.State.Data().Path("servers", fmt.Sprintf("%x", sum[:6]), state.FileName(server))
+	return filepath.Join(ServerFolders(options), fmt.Sprintf("%x", sum[:6]), state.FileName(server))
+}
+
+// ServerFolders returns the parent of all servers' own folders, whichever config they belong to.
+func ServerFolders(options Options) string { return options.State.Data().Path("servers") }
+
+// pathBases is what PathBases found for one reading of an entry.
+type pathBases struct {
+	entry   *config.Server
+	folders []string
+	isLocal bool
+}
+
+// PathBases returns the folders from which the server may start a relative path: its working folder, its roots and the
+// folders in its args. isLocal says that it runs on this machine, as a program or on a loopback address. The answer is
+// kept until the entry changes or the server starts again, and the caller must not modify it.
+func (s *Server) PathBases() (bases []string, isLocal bool) {
+	entry, known := s.Config(), s.bases.Load()
+	if known == nil || known.entry.LaunchKey() != entry.LaunchKey() {
+		launch, err := s.resolve(entry)
+		if err != nil {
+			return nil, true // it cannot start now, and nothing shows that it is remote
+		}
+		known = newPathBases(entry, launch, s.workingFolder(entry, launch).Path)
+		s.bases.Store(known)
+	}
+	return known.folders, known.isLocal
+}
+
+func newPathBases(entry *config.Server, launch *config.Launch, workingFolder string) *pathBases {
+	if launch.Transport != config.Stdio {
+		address, err := url.Parse(launch.URL)
+		if err == nil && !config.IsThisMachine(address.Hostname()) {
+			return &pathBases{entry: entry}
+		}
+		return &pathBases{entry, launch.Roots, true}
+	}
+	folders := append([]string{workingFolder}, launch.Roots...)
+	for _, path := range config.PossiblePaths(launch.Args...) {
+		if expanded, err := paths.ExpandHome(path); err == nil {
+			path = expanded
+		}
+		path = filepath.Clean(paths.From(workingFolder, path))
+		if paths.IsNetwork(path) || slices.Contains(folders, path) {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			folders = append(folders, path)
+		}
+	}
+	return &pathBases{entry, slices.Clip(folders), true}
 }
 
 // RelativePaths returns the relative paths among a launch's arguments and variables that exist from launch.Dir.

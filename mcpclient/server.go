@@ -57,6 +57,7 @@ type Server struct {
 	log       *serverlog.Log // shared by the group
 	entry     atomic.Pointer[config.Server]
 	tools     toolCache
+	bases     atomic.Pointer[pathBases]
 	// unresponsive is set when ListAll has waited for this server in vain, so that the next one does not.
 	unresponsive atomic.Bool
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gobwas/glob"
-
 	"queqiao-mcp/mcpclient/fault"
 )
 
@@ -42,13 +40,15 @@ type Config struct {
 	Client          Client
 	SaveScripts     bool // a model may save scripts
 	ActivityDetails bool // the activity also records arguments, errors and scripts
+	History         bool // writes are journalled, and the files that they name are copied for undo
 
-	outputFolder *value
+	outputFolder *value // nil for the default
+	outputIsOff  bool
 	focus        *focus // set by CheckKey alone
 }
 
 // newConfig returns what holds while the file at path is missing or empty.
-func newConfig(path string) *Config { return &Config{Path: path, SaveScripts: true} }
+func newConfig(path string) *Config { return &Config{Path: path, SaveScripts: true, History: true} }
 
 // Server returns the server with this name, or nil.
 func (c *Config) Server(name string) *Server {
@@ -77,7 +77,9 @@ type Server struct {
 	// These say that the entry itself has timeoutMs or maxResultBytes, so that Client does not replace the default.
 	SetsTimeout, SetsMaxResultBytes bool
 
-	// ConfirmByChat lets a model's answer approve a call, besides the owner's command or code.
+	Confirm Confirm
+	// ConfirmByChat lets a model's answer approve a call, besides the owner's command or code. It is the default only
+	// while the entry has no confirm.
 	ConfirmByChat bool
 	// MisspeltConfirm is an ignored key that resembles confirm, or "". Its author may believe that calls need approval.
 	MisspeltConfirm string
@@ -90,24 +92,29 @@ type Server struct {
 	Pinned bool
 
 	// For include and workspaces, nil allows all and empty allows none.
-	include, exclude []*glob.Pattern
+	include, exclude Globs
 	workspaces       []string
 
 	readOnlyForAll bool
 	readOnlyFor    []string // Workspace ids
-	readOnlyTools  []*glob.Pattern
-
-	confirmsChanges bool
-	confirmTools    []*glob.Pattern
+	readOnlyTools  Globs
 
 	recipe    recipe
 	launchKey string
 }
 
+// Confirm says which of a model's calls wait for approval.
+type Confirm struct {
+	Deletes bool  // false only with "confirm": false
+	Writes  bool  // every call of a tool that is not read-only
+	IsSet   bool  // the entry has the key
+	Names   Globs // every call of these tools, even if they are read-only
+}
+
 // AllowsTool reports whether includeTools and excludeTools let a tool be seen and called.
 func (s *Server) AllowsTool(name string) bool {
-	included := s.include == nil || matchesAny(s.include, name)
-	return s.Err == nil && included && !matchesAny(s.exclude, name)
+	included := s.include == nil || s.include.Match(name)
+	return s.Err == nil && included && !s.exclude.Match(name)
 }
 
 // IsReadOnlyFor reports whether a caller may use only the tools that change nothing. The owner's id is "": readOnly
@@ -123,18 +130,14 @@ func (s *Server) HasReadOnly() bool { return s.readOnlyForAll || len(s.readOnlyF
 func (s *Server) LimitsTools() bool { return s.include != nil || len(s.exclude) > 0 }
 
 // IsReadOnlyTool reports whether readOnlyTools vouches for a tool.
-func (s *Server) IsReadOnlyTool(name string) bool { return matchesAny(s.readOnlyTools, name) }
+func (s *Server) IsReadOnlyTool(name string) bool { return s.readOnlyTools.Match(name) }
 
 // HasConfirm reports whether any tool of the server can need approval.
-func (s *Server) HasConfirm() bool { return s.confirmsChanges || len(s.confirmTools) > 0 }
+func (s *Server) HasConfirm() bool { return s.Confirm.Writes || len(s.Confirm.Names) > 0 }
 
 // Confirms reports whether a call of a tool needs approval. A tool that a glob names does, even if it is read-only.
 func (s *Server) Confirms(tool string, readOnlyHint bool) bool {
-	return matchesAny(s.confirmTools, tool) || s.confirmsChanges && !readOnlyHint && !s.IsReadOnlyTool(tool)
-}
-
-func matchesAny(patterns []*glob.Pattern, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern *glob.Pattern) bool { return pattern.Match(name) })
+	return s.Confirm.Names.Match(tool) || s.Confirm.Writes && !readOnlyHint && !s.IsReadOnlyTool(tool)
 }
 
 // AllowsWorkspace reports whether a Workspace may see and use the server.

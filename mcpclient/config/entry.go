@@ -8,12 +8,11 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/gobwas/glob"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 )
@@ -75,7 +74,7 @@ var serverKeys = map[string]serverKey{
 	}, 0},
 	"idleTimeoutMs": {func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) }, 0},
 	"includeTools":  {func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) }, refusesNull},
-	"excludeTools":  {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.pattern) }, 0},
+	"excludeTools":  {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.caselessPattern) }, 0},
 	"workspaces":    {(*entry).workspaceIDs, refusesNull},
 	"maxResultBytes": {func(e *entry, n *jsonc.Node) {
 		e.MaxResultBytes, e.SetsMaxResultBytes = e.integer(n, 1, largestAnswer), true
@@ -97,6 +96,7 @@ var serverKeys = map[string]serverKey{
 func readServer(config *Config, n *jsonc.Node) *Server {
 	e := &entry{reader{config: config}, &Server{
 		Name: n.Key, Enabled: true, Timeout: defaultTimeout, MaxResultBytes: DefaultMaxResultBytes, Media: "auto",
+		Confirm: Confirm{Deletes: true},
 	}}
 	switch {
 	case strings.TrimSpace(n.Key) == "" || strings.ContainsFunc(n.Key, unicode.IsControl):
@@ -113,6 +113,9 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 		case member.Kind != jsonc.Null || key.is(refusesNull):
 			key.read(e, member)
 		}
+	}
+	if by := n.Get("confirmBy"); by == nil || by.Kind == jsonc.Null {
+		e.ConfirmByChat = !e.Confirm.IsSet
 	}
 	e.inferTransport(n)
 	e.warnOfCmdOperators(n)
@@ -173,6 +176,9 @@ func (e *entry) lenientBoolean(n *jsonc.Node) bool {
 	return n.Raw == "true"
 }
 
+// workspaceIDForm matches the ids that Queqiao gives to Workspaces.
+var workspaceIDForm = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+
 func (e *entry) readOnly(n *jsonc.Node) {
 	switch n.Kind {
 	case jsonc.Bool:
@@ -185,13 +191,15 @@ func (e *entry) readOnly(n *jsonc.Node) {
 }
 
 func (e *entry) confirm(n *jsonc.Node) {
-	switch n.Kind {
-	case jsonc.Bool:
-		e.confirmsChanges = e.boolean(n)
-	case jsonc.List:
-		e.confirmTools = list(&e.reader, n, e.pattern)
-	default:
-		e.fail(n, `this must be true, false or a list of tools, not %s. Write it like true or ["delete_*"].`, n.Kind)
+	e.Confirm = Confirm{Deletes: true, IsSet: true}
+	switch {
+	case n.Kind == jsonc.Bool:
+		e.Confirm.Writes = e.boolean(n)
+		e.Confirm.Deletes = e.Confirm.Writes
+	case n.Kind == jsonc.List:
+		e.Confirm.Names = list(&e.reader, n, e.caselessPattern)
+	case n.Text != "deletes":
+		e.fail(n, `this must be "deletes", true, false or a list of tools. Write it like true or ["send_*"].`)
 	}
 }
 
@@ -210,15 +218,6 @@ func (e *entry) enabled(n *jsonc.Node) {
 		e.failKey(n, `this contradicts "enabled". Remove one of the two.`)
 	}
 	e.Enabled = enabled || n.Kind != jsonc.Bool // a mistake should show as one, not as a disabled server
-}
-
-func (e *entry) pattern(n *jsonc.Node) *glob.Pattern {
-	pattern, err := glob.Compile(e.text(n))
-	if err != nil {
-		e.fail(n, `this is not a valid pattern. Close each [ and {, or write \\ before one that is part of a name.`)
-		return glob.MustCompile("")
-	}
-	return pattern
 }
 
 var transportSpellings = map[string]Transport{

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/base64"
+	"net/netip"
 	"net/textproto"
 	"net/url"
 	"regexp"
@@ -19,6 +20,13 @@ const (
 func parseURL(text string) (address *url.URL, ok bool) {
 	address, err := url.Parse(strings.TrimSpace(text))
 	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
+}
+
+// IsThisMachine reports whether a connection to a host stays on this machine, by its name alone.
+func IsThisMachine(host string) bool {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	ip, _ := netip.ParseAddr(host) // the zero address is neither loopback nor unspecified
+	return ip.IsLoopback() || ip.IsUnspecified() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 // userinfo captures the password in an address, or the user name (often a token) if it has no password.

@@ -54,7 +54,7 @@ func TestSettings(t *testing.T) {
 		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.SetsMaxResultBytes, s.Media = 6_000_000, true, "file" },
 		`"command": "x", "description": "鹊桥"`:                                   func(s *Server) { s.Description = "鹊桥" },
 		`"command": "x", "elicitation": true, "pinned": true`:                   func(s *Server) { s.Elicitation, s.Pinned = true, true },
-		`"command": "x", "confirm": true, "confirmBy": "chat"`:                  func(s *Server) { s.ConfirmByChat = true },
+		`"command": "x", "confirm": true, "confirmBy": "chat"`:                  func(s *Server) { s.Confirm.Writes, s.Confirm.IsSet = true, true },
 		`"command": "x", "perWorkspace": true`:                                  func(s *Server) { s.PerWorkspace = true },
 		`"command": "x", "roots": ["${workspaceFolder}"]`:                       func(s *Server) { s.PerWorkspace = true },
 		`"url": "https://h/mcp"`:                                                func(s *Server) { s.Transport = StreamableHTTP },
@@ -63,7 +63,8 @@ func TestSettings(t *testing.T) {
 		`"url": "https://h/sse/?a=b"`:                                           func(s *Server) { s.Transport = SSE },
 		`"url": "https://h/events", "transport": "sse"`:                         func(s *Server) { s.Transport = SSE },
 	} {
-		want := &Server{Name: "s", Transport: Stdio, Enabled: true, Timeout: 30 * time.Second, MaxResultBytes: 50_000, Media: "auto"}
+		want := &Server{Name: "s", Transport: Stdio, Enabled: true, Timeout: 30 * time.Second, MaxResultBytes: 50_000, Media: "auto",
+			Confirm: Confirm{Deletes: true}, ConfirmByChat: true}
 		change(want)
 		if diff := cmp.Diff(want, serverIn(t, ".", members), cmpopts.IgnoreUnexported(Server{})); diff != "" {
 			t.Errorf("%s:\n%s", members, diff)
@@ -309,7 +310,7 @@ func TestNearMissesOfConfirm(t *testing.T) {
 		`"confirmOnly": ["a"]`: "confirmOnly", `"confirm_by": "chat"`: "", `"confirmBy": "Chat"`: "", `"config": {}`: "",
 	} {
 		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
-		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || s.ConfirmByChat || s.MisspeltConfirm != want || len(config.Warnings) != 1 {
+		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || s.MisspeltConfirm != want || len(config.Warnings) != 1 {
 			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
 		}
 	}

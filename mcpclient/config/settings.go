@@ -4,14 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/paths"
 )
 
 // Client holds the limits of the AI client. A limit is zero when it is not set.
@@ -21,8 +17,8 @@ type Client struct {
 	MaxAnswerBytes int
 }
 
-// chatGPT leaves a margin below the limits that ChatGPT is reported to have.
-var chatGPT = Client{Set: true, AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
+// DefaultClient leaves a margin below the limits that ChatGPT is reported to have.
+var DefaultClient = Client{Set: true, AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
 
 // A setting reads one key into a Config.
 type setting func(*reader, *jsonc.Node, *Config)
@@ -32,7 +28,8 @@ var settings = map[string]setting{
 	"client":       (*reader).client,
 	"saveScripts":  func(r *reader, n *jsonc.Node, c *Config) { c.SaveScripts = r.boolean(n) },
 	"activity":     func(r *reader, n *jsonc.Node, c *Config) { c.ActivityDetails = r.choice(n, "details") == "details" },
-	"outputFolder": func(r *reader, n *jsonc.Node, c *Config) { c.outputFolder = r.outputFolder(n) },
+	"outputFolder": (*reader).outputFolder,
+	"history":      func(r *reader, n *jsonc.Node, c *Config) { c.History = r.boolean(n) },
 }
 
 var clientKeys = map[string]setting{
@@ -65,7 +62,7 @@ func (r *reader) setting(n *jsonc.Node, read setting) {
 func (r *reader) client(n *jsonc.Node, c *Config) {
 	switch {
 	case Fold(n.Text) == "chatgpt":
-		c.Client = chatGPT
+		c.Client = DefaultClient
 	case n.Kind != jsonc.Object:
 		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like {"answerWithinMs": 45000, "maxAnswerBytes": 28000}.`)
 	default:
@@ -79,34 +76,4 @@ func (r *reader) client(n *jsonc.Node, c *Config) {
 		c.Client = r.config.Client
 		c.Client.Set = len(n.Members()) == 0 || c.Client != Client{}
 	}
-}
-
-func (r *reader) outputFolder(n *jsonc.Node) *value {
-	r.allowsWorkspaceFolder = true
-	if strings.TrimSpace(r.text(n)) == "" {
-		r.fail(n, "this is empty. Name a folder, or remove it.")
-	}
-	return r.path(n)
-}
-
-// OutputFolder returns the absolute folder in which scripts may make files, or "" if the file names none. workspaceRoot
-// is what ${workspaceFolder} stands for, or "" if that is not known. The error is a *fault.Error.
-func (c *Config) OutputFolder(workspaceRoot string) (string, error) {
-	v := c.outputFolder
-	if v == nil {
-		return "", nil
-	}
-	if v.hasWorkspaceFolder() && !filepath.IsAbs(workspaceRoot) {
-		return "", fault.New(fault.ConfigInvalid, `"outputFolder" uses ${workspaceFolder}, but this host does not tell the Workspace's root. `+
-			"The owner can write the folder's path in its place.")
-	}
-	r := &resolver{workspaceRoot: workspaceRoot}
-	path := r.path(v)
-	if path == "" {
-		r.fail(v, "with its references filled in, this is empty. Name a folder, or remove it.")
-	}
-	if err := r.failure(); err != nil {
-		return "", err
-	}
-	return filepath.Clean(paths.From(filepath.Dir(c.Path), path)), nil
 }

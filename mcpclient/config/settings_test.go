@@ -19,7 +19,7 @@ func TestTopLevelKeys(t *testing.T) {
 		``:                    {unchanged, ""},
 		`"client": null`:      {unchanged, ""},
 		`"client": "chatgpt"`: {func(c *Config) { c.Client = Client{true, 45 * time.Second, 28_000} }, ""},
-		`"client": "ChatGPT"`: {func(c *Config) { c.Client = chatGPT }, ""},
+		`"client": "ChatGPT"`: {func(c *Config) { c.Client = DefaultClient }, ""},
 		`"client": {}`:        {func(c *Config) { c.Client.Set = true }, ""},
 		`"client": {"answerWithinMs": 1000, "//": 1}`: {func(c *Config) { c.Client = Client{true, time.Second, 0} }, ""},
 		`"client": {"maxAnswerBytes": 1e7}`:           {func(c *Config) { c.Client = Client{true, 0, 6_000_000} }, ""},
@@ -38,7 +38,7 @@ func TestTopLevelKeys(t *testing.T) {
 		`"save_scripts": false`:            {unchanged, `Did you mean "saveScripts"?`},
 		`"confirm": true`:                  {unchanged, "Move it into a server's entry"},
 	} {
-		got, wanted := mustParse(t, "config.json", "{"+members+"}"), &Config{Path: "config.json", SaveScripts: true}
+		got, wanted := mustParse(t, "config.json", "{"+members+"}"), &Config{Path: "config.json", SaveScripts: true, History: true}
 		want.change(wanted)
 		if warned := strings.Join(got.Warnings, "\n"); len(got.Warnings) != min(len(want.warning), 1) ||
 			!strings.Contains(warned, want.warning) || strings.Contains(warned, planted) {

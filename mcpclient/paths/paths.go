@@ -39,6 +39,10 @@ func IsRelative(path string) bool {
 	return path != "" && !os.IsPathSeparator(path[0]) && filepath.VolumeName(path) == ""
 }
 
+// IsNetwork reports whether a path names a Windows share or device. Windows sends the user's login to a share that is
+// only looked at.
+func IsNetwork(path string) bool { return len(filepath.VolumeName(path)) > len("C:") }
+
 // Real follows the symbolic links in a path, as far as the path exists.
 func Real(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
