@@ -7,7 +7,7 @@ import (
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/ops/internal/results"
+	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/saved"
 )
 
@@ -59,6 +59,14 @@ func (p Principal) identity() string {
 	return saved.Owner
 }
 
+// owner says whose stored results these are.
+func (c Caller) owner() caller.Identity {
+	if c.ViaServe || !c.isModel() {
+		return caller.Identity{Name: c.identity()}
+	}
+	return caller.Identity{Name: c.identity(), Root: c.Root}
+}
+
 // isModel reports whether the caller comes through Queqiao or serve, and not through a command.
 func (c Caller) isModel() bool { return !c.Patient }
 
@@ -69,13 +77,13 @@ func (p Principal) workspace() mcpclient.Workspace {
 }
 
 // A Host is what delivers an answer to a model.
-type Host = results.Host
+type Host = caller.Host
 
-// The hosts, which package results describes.
+// The hosts, which package caller describes.
 const (
-	TextHost   = results.TextHost   // an older Queqiao
-	NativeHost = results.NativeHost // a newer Queqiao
-	MCPHost    = results.MCPHost    // a client of serve
+	TextHost   = caller.TextHost   // an older Queqiao
+	NativeHost = caller.NativeHost // a newer Queqiao
+	MCPHost    = caller.MCPHost    // a client of serve
 )
 
 // Limits say how long a caller waits and how much it can take. The zero value is a model behind an older Queqiao.

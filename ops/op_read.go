@@ -59,7 +59,7 @@ func (r *activeRequest) readStored() ([]byte, error) {
 	if r.MaxBytes != nil {
 		selection.MaxBytes = min(*r.MaxBytes, cmp.Or(selection.MaxBytes, *r.MaxBytes))
 	}
-	page, err := r.service.results.Read(r.caller.WorkspaceID, r.Handle, selection)
+	page, err := r.service.results.Read(r.caller.owner(), r.Handle, selection)
 	if err != nil {
 		return nil, err
 	}

@@ -96,8 +96,8 @@ func (r *activeRequest) renderError(err *fault.Error) error {
 func (r *activeRequest) limits(entry *config.Server) results.Limits {
 	clientBytes := r.client().MaxAnswerBytes
 	limits := results.Limits{
-		Workspace: r.caller.WorkspaceID, Host: r.caller.Host,
-		MaxBytes: cmp.Or(clientBytes, config.DefaultMaxResultBytes), SayOnce: clientBytes > 0,
+		Owner: r.caller.owner(), Workspace: r.caller.WorkspaceID, Host: r.caller.Host,
+		MaxBytes: cmp.Or(clientBytes, config.DefaultMaxResultBytes),
 	}
 	if entry != nil && entry.SetsMaxResultBytes {
 		limits.MaxBytes = min(entry.MaxResultBytes, cmp.Or(clientBytes, entry.MaxResultBytes))

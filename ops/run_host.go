@@ -112,7 +112,7 @@ func (h *scriptHost) Load(handle string) (results.Value, error) {
 	if jobs.IsHandle(handle) {
 		return results.Value{}, notAStoredResult(handle)
 	}
-	return h.request.service.results.Load(h.request.caller.WorkspaceID, handle)
+	return h.request.service.results.Load(h.request.caller.owner(), handle)
 }
 
 func (h *scriptHost) Keep(result []byte) (string, error) {

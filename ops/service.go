@@ -44,7 +44,7 @@ func New(options Options) *Service {
 	return &Service{
 		jobs:          jobs.NewTable(options.State, configPath),
 		pool:          mcpclient.NewPool(options),
-		results:       results.OpenStore(options.State),
+		results:       results.OpenStore(options.State, configPath),
 		authenticator: authenticator.In(options.State),
 		saved:         saved.NewStore(options.State, configPath),
 		pins:          pins.NewStore(options.State, configPath),

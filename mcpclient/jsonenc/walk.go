@@ -23,3 +23,36 @@ func Elements(array gjson.Result) iter.Seq[gjson.Result] {
 		}
 	}
 }
+
+// Tokens yields each string, literal and punctuation mark of JSON text, with its offset. A literal is whatever stands
+// between the others, so the text need not be valid.
+func Tokens(json string) iter.Seq2[int, string] {
+	return func(yield func(offset int, token string) bool) {
+		for start := 0; start < len(json); {
+			end := start + 1
+			switch c := json[start]; {
+			case c <= ' ':
+				start++
+				continue
+			case c == '"':
+				end = start + stringLength(json[start:])
+			case !endsLiteral(c):
+				for end < len(json) && !endsLiteral(json[end]) {
+					end++
+				}
+			}
+			if !yield(start, json[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+func endsLiteral(c byte) bool {
+	switch c {
+	case '{', '}', '[', ']', ',', ':', '"':
+		return true
+	}
+	return c <= ' '
+}

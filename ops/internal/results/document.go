@@ -8,11 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // A document is the text of a stored result, which "read" pages and searches. Its file is a header on one line,
@@ -27,6 +26,8 @@ type header struct {
 	PageBytes int `json:"pageBytes"` // the bound on an answer that holds one page
 	BodyBytes int `json:"bodyBytes"` // all that follows the header, by which a file that was cut short is known
 	Size      int `json:"size"`      // of the document
+
+	Root string `json:"root,omitempty"`
 
 	Text       span `json:"text"`                // the text blocks
 	Structured span `json:"structured,omitzero"` // the structured content, unless that only wraps the text
@@ -57,8 +58,8 @@ func plainDraft(text string) draft {
 	return draft{header{Size: len(text), Text: span{0, len(text)}}, text}
 }
 
-func (d draft) encode(pageBytes int) []byte {
-	d.Format, d.PageBytes, d.BodyBytes = documentFormat, pageBytes, len(d.body)
+func (d draft) encode(l Limits) []byte {
+	d.Format, d.PageBytes, d.BodyBytes, d.Root = documentFormat, l.pageBytes(), len(d.body), l.Owner.Root
 	line, _ := jsonenc.Marshal(d.header) // numbers can always be encoded
 	return append(append(line, '\n'), d.body...)
 }
@@ -72,12 +73,14 @@ type document struct {
 var errDamaged = errors.New("its file is damaged")
 
 // withDocument opens a Workspace's document for the time that use runs. Every error is a fault.
-func (s *Store) withDocument(workspace, handle string, use func(document) error) error {
-	f, size, err := s.openDocument(workspace, handle)
+func (s *Store) withDocument(owner caller.Identity, handle string, use func(document) error) error {
+	f, size, err := s.openDocument(owner, handle)
 	if err == nil {
 		defer f.Close()
 		var d document
-		if d, err = readHeader(f, size); err == nil {
+		if d, err = readHeader(f, size); err == nil && !owner.Owns(caller.Identity{Name: owner.Name, Root: d.Root}) {
+			err = fs.ErrNotExist
+		} else if err == nil {
 			err = use(d)
 		}
 	}
@@ -104,10 +107,6 @@ func readHeader(f *os.File, size int) (document, error) {
 
 // parseHeader reads a header of either format, and checks it against the bytes that follow it.
 func parseHeader(line []byte, bodyBytes int) (h header, err error) {
-	const formatOneBytes = 20
-	if pageBytes, err := strconv.Atoi(strings.TrimSpace(string(line))); err == nil && pageBytes >= 0 && len(line) == formatOneBytes {
-		return header{Format: 1, PageBytes: pageBytes, BodyBytes: bodyBytes, Size: bodyBytes, Text: span{0, bodyBytes}}, nil
-	}
 	switch err := json.Unmarshal(line, &h); {
 	case err == nil && h.Format > documentFormat:
 		return h, errors.New("a newer version of queqiao-mcp wrote it")

@@ -6,10 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 const (
@@ -17,14 +20,17 @@ const (
 	maxCarriedBytes = 6<<20 - 1<<10
 	// maxMedia bounds the files and notes that one result can cause.
 	maxMedia = 100
+	// maxRepeatBytes is the largest result that keeps structured content which only repeats its text.
+	maxRepeatBytes = 4000
 	// noteBytes is set aside for each block that names a saved file.
 	noteBytes = 1 << 10
 )
 
 // Limits say who asked, and how much they can take.
 type Limits struct {
-	Workspace string // the only one in which a handle will work
-	Host      Host
+	Owner     caller.Identity // the only one for whom a handle will work
+	Workspace string          // the id that answers carry
+	Host      caller.Host
 	MaxBytes  int    // the bound on this answer
 	PageBytes int    // the bound on later pages of the result, if it is not MaxBytes
 	Media     string // auto, inline or file
@@ -34,8 +40,6 @@ type Limits struct {
 	Key string
 	// Lasting keeps what is stored for a day, and not for an hour.
 	Lasting bool
-	// SayOnce leaves out structured content that only repeats the text, even where there is room for it.
-	SayOnce bool
 	// FromScript says that the result is a script's, whose value or report matters more than its log and its media.
 	FromScript bool
 	// EndsInLog says that the last block is a script's log. If the result is cut, a short log stays in the answer
@@ -65,13 +69,13 @@ func (s *Store) FitPrompt(result []byte, l Limits) ([]byte, error) { return s.fi
 
 // Fits reports whether FitAnswer would leave answer as it is.
 func (l Limits) Fits(answer []byte) bool {
-	return l.objectRendering().answerSize(asString(answer)) <= l.MaxBytes
+	return l.objectRendering().answerSize(asString(l.carried(answer))) <= l.MaxBytes
 }
 
 // FitAnswer bounds any other JSON object. One that is too large becomes the first page of its indented text.
 func (s *Store) FitAnswer(answer []byte, l Limits) ([]byte, error) {
 	if l.Fits(answer) {
-		return answer, nil
+		return l.carried(answer), nil
 	}
 	v := l.objectRendering()
 	text := indent(string(answer))
@@ -110,7 +114,7 @@ func (s *Store) KeepText(text string, l Limits) (handle string, err error) {
 // either of those without structured content that repeats the text, and the start of the result with a handle.
 func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	if plainlyFits(raw, kind, l) {
-		return raw, nil
+		return l.carried(raw), nil
 	}
 	f := fitting{store: s, Limits: l}
 	r := parse(raw, kind)
@@ -119,7 +123,7 @@ func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	}
 
 	answer, files := f.whole(raw, r)
-	repeated := (answer == nil || l.SayOnce) && r.repeatsText()
+	repeated := (answer == nil || len(raw) > maxRepeatBytes) && r.repeatsText()
 	if repeated && r.textBytes-len(r.structured.Raw) <= l.MaxBytes {
 		saidOnce := withoutMembers(r.root.Raw, r.structuredMembers)
 		answer, files = f.whole(saidOnce, parse(saidOnce, kind))
@@ -129,7 +133,7 @@ func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	}
 	err := s.folder(l).Add(files...)
 	if err == nil {
-		return answer, nil
+		return l.carried(answer), nil
 	}
 	if salvaged := f.salvage(r, err); salvaged != nil {
 		return salvaged, nil
@@ -140,7 +144,7 @@ func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 // plainlyFits reports whether a result can pass unchanged, however its host shows it. Most can, and finding that
 // out takes one quick pass and no copy.
 func plainlyFits(raw []byte, kind resultKind, l Limits) bool {
-	if len(raw) > l.MaxBytes || l.Media == "file" || l.SayOnce && bytes.Contains(raw, []byte(`"structuredContent"`)) {
+	if len(raw) > l.MaxBytes || l.Media == "file" || len(raw) > maxRepeatBytes && bytes.Contains(raw, []byte(`"structuredContent"`)) {
 		return false
 	}
 	if kind != toolCall {
@@ -148,7 +152,7 @@ func plainlyFits(raw []byte, kind resultKind, l Limits) bool {
 	}
 	asText := l.callRendering(false)
 	m := jsonenc.Measure(asString(raw), asText.depth, jsonenc.StringBound)
-	return asText.added+m.Indented <= l.MaxBytes && (!m.HasNull || l.Host == TextHost)
+	return asText.added+m.Indented <= l.MaxBytes && (!m.HasNull || l.Host == caller.TextHost)
 }
 
 // A fitting is the work of bounding one result for one caller.
@@ -163,10 +167,10 @@ type fitting struct {
 func (f *fitting) prepareCall(raw []byte, r *result) ([]byte, *result) {
 	var nulls []span
 	valid := false
-	if f.Host != TextHost {
+	if f.Host != caller.TextHost {
 		nulls, valid = validate(r.root)
 	}
-	f.rendering = f.callRendering(valid || f.Host == MCPHost)
+	f.rendering = f.callRendering(valid || f.Host == caller.MCPHost)
 	if valid && len(nulls) > 0 {
 		raw = withoutMembers(r.root.Raw, nulls)
 		r = parse(raw, toolCall)
@@ -260,3 +264,18 @@ func notice(handle string, next, total int, lifetime string) string {
 	return fmt.Sprintf(`[Truncated: %d of %d bytes shown. For more, use operation "read" with handle %q and offset %d, `+
 		"or with that handle and a query to find text. It is kept for %s.]", next, total, handle, next, lifetime)
 }
+
+// carried returns JSON as it must be for the host to carry all of its digits.
+func (l Limits) carried(json []byte) []byte {
+	if l.Host == caller.MCPHost {
+		return json
+	}
+	return QuoteLargeIntegers(json)
+}
+
+var noticePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\[Truncated: \d+ of \d+ bytes shown\.[^\]]{1,200}` + handlePrefix + `[a-z0-9]{26}`)
+})
+
+// HasCutNotice reports whether text, which may be JSON, has the notice that ends a result which was cut.
+func HasCutNotice(text []byte) bool { return noticePattern().Match(text) }

@@ -13,7 +13,7 @@ import (
 func TestResultThatFitsIsTheSameSlice(t *testing.T) {
 	s := newStore(t)
 	for name, result := range map[string]string{
-		"odd":              `{"z":12345678901234567890, "content":[{"type":"hologram"}],"a":1.0}`,
+		"odd":              `{"z":1234567890123456, "content":[{"type":"hologram"}],"a":1.0}`,
 		"at the limit":     content(textBlock(strings.Repeat("x", 1000))),
 		"longer as JSON":   content(`{"type":"text","text":"` + strings.Repeat(`\u4e2d\n`, 250) + `"}`),
 		"with a structure": `{"content":[` + textBlock(strings.Repeat("x", 993)) + `],"structuredContent":{"a":1}}`,
@@ -62,7 +62,7 @@ LONG
 	same(t, "start", answer.Get("content.0.text").Str, document[:next.Int()])
 	same(t, "the room is used", len(answer.Raw) > 1900, true)
 	same(t, "kept", answer.Get("[isError,_meta.trace,extra,content.1,structuredContent]").Raw,
-		`[true,9007199254740993,[1],`+link+`]`)
+		`[true,"9007199254740993",[1],`+link+`]`)
 	contains(t, answer.Get("content.2.text").Str, `"read"`, marker(answer).Get("handle").Raw, "offset "+next.Raw)
 
 	var decoded mcp.CallToolResult

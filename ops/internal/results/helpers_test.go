@@ -13,14 +13,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 const workspace = "main"
 
-func newStore(t testing.TB) *Store { return storeIn(state.Dir(t.TempDir())) }
+var owner = caller.Identity{Name: "workspace main", Root: "/main"}
+
+func newStore(t testing.TB) *Store { return storeIn(state.Dir(t.TempDir()), "config") }
 
 func limit(maxBytes int) Limits {
-	return Limits{Workspace: workspace, Host: NativeHost, MaxBytes: maxBytes, Media: "auto"}
+	return Limits{Owner: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: maxBytes, Media: "auto"}
 }
 
 func textBlock(text string) string { return `{"type":"text","text":` + quote(text) + `}` }
@@ -66,7 +69,7 @@ func stored(t testing.TB, s *Store, text string, maxBytes int) string {
 func pages(t testing.TB, s *Store, handle, query string, maxBytes int) (texts []string) {
 	t.Helper()
 	for offset := 0; ; {
-		page, err := s.Read(workspace, handle, Selection{Offset: offset, Query: query})
+		page, err := s.Read(owner, handle, Selection{Offset: offset, Query: query})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,20 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
-)
-
-// A Host is what delivers an answer to a model.
-type Host int
-
-// The hosts, by how they deliver a tool's result.
-const (
-	// TextHost is an older Queqiao, which shows every answer as indented JSON.
-	TextHost Host = iota
-	// NativeHost is a newer Queqiao. It delivers a tool's result as it is, if that is valid, and drops what stands
-	// beside it. It shows any other answer as indented JSON.
-	NativeHost
-	// MCPHost is a client of serve, which gets a tool's result as it is and any other answer as compact JSON.
-	MCPHost
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // WrapCall returns the answer that carries a CallToolResult. workspace and hint may be empty.
@@ -54,7 +41,7 @@ type rendering struct {
 // objectRendering is for every answer but a tool's result. Such an answer gains the member workspaceId.
 func (l Limits) objectRendering() rendering {
 	v := rendering{style: indentedText}
-	if l.Host == MCPHost {
+	if l.Host == caller.MCPHost {
 		v.style = compactText
 	}
 	if l.Workspace != "" {
@@ -78,7 +65,7 @@ func (l Limits) callRendering(native bool) rendering {
 
 // hintBlock returns the text block that takes the hint to a host that would drop it. It is empty if none is needed.
 func (l Limits) hintBlock() string {
-	if l.Hint == "" || l.Host == TextHost {
+	if l.Hint == "" || l.Host == caller.TextHost {
 		return ""
 	}
 	return toolCall.textEntry.around(quote(l.Hint))

@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/ops/internal/caller"
 )
 
-func on(host Host, maxBytes int) Limits {
-	return Limits{Workspace: workspace, Host: host, MaxBytes: maxBytes}
+func on(host caller.Host, maxBytes int) Limits {
+	return Limits{Owner: owner, Workspace: workspace, Host: host, MaxBytes: maxBytes}
 }
 
 func callAsText(t *testing.T, result string, l Limits) int {
@@ -21,19 +23,19 @@ func callAsText(t *testing.T, result string, l Limits) int {
 func TestStructuredContentIsBoundedAsAnOlderHostIndentsIt(t *testing.T) {
 	s := newStore(t)
 	result := structured(`{"grid":[` + strings.Repeat("[1,2,3],", 5800) + `[]]}`)
-	if len(result) > 47_000 || callAsText(t, result, on(TextHost, 0)) < 200_000 {
+	if len(result) > 47_000 || callAsText(t, result, on(caller.TextHost, 0)) < 200_000 {
 		t.Fatal("the result no longer shows the fault")
 	}
-	same(t, "on a newer host", fitted(t, s.FitCall, result, on(NativeHost, 50_000)).Raw, result)
+	same(t, "on a newer host", fitted(t, s.FitCall, result, on(caller.NativeHost, 50_000)).Raw, result)
 
-	answer := fitted(t, s.FitCall, result, on(TextHost, 50_000))
-	if size := callAsText(t, answer.Raw, on(TextHost, 0)); size > 50_000 || size < 49_000 {
+	answer := fitted(t, s.FitCall, result, on(caller.TextHost, 50_000))
+	if size := callAsText(t, answer.Raw, on(caller.TextHost, 0)); size > 50_000 || size < 49_000 {
 		t.Errorf("the model gets %d bytes", size)
 	}
 }
 
 func TestAnOlderHostGetsAResultWholeUpToTheLastByte(t *testing.T) {
-	s, l := newStore(t), on(TextHost, 0)
+	s, l := newStore(t), on(caller.TextHost, 0)
 	l.Hint = `Call "f".`
 	text := strings.Repeat("中/", 500)
 	result := structured(`{"a":[1,{}]}`, textBlock(text))
@@ -65,13 +67,13 @@ func randomEntries(random *rand.Rand) (blocks []string) {
 func TestWhatIsShownAsTextIsWithinTheBound(t *testing.T) {
 	s, random := newStore(t), rand.New(rand.NewPCG(5, 6))
 	for range 300 {
-		l := on(Host(random.IntN(2)), 1500+random.IntN(1<<random.IntN(15)))
+		l := on(caller.Host(random.IntN(2)), 1500+random.IntN(1<<random.IntN(15)))
 		l.Workspace, l.Hint = strings.Repeat("w", 1+random.IntN(64)), randomText(random, random.IntN(2)*30)
 		blocks := randomEntries(random)
 
 		result := `{"_meta":{"a":[1]},"isError":true,"more":{"b":[2]},` + structured(`{"n":[1,2]}`, blocks...)[1:]
 		answer := fitted(t, s.FitCall, result, l)
-		if _, native := validate(answer); !native || l.Host == TextHost {
+		if _, native := validate(answer); !native || l.Host == caller.TextHost {
 			same(t, fmt.Sprint("a call within ", l.MaxBytes), callAsText(t, answer.Raw, l) <= l.MaxBytes, true)
 		}
 
@@ -89,24 +91,24 @@ func TestNullMembersDoNotTurnAnImageIntoText(t *testing.T) {
 	for _, size := range []int{3, 1_500_000} {
 		image := strings.TrimSuffix(imageBlock(strings.Repeat("i", size)), "}")
 		result := `{"_meta":null, "isError":null,"content":[` + image + `, "annotations":null , "_meta":null,"own":null},` +
-			`{"annotations":{"priority":null},"type":"text","text":"null"}],"structuredContent":{"a":null}, "_meta":null }`
-		want := `{ "content":[` + image + `,  "own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":null} }`
-		for _, host := range []Host{NativeHost, MCPHost} {
+			`{"annotations":{"priority":null},"type":"text","text":"null"}],"structuredContent":{"a":[null]}, "_meta":null }`
+		want := `{ "content":[` + image + `,  "own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":[null]} }`
+		for _, host := range []caller.Host{caller.NativeHost, caller.MCPHost} {
 			same(t, "answer", fitted(t, s.FitCall, result, on(host, 50_000)).Raw, want)
 		}
 	}
 	small := `{"_meta":null,"content":[]}`
-	same(t, "on an older host", fitted(t, s.FitCall, small, on(TextHost, 50_000)).Raw, small)
+	same(t, "on an older host", fitted(t, s.FitCall, small, on(caller.TextHost, 50_000)).Raw, small)
 }
 
 func TestAnInvalidResultIsBoundedAsText(t *testing.T) {
 	s := newStore(t)
 	result := content(imageBlock(strings.Repeat("i", 1_500_000)), `{"type":"hologram","_meta":null}`)
-	answer := fitted(t, s.FitCall, result, on(NativeHost, 50_000))
+	answer := fitted(t, s.FitCall, result, on(caller.NativeHost, 50_000))
 	_, data := savedFile(t, answer.Get("content.0.text"))
 	same(t, "the file's size", len(data), 1_500_000)
 	same(t, "the unknown block", answer.Get("content.1").Raw, `{"type":"hologram","_meta":null}`)
-	same(t, "a client of serve has no such test", fitted(t, s.FitCall, result, on(MCPHost, 50_000)).Raw, result)
+	same(t, "a client of serve has no such test", fitted(t, s.FitCall, result, on(caller.MCPHost, 50_000)).Raw, result)
 }
 
 // The verdicts are those of isCallToolResult in @modelcontextprotocol/server 2.0.0.
@@ -142,14 +144,14 @@ func TestValidate(t *testing.T) {
 
 func TestHintIsTheLastBlockWhereTheHostWouldDropIt(t *testing.T) {
 	s := newStore(t)
-	for _, host := range []Host{TextHost, NativeHost, MCPHost} {
+	for _, host := range []caller.Host{caller.TextHost, caller.NativeHost, caller.MCPHost} {
 		l := on(host, 2000)
 		l.Hint = "The signature is " + strings.Repeat("f", 300)
 		for _, result := range []string{
 			`{"isError":true}`, `{"content":[ ],"isError":true}`, content(textBlock("No.")), content(textBlock(strings.Repeat("x", 1900))),
 		} {
 			answer := fitted(t, s.FitCall, result, l)
-			same(t, "the last block is the hint", answer.Get("content|@reverse|0.text").Str == l.Hint, host != TextHost)
+			same(t, "the last block is the hint", answer.Get("content|@reverse|0.text").Str == l.Hint, host != caller.TextHost)
 			same(t, "within the bound", len(answer.Raw) <= l.MaxBytes, true)
 		}
 		same(t, "with no list to add to", fitted(t, s.FitCall, `{"content":"No."}`, l).Raw, `{"content":"No."}`)

@@ -100,3 +100,26 @@ func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data),
 
 // asBytes returns text as bytes without copying it. They must not be changed.
 func asBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// QuoteLargeIntegers returns JSON with a string of digits for each integer that a JavaScript number cannot hold
+// safely. If there is none, it returns the same slice.
+func QuoteLargeIntegers(json []byte) []byte {
+	var quoted []byte
+	done := 0
+	for at, token := range jsonenc.Tokens(asString(json)) {
+		if isLargeInteger(token) {
+			quoted = append(append(quoted, json[done:at]...), `"`+token+`"`...)
+			done = at + len(token)
+		}
+	}
+	if quoted == nil {
+		return json
+	}
+	return append(quoted, json[done:]...)
+}
+
+func isLargeInteger(token string) bool {
+	const maxSafe = "9007199254740991"
+	digits := strings.TrimPrefix(token, "-")
+	return (len(digits) > len(maxSafe) || len(digits) == len(maxSafe) && digits > maxSafe) && strings.TrimLeft(digits, "0123456789") == ""
+}

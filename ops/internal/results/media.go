@@ -85,7 +85,7 @@ func (s *Store) placeMedia(r *result, room int, l Limits) (media []placedMedium,
 			continue
 		}
 		m := e.medium()
-		f := file{Path: s.folder(l).Path(l.Workspace, newName(l.Key, e.json.Raw)+m.Extension), Data: m.Data}
+		f := file{Path: s.mediaPath(l, newName(l.Key, e.json.Raw)+m.Extension), Data: m.Data}
 		files = append(files, f)
 		media = append(media, placedMedium{json: r.asText(e, savedNote(m, e.uri, f.Path, l.lifetime()))})
 	}

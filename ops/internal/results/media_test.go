@@ -6,34 +6,36 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"queqiao-mcp/ops/internal/caller"
 )
 
 func TestWhichMediaStayInline(t *testing.T) {
 	const mib = 1 << 20
 	for name, c := range map[string]struct {
 		media  string
-		host   Host
+		host   caller.Host
 		text   int
 		images []int // as base64
 		want   string
 	}{
-		"native":                  {"auto", NativeHost, 10, []int{6*mib - 2000}, "image"},
-		"native, over 6 MiB":      {"auto", NativeHost, 10, []int{6 * mib}, "text"},
-		"native, each in turn":    {"auto", NativeHost, 10, []int{4 * mib, 4 * mib, mib}, "image text image"},
-		"native, truncated text":  {"auto", NativeHost, 60_000, []int{5 * mib, mib}, "image text text"},
-		"older host":              {"auto", TextHost, 10, []int{49_600}, "image"},
-		"older host, text counts": {"auto", TextHost, 300, []int{49_600}, "text"},
-		"older host, truncated":   {"auto", TextHost, 60_000, []int{4}, "text text"},
-		"inline on an older host": {"inline", TextHost, 10, []int{mib}, "image"},
-		"inline, over 6 MiB":      {"inline", TextHost, 10, []int{6 * mib}, "text"},
-		"file":                    {"file", NativeHost, 10, []int{4, 0}, "text text"},
+		"native":                  {"auto", caller.NativeHost, 10, []int{6*mib - 2000}, "image"},
+		"native, over 6 MiB":      {"auto", caller.NativeHost, 10, []int{6 * mib}, "text"},
+		"native, each in turn":    {"auto", caller.NativeHost, 10, []int{4 * mib, 4 * mib, mib}, "image text image"},
+		"native, truncated text":  {"auto", caller.NativeHost, 60_000, []int{5 * mib, mib}, "image text text"},
+		"older host":              {"auto", caller.TextHost, 10, []int{49_600}, "image"},
+		"older host, text counts": {"auto", caller.TextHost, 300, []int{49_600}, "text"},
+		"older host, truncated":   {"auto", caller.TextHost, 60_000, []int{4}, "text text"},
+		"inline on an older host": {"inline", caller.TextHost, 10, []int{mib}, "image"},
+		"inline, over 6 MiB":      {"inline", caller.TextHost, 10, []int{6 * mib}, "text"},
+		"file":                    {"file", caller.NativeHost, 10, []int{4, 0}, "text text"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			blocks := []string{textBlock(strings.Repeat("x", c.text))}
 			for _, size := range c.images {
 				blocks = append(blocks, imageBlock(strings.Repeat("i", size/4*3)))
 			}
-			answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Workspace: workspace, MaxBytes: 50_000, Media: c.media, Host: c.host})
+			answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Owner: owner, Workspace: workspace, MaxBytes: 50_000, Media: c.media, Host: c.host})
 			var types []string
 			for _, block := range answer.Get("content").Array()[1:] {
 				types = append(types, block.Get("type").Str)
@@ -45,11 +47,11 @@ func TestWhichMediaStayInline(t *testing.T) {
 	}
 }
 
-var toFiles = Limits{Workspace: workspace, Host: NativeHost, MaxBytes: 50_000, Media: "file"}
+var toFiles = Limits{Owner: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: 50_000, Media: "file"}
 
 func TestSavedMediaKeepTheRestOfTheResult(t *testing.T) {
 	s := newStore(t)
-	const before, after = `{"z": 12345678901234567890,"content":[{"type":"hologram"}, `, `],"structuredContent":{"a":1}}`
+	const before, after = `{"z": 1234567890123456,"content":[{"type":"hologram"}, `, `],"structuredContent":{"a":1}}`
 	answer := fitted(t, s.FitCall, before+`{"type":"audio","data":"`+encode("\x00\xffsound")+
 		`","mimeType":"audio/wav","annotations":{"priority":1}}`+after, toFiles)
 
@@ -102,7 +104,7 @@ func TestServerTextNeverShapesAPath(t *testing.T) {
 
 func TestLinksDoNotCrowdOutAnImage(t *testing.T) {
 	blocks := append(numbered(`{"type":"resource_link","uri":"x:%d","name":"n"}`, 5000), imageBlock("png"))
-	answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Workspace: workspace, MaxBytes: 50_000, Host: NativeHost})
+	answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Owner: owner, Workspace: workspace, MaxBytes: 50_000, Host: caller.NativeHost})
 	same(t, "truncated", marker(answer).Exists(), true)
 	contains(t, answer.Raw, imageBlock("png"))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // An outline is a result's JSON without the text that is kept beside it. A script's engine and the store each take a
@@ -118,8 +119,8 @@ func (r *result) storedOutline() string {
 }
 
 // Load returns the whole of a stored result, with the text and data that it had when it arrived.
-func (s *Store) Load(workspace, handle string) (value Value, err error) {
-	err = s.withDocument(workspace, handle, func(d document) (err error) {
+func (s *Store) Load(owner caller.Identity, handle string) (value Value, err error) {
+	err = s.withDocument(owner, handle, func(d document) (err error) {
 		var body strings.Builder
 		body.Grow(d.BodyBytes)
 		if _, err := io.CopyN(&body, io.NewSectionReader(d.body, 0, int64(d.BodyBytes)), int64(d.BodyBytes)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // pageFrameBytes is enough for the indented JSON around a page's text, but for the Workspace's id.
@@ -27,13 +28,13 @@ type Selection struct {
 }
 
 // Read returns one page of a Workspace's document.
-func (s *Store) Read(workspace, handle string, selection Selection) (page Page, err error) {
+func (s *Store) Read(owner caller.Identity, handle string, selection Selection) (page Page, err error) {
 	if len(selection.Query) > maxQueryBytes {
 		return Page{}, fault.New(fault.InvalidRequest,
 			"The query has %d bytes, and the limit is %d. Search for a shorter piece of it.", len(selection.Query), maxQueryBytes)
 	}
-	err = s.withDocument(workspace, handle, func(d document) (err error) {
-		room := textRoom(lowered(d.PageBytes, selection.MaxBytes), pageFrameBytes+len(quote(workspace)))
+	err = s.withDocument(owner, handle, func(d document) (err error) {
+		room := textRoom(lowered(d.PageBytes, selection.MaxBytes), pageFrameBytes+len(quote(owner.Name)))
 		switch {
 		case selection.Offset < 0 || selection.Offset > d.Size:
 			err = fault.New(fault.InvalidRequest,

@@ -39,12 +39,12 @@ func TestOffsets(t *testing.T) {
 	s := newStore(t)
 	handle := stored(t, s, strings.Repeat("x", 2000)+"😀!", 1000)
 	for offset, want := range map[int]string{2000: "😀!", 2001: "😀!", 2003: "😀!", 2004: "!", 2005: ""} {
-		page, err := s.Read(workspace, handle, Selection{Offset: offset})
+		page, err := s.Read(owner, handle, Selection{Offset: offset})
 		same(t, fmt.Sprint("error at ", offset), err, nil)
 		same(t, fmt.Sprint("page at ", offset), page, Page{Text: want, TotalBytes: 2005})
 	}
 	for _, offset := range []int{-1, 2006, 1 << 62} {
-		_, err := s.Read(workspace, handle, Selection{Offset: offset})
+		_, err := s.Read(owner, handle, Selection{Offset: offset})
 		contains(t, fmt.Sprint(err), "invalid_request", "from 0 to 2005")
 	}
 }
@@ -54,18 +54,18 @@ func TestQuery(t *testing.T) {
 	text := "İ" + gap + "A.c* ÉCOLE a.C*" + gap + "abc 链接" + gap + "a.c*"
 	handle := stored(t, s, text, 3000)
 	for query, want := range map[string]string{
-		"a.c*":   "[offset 823; 2 matches, the first at 1002]\n" + text[823:1185] + "\n\n[offset 2849; match at 3028]\n" + text[2849:],
+		"a.c*":   "[offset 824; 2 matches, the first at 1002]\n" + text[824:1184] + "\n\n[offset 2850; match at 3028]\n" + text[2850:],
 		"école":  "match at 1007]",
 		"链接":     "match at 2022]",
 		"İ":      "[offset 0; match at 0]",
 		"absent": "[No match from offset 0",
 	} {
-		page, err := s.Read(workspace, handle, Selection{Query: query})
+		page, err := s.Read(owner, handle, Selection{Query: query})
 		same(t, "error", err, nil)
 		same(t, "nextOffset", page.NextOffset, nil)
 		contains(t, page.Text, want)
 	}
-	_, err := s.Read(workspace, handle, Selection{Query: strings.Repeat("q", maxQueryBytes+1)})
+	_, err := s.Read(owner, handle, Selection{Query: strings.Repeat("q", maxQueryBytes+1)})
 	same(t, "a long query is refused", fault.Is(err, fault.InvalidRequest), true)
 }
 
@@ -115,7 +115,7 @@ func storeFiftyMB(t testing.TB) (*Store, string) {
 
 func TestFiftyMegabytesOnOneLineAreStoredAndSearched(t *testing.T) {
 	s, handle := storeFiftyMB(t)
-	page, err := s.Read(workspace, handle, Selection{Query: "the NÉEDLE"})
+	page, err := s.Read(owner, handle, Selection{Query: "the NÉEDLE"})
 	same(t, "error", err, nil)
 	same(t, "matches", *page.Matches, 1)
 	same(t, "page", page, Page{
@@ -131,7 +131,7 @@ func BenchmarkReadFiftyMB(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := s.Read(workspace, handle, Selection{Query: query}); err != nil {
+				if _, err := s.Read(owner, handle, Selection{Query: query}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -170,7 +170,7 @@ func TestMatchesAreCountedInTheWholeDocument(t *testing.T) {
 		{Selection{MaxBytes: 1000}, 4, 4000},
 	} {
 		c.selection.Query = "HIT"
-		page, err := s.Read(workspace, handle, c.selection)
+		page, err := s.Read(owner, handle, c.selection)
 		same(t, "error", err, nil)
 		same(t, "matches", *page.Matches, 300)
 		same(t, "shown", strings.Count(page.Text, "hit"), c.shown)
@@ -184,7 +184,7 @@ func TestMaxBytesLowersOnlyItsOwnRequest(t *testing.T) {
 	answer := fitted(t, s.FitCall, content(textBlock(fiveKB)), l)
 	same(t, "the answer is within its bound", len(answer.Raw) <= 1000, true)
 	for maxBytes, want := range map[int]int{0: 3000, 500: 500, 9000: 3000} {
-		page, err := s.Read(workspace, marker(answer).Get("handle").Str, Selection{MaxBytes: maxBytes})
+		page, err := s.Read(owner, marker(answer).Get("handle").Str, Selection{MaxBytes: maxBytes})
 		if size := len(page.Text); err != nil || size > want-100 || size < want-200 {
 			t.Errorf("maxBytes %d: %d bytes, %v", maxBytes, size, err)
 		}

@@ -3,6 +3,8 @@ package results
 import (
 	"strings"
 	"testing"
+
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // fileResult is a file as server-filesystem returns it.
@@ -12,9 +14,9 @@ func fileResult(text string) string {
 
 func TestAFileThatFitsOnceIsNotCut(t *testing.T) {
 	s, text := newStore(t), strings.Repeat("2831,北京,8066\n", 1530)
-	for _, host := range []Host{TextHost, NativeHost, MCPHost} {
+	for _, host := range []caller.Host{caller.TextHost, caller.NativeHost, caller.MCPHost} {
 		same(t, "26 KB", fitted(t, s.FitCall, fileResult(text), on(host, 50_000)).Raw, content(textBlock(text)))
-		same(t, "with room for both", fitted(t, s.FitCall, fileResult(text), on(host, 60_000)).Raw, fileResult(text))
+		same(t, "with room for both", fitted(t, s.FitCall, fileResult(text), on(host, 60_000)).Raw, content(textBlock(text)))
 	}
 	same(t, "files", filesIn(s), 0)
 }
@@ -24,7 +26,7 @@ func TestAStoredLogHasEachErrorOnce(t *testing.T) {
 	answer := fitted(t, s.FitCall, fileResult(log), limit(50_000))
 	same(t, "document", documentOf(t, s, answer, 50_000), log)
 
-	page, err := s.Read(workspace, marker(answer).Get("handle").Str, Selection{Query: "ERROR"})
+	page, err := s.Read(owner, marker(answer).Get("handle").Str, Selection{Query: "ERROR"})
 	same(t, "error", err, nil)
 	same(t, "matches", *page.Matches, 829)
 }

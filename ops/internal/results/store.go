@@ -2,9 +2,6 @@ package results
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +9,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/spool"
 )
 
@@ -24,22 +22,24 @@ const (
 
 // A Store keeps documents and media as files, which processes can share.
 type Store struct {
-	brief   *spool.Folder
-	lasting *spool.Folder // for the results of work, which can be collected for a day
+	configPath string
+	brief      *spool.Folder
+	lasting    *spool.Folder // for the results of work, which can be collected for a day
 }
 
 // OpenStore returns the store in dir, and creates nothing. From now until Close it removes files as they expire.
-func OpenStore(dir state.Dir) *Store {
-	s := storeIn(dir)
+func OpenStore(dir state.Dir, configPath string) *Store {
+	s := storeIn(dir, configPath)
 	s.brief.StartSweeping()
 	s.lasting.StartSweeping()
 	return s
 }
 
-func storeIn(dir state.Dir) *Store {
+func storeIn(dir state.Dir, configPath string) *Store {
 	return &Store{
-		brief:   &spool.Folder{Dir: dir.Path("results-v1"), Lifetime: time.Hour, MaxBytes: capacity},
-		lasting: &spool.Folder{Dir: dir.Path("work-v1", "results"), Lifetime: 24 * time.Hour, MaxBytes: capacity},
+		configPath: configPath,
+		brief:      &spool.Folder{Dir: dir.Path("results-v1"), Lifetime: time.Hour, MaxBytes: capacity},
+		lasting:    &spool.Folder{Dir: dir.Path("work-v1", "results"), Lifetime: 24 * time.Hour, MaxBytes: capacity},
 	}
 }
 
@@ -65,23 +65,52 @@ func (l Limits) lifetime() string {
 	return "an hour"
 }
 
-func documentPath(folder *spool.Folder, workspace, handle string) string {
-	return folder.Path(workspace, spool.Hash(16, workspace, handle)+".result")
+// path returns the place of one of an owner's files.
+func (s *Store) path(folder *spool.Folder, owner caller.Identity, name string) string {
+	return folder.Path(s.configPath+"\n"+owner.Name, name)
 }
 
-// openDocument opens the file of a Workspace's document, wherever that is.
-func (s *Store) openDocument(workspace, handle string) (f *os.File, size int, err error) {
-	if !strings.HasPrefix(handle, handlePrefix) {
-		return nil, 0, fs.ErrNotExist
+func (s *Store) documentPath(folder *spool.Folder, owner caller.Identity, handle string) string {
+	return s.path(folder, owner, spool.Hash(16, s.configPath, owner.Name, handle)+".result")
+}
+
+// mediaPath returns the place of a medium. Its name tells the owner's root, as a document's header does.
+func (s *Store) mediaPath(l Limits, name string) string {
+	return s.path(s.folder(l), l.Owner, rootMark(l.Owner)+"-"+name)
+}
+
+// rootMark stands for an owner's root in a file's name. It is empty if that is not known.
+func rootMark(owner caller.Identity) string {
+	if owner.Root == "" {
+		return ""
 	}
-	if f, size, err := s.lasting.Open(documentPath(s.lasting, workspace, handle)); err == nil {
+	return spool.Hash(4, owner.Root)
+}
+
+// OwnsFile reports whether path, which is absolute, names one of the owner's saved media.
+func (s *Store) OwnsFile(owner caller.Identity, path string) bool {
+	for _, folder := range []*spool.Folder{s.brief, s.lasting} {
+		rest, isOwn := strings.CutPrefix(filepath.Base(path), filepath.Base(s.path(folder, owner, "")))
+		root, _, isMedium := strings.Cut(rest, "-")
+		if isOwn && isMedium && (root == "" || owner.Root == "" || root == rootMark(owner)) && sameFile(filepath.Dir(path), folder.Dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// openDocument opens the file of an owner's document, wherever that is.
+func (s *Store) openDocument(owner caller.Identity, handle string) (f *os.File, size int, err error) {
+	if f, size, err := s.lasting.Open(s.documentPath(s.lasting, owner, handle)); err == nil {
 		return f, size, nil
 	}
-	if f, size, err := s.brief.Open(documentPath(s.brief, workspace, handle)); !os.IsNotExist(err) {
-		return f, size, err
-	}
-	formatOneName := sha256.Sum256(fmt.Appendf(nil, "%q%q", workspace, handle))
-	return s.brief.Open(filepath.Join(s.brief.Dir, fmt.Sprintf("%x.result", formatOneName[:16])))
+	return s.brief.Open(s.documentPath(s.brief, owner, handle))
 }
 
 // newName returns a name for content that nobody can guess. With a key, the same content gets the same name.
@@ -98,7 +127,7 @@ type file = spool.File
 // documentFile gives a document its handle.
 func (s *Store) documentFile(d draft, l Limits) (handle string, f file) {
 	handle = handlePrefix + newName(l.Key, d.body)
-	return handle, file{Path: documentPath(s.folder(l), l.Workspace, handle), Data: d.encode(l.pageBytes())}
+	return handle, file{Path: s.documentPath(s.folder(l), l.Owner, handle), Data: d.encode(l)}
 }
 
 // notStored explains a failed save. subject completes the sentence "… did run".

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 var fiveKB = strings.Repeat("x", 5000)
@@ -23,7 +24,7 @@ func age(t *testing.T, path string, by time.Duration) {
 }
 
 func isKept(s *Store, handle string) bool {
-	_, err := s.Read(workspace, handle, Selection{})
+	_, err := s.Read(owner, handle, Selection{})
 	return err == nil
 }
 
@@ -34,27 +35,19 @@ func filesIn(s *Store) int {
 
 func TestHandleWorksAfterARestartAndOnlyInItsWorkspace(t *testing.T) {
 	dir := state.Dir(t.TempDir())
-	handle := stored(t, storeIn(dir), fiveKB, 1000)
+	handle := stored(t, storeIn(dir, "config"), fiveKB, 1000)
 	same(t, "prefix", handle[:2], "r_")
 
-	s := storeIn(dir)
+	s := storeIn(dir, "config")
 	same(t, "document", strings.Join(pages(t, s, handle, "", 1000), ""), fiveKB)
 	for _, c := range [][2]string{
 		{"other", handle}, {"", handle}, {workspace, ""}, {workspace, "c_1"}, {workspace, handlePrefix + newName("", "")},
-		{workspace, "r_/../" + filepath.Base(documentPath(s.brief, workspace, handle))}, {workspace, "r_\x00" + fiveKB},
+		{workspace, "r_/../" + filepath.Base(s.documentPath(s.brief, owner, handle))}, {workspace, "r_\x00" + fiveKB},
 	} {
-		_, err := s.Read(c[0], c[1], Selection{})
+		_, err := s.Read(caller.Identity{Name: "workspace " + c[0]}, c[1], Selection{})
 		contains(t, fmt.Sprint(err), "handle_not_found: ", "repeat the request")
 		same(t, "the error is short", len(fmt.Sprint(err)) < 300, true)
 	}
-}
-
-// Files outlive a release, so their name and header must not change within a version.
-func TestFormatVersionOne(t *testing.T) {
-	dir := state.Dir(t.TempDir())
-	err := state.WriteFile(dir.Path("results-v1", "a96ab590c6cd55963132563b6ed351ae.result"), []byte("                  3\nhello"))
-	same(t, "error", err, nil)
-	same(t, "pages", strings.Join(pages(t, storeIn(dir), "r_1", "", 3), "|"), "hel|lo")
 }
 
 func TestFilesLastAnHour(t *testing.T) {
@@ -63,8 +56,8 @@ func TestFilesLastAnHour(t *testing.T) {
 	partial := filepath.Join(s.brief.Dir, ".partial-1")
 	same(t, "error", os.WriteFile(partial, nil, 0o600), nil)
 	age(t, partial, 61*time.Minute)
-	age(t, documentPath(s.brief, workspace, old), 61*time.Minute)
-	age(t, documentPath(s.brief, workspace, recent), 55*time.Minute)
+	age(t, s.documentPath(s.brief, owner, old), 61*time.Minute)
+	age(t, s.documentPath(s.brief, owner, recent), 55*time.Minute)
 	same(t, "old", isKept(s, old), false)
 
 	stored(t, s, fiveKB, 1000)
@@ -78,7 +71,7 @@ func TestOldestGoFirst(t *testing.T) {
 	var handles []string
 	for i := range 5 {
 		handles = append(handles, stored(t, s, fiveKB, 1000))
-		age(t, documentPath(s.brief, workspace, handles[i]), time.Duration(10-i)*time.Minute)
+		age(t, s.documentPath(s.brief, owner, handles[i]), time.Duration(10-i)*time.Minute)
 	}
 	_, err := s.FitCall([]byte(content(textBlock(strings.Repeat("x", 16_001)))), limit(1000))
 	contains(t, fmt.Sprint(err), "too_large: The call did run", "the store holds 16000")
@@ -92,7 +85,7 @@ func TestStoresShareAFolder(t *testing.T) {
 	var group sync.WaitGroup
 	for writer := range 8 {
 		group.Go(func() {
-			s := storeIn(dir)
+			s := storeIn(dir, "config")
 			s.brief.MaxBytes = 16_000
 			for range 10 {
 				if _, err := s.FitAnswer([]byte(quote(fiveKB)), limit(1000)); err != nil {
@@ -102,7 +95,7 @@ func TestStoresShareAFolder(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if files := filesIn(storeIn(dir)); files < 1 || files > 3 {
+	if files := filesIn(storeIn(dir, "config")); files < 1 || files > 3 {
 		t.Errorf("%d files are left, and there is room for 3", files)
 	}
 }
@@ -111,8 +104,8 @@ func TestDamagedFile(t *testing.T) {
 	s := newStore(t)
 	handle := stored(t, s, fiveKB, 1000)
 	for _, data := range []string{"", "12\n", strings.Repeat("\x00", 100)} {
-		same(t, "error", os.WriteFile(documentPath(s.brief, workspace, handle), []byte(data), 0o600), nil)
-		_, err := s.Read(workspace, handle, Selection{})
+		same(t, "error", os.WriteFile(s.documentPath(s.brief, owner, handle), []byte(data), 0o600), nil)
+		_, err := s.Read(owner, handle, Selection{})
 		contains(t, fmt.Sprint(err), "handle_not_found: ", "damaged")
 	}
 }
@@ -127,36 +120,22 @@ func TestUnusableFolder(t *testing.T) {
 func TestAFileThatWasCutShortIsRefused(t *testing.T) {
 	s := newStore(t)
 	handle := stored(t, s, fiveKB, 1000)
-	same(t, "error", os.Truncate(documentPath(s.brief, workspace, handle), 3000), nil)
-	_, err := s.Read(workspace, handle, Selection{})
+	same(t, "error", os.Truncate(s.documentPath(s.brief, owner, handle), 3000), nil)
+	_, err := s.Read(owner, handle, Selection{})
 	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5043 bytes")
-	_, err = s.Load(workspace, handle)
+	_, err = s.Load(owner, handle)
 	contains(t, fmt.Sprint(err), "cut short")
-}
-
-func TestFormatVersionTwo(t *testing.T) {
-	dir := state.Dir(t.TempDir())
-	write := func(data string) {
-		same(t, "error", state.WriteFile(dir.Path("results-v1", "76e04c1a-68a43df8f02e779a41daeca34849cc13.result"), []byte(data)), nil)
-	}
-	write(`{"format":2,"pageBytes":3,"bodyBytes":8,"size":5,"text":{"start":0,"end":5},"structured":{"start":5,"end":8}}` + "\nhello[1]")
-	same(t, "pages", strings.Join(pages(t, storeIn(dir), "r_1", "", 3), "|"), "hel|lo")
-	value, _ := storeIn(dir).Load(workspace, "r_1")
-	same(t, "value", of(value), textAndData{"hello", "[1]"})
-
-	write(`{"format":3}` + "\n")
-	_, err := storeIn(dir).Load(workspace, "r_1")
-	contains(t, fmt.Sprint(err), "newer version")
 }
 
 func TestEvictionTakesFromTheWorkspaceThatHoldsMost(t *testing.T) {
 	s := newStore(t)
 	s.brief.MaxBytes = 26_000 // five results
 	var paths []string
-	store := func(owner string) {
-		handle, err := s.Keep([]byte(content(textBlock(fiveKB))), Limits{Workspace: owner, MaxBytes: 1000})
+	store := func(name string) {
+		owner := caller.Identity{Name: name}
+		handle, err := s.Keep([]byte(content(textBlock(fiveKB))), Limits{Owner: owner, MaxBytes: 1000})
 		same(t, "error", err, nil)
-		paths = append(paths, documentPath(s.brief, owner, handle))
+		paths = append(paths, s.documentPath(s.brief, owner, handle))
 		age(t, paths[len(paths)-1], time.Duration(30-len(paths))*time.Minute)
 	}
 	kept := func() (marks string) {
@@ -178,13 +157,13 @@ func TestEvictionTakesFromTheWorkspaceThatHoldsMost(t *testing.T) {
 func TestExpiredFilesGoWithoutANewResult(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := state.Dir(t.TempDir())
-		earlier := storeIn(dir)
+		earlier := storeIn(dir, "config")
 		old, recent := stored(t, earlier, fiveKB, 1000), stored(t, earlier, fiveKB, 1000)
 		earlier.Close()
-		age(t, documentPath(earlier.brief, workspace, old), 61*time.Minute)
-		age(t, documentPath(earlier.brief, workspace, recent), 30*time.Minute)
+		age(t, earlier.documentPath(earlier.brief, owner, old), 61*time.Minute)
+		age(t, earlier.documentPath(earlier.brief, owner, recent), 30*time.Minute)
 
-		s := OpenStore(dir)
+		s := OpenStore(dir, "config")
 		defer s.Close()
 		synctest.Wait()
 		same(t, "files at the start", filesIn(s), 1)
@@ -197,11 +176,11 @@ func TestAResultWithAKeyIsStoredOnce(t *testing.T) {
 	s, result := newStore(t), content(textBlock(fiveKB), imageBlock("png"))
 	var handle string
 	for _, maxBytes := range []int{3000, 4000, 3000} {
-		l := Limits{Workspace: workspace, MaxBytes: maxBytes, PageBytes: 4000, Key: "k"}
+		l := Limits{Owner: owner, Workspace: workspace, MaxBytes: maxBytes, PageBytes: 4000, Key: "k"}
 		handle = marker(fitted(t, s.FitCall, result, l)).Get("handle").Str
 		same(t, "files", filesIn(s), 2)
 		same(t, "kept", isKept(s, handle), true)
-		age(t, documentPath(s.brief, workspace, handle), 61*time.Minute) // the next answer must renew it
+		age(t, s.documentPath(s.brief, owner, handle), 61*time.Minute) // the next answer must renew it
 	}
 }
 
@@ -211,9 +190,9 @@ func TestALastingResultStaysForADay(t *testing.T) {
 	answer := fitted(t, s.FitCall, content(textBlock(fiveKB)), l)
 	contains(t, answer.Raw, "kept for a day")
 	handle := marker(answer).Get("handle").Str
-	age(t, documentPath(s.lasting, workspace, handle), 23*time.Hour)
+	age(t, s.documentPath(s.lasting, owner, handle), 23*time.Hour)
 	same(t, "after 23 hours", isKept(s, handle), true)
-	age(t, documentPath(s.lasting, workspace, handle), 25*time.Hour)
+	age(t, s.documentPath(s.lasting, owner, handle), 25*time.Hour)
 	same(t, "after 25 hours", isKept(s, handle), false)
 }
 

@@ -28,7 +28,7 @@ func fitOnAFullDisk(dir state.Dir) error {
 	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: 1 << 20}); err != nil {
 		return err
 	}
-	_, err := storeIn(dir).FitCall([]byte(content(imageBlock("png"), textBlock(strings.Repeat("x", 2<<20)))), toFiles)
+	_, err := storeIn(dir, "config").FitCall([]byte(content(imageBlock("png"), textBlock(strings.Repeat("x", 2<<20)))), toFiles)
 	return err
 }
 
@@ -39,13 +39,13 @@ func TestFullDisk(t *testing.T) {
 	output, err := child.Output()
 	same(t, "error", err, nil)
 	contains(t, string(output), "too_large: The call did run", dir, syscall.EFBIG.Error(), "Free some disk space")
-	same(t, "files left", filesIn(storeIn(state.Dir(dir))), 0)
+	same(t, "files left", filesIn(storeIn(state.Dir(dir), "config")), 0)
 }
 
 func TestFilesAreForThisUserAlone(t *testing.T) {
 	s := newStore(t)
 	image, _ := savedFile(t, fitted(t, s.FitCall, content(imageBlock("png")), toFiles).Get("content.0.text"))
-	for _, path := range []string{s.brief.Dir, image, documentPath(s.brief, workspace, stored(t, s, fiveKB, 1000))} {
+	for _, path := range []string{s.brief.Dir, image, s.documentPath(s.brief, owner, stored(t, s, fiveKB, 1000))} {
 		info, err := os.Stat(path)
 		if err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", path, info, err)

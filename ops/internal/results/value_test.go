@@ -3,6 +3,8 @@ package results
 import (
 	"strings"
 	"testing"
+
+	"queqiao-mcp/ops/internal/caller"
 )
 
 func structured(json string, blocks ...string) string {
@@ -64,7 +66,7 @@ func TestValueIsTheSameBeforeAndAfterStoring(t *testing.T) {
 			same(t, "value", of(CallValue([]byte(c.result))), c.want)
 			handle, err := s.Keep([]byte(c.result), limit(1000))
 			same(t, "error", err, nil)
-			loaded, err := s.Load(workspace, handle)
+			loaded, err := s.Load(owner, handle)
 			same(t, "error", err, nil)
 			same(t, "loaded text", loaded.Text, c.want.Text)
 			if loaded.Data != c.want.Data && !sameJSON(loaded.Data, c.want.Data) {
@@ -74,7 +76,7 @@ func TestValueIsTheSameBeforeAndAfterStoring(t *testing.T) {
 			if r := open([]byte(c.result), toolCall); r.structured.Exists() {
 				same(t, "the document is the text alone", document == c.want.Text, c.repeat)
 			}
-			_, err = s.Load("other", handle)
+			_, err = s.Load(caller.Identity{Name: "other"}, handle)
 			contains(t, err.Error(), "handle_not_found")
 		})
 	}
@@ -102,7 +104,7 @@ func TestResourceValue(t *testing.T) {
 func TestLoadReachesAnEmbeddedResource(t *testing.T) {
 	s := newStore(t)
 	result := content(textBlock("Downloaded."), `{"type":"resource","resource":{"uri":"x:1","text":"`+fiveKB+`"}}`)
-	value, err := s.Load(workspace, marker(fitted(t, s.FitCall, result, limit(1000))).Get("handle").Str)
+	value, err := s.Load(owner, marker(fitted(t, s.FitCall, result, limit(1000))).Get("handle").Str)
 	same(t, "error", err, nil)
 	contains(t, value.Text, "Downloaded.\n", fiveKB)
 }
@@ -112,7 +114,7 @@ func TestLoadGivesTheWholeResult(t *testing.T) {
 	result := `{"content":[` + textBlock("a\n") + "," + imageBlock("png") + "," + textBlock("北") + `],"_meta":{"k":1}}`
 	handle, err := s.Keep([]byte(result), limit(1000))
 	same(t, "error", err, nil)
-	value, err := s.Load(workspace, handle)
+	value, err := s.Load(owner, handle)
 	same(t, "error", err, nil)
 	same(t, "result", value.Outline().JSON, result)
 }
