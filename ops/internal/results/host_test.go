@@ -91,8 +91,8 @@ func TestNullMembersDoNotTurnAnImageIntoText(t *testing.T) {
 	for _, size := range []int{3, 1_500_000} {
 		image := strings.TrimSuffix(imageBlock(strings.Repeat("i", size)), "}")
 		result := `{"_meta":null, "isError":null,"content":[` + image + `, "annotations":null , "_meta":null,"own":null},` +
-			`{"annotations":{"priority":null},"type":"text","text":"null"}],"structuredContent":{"a":[null]}, "_meta":null }`
-		want := `{ "content":[` + image + `,  "own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":[null]} }`
+			`{"annotations":{"priority":null},"type":"text","text":"null"}],"structuredContent":{"a":null,"b":1}, "_meta":null }`
+		want := `{ "content":[` + image + `,  "own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":null,"b":1} }`
 		for _, host := range []caller.Host{caller.NativeHost, caller.MCPHost} {
 			same(t, "answer", fitted(t, s.FitCall, result, on(host, 50_000)).Raw, want)
 		}
