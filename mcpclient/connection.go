@@ -125,8 +125,8 @@ func (c *connection) open() (opened *session.Session, cleanUp func(), err error)
 		return nil, cleanUp, err
 	}
 	launch := *c.launch
-	if launch.Transport == config.Stdio {
-		launch.Dir, cleanUp, err = s.prepareFolder(c.entry, c.launch)
+	if launch.Transport == config.Stdio && !c.entry.HasCwd() {
+		launch.Dir, cleanUp, err = s.makeOwnFolder()
 		if err != nil {
 			return nil, cleanUp, err
 		}

@@ -8,8 +8,8 @@ import (
 // An Inspection is what can be told of the owner's instance of a server without connecting. It holds secrets.
 type Inspection struct {
 	Launch *config.Launch
-	Folder mcpclient.WorkingFolder // zero for a remote server
-	Tools  *mcpclient.Catalog      // nil if none are cached
+	Folder string             // empty for a remote server
+	Tools  *mcpclient.Catalog // nil if none are cached
 }
 
 // Inspect resolves a server's entry as it would be for the owner's next start. No operation leads here.
@@ -22,9 +22,5 @@ func (s *Service) Inspect(name string) (Inspection, error) {
 	if err != nil {
 		return Inspection{}, err
 	}
-	inspection := Inspection{Launch: launch, Tools: server.Cached()}
-	if launch.Transport == config.Stdio {
-		inspection.Folder = server.WorkingFolder(launch)
-	}
-	return inspection, nil
+	return Inspection{Launch: launch, Folder: server.WorkingFolder(), Tools: server.Cached()}, nil
 }

@@ -51,26 +51,19 @@ func (e *entry) environment(n *jsonc.Node) map[string]*value {
 // HasCwd reports whether the entry names its working folder.
 func (s *Server) HasCwd() bool { return s.recipe.Cwd != nil }
 
-// HasRelativeCommand reports whether the entry's command is a path that starts at its cwd, or at the config's folder.
-func (s *Server) HasRelativeCommand() bool {
-	if s.recipe.Command == nil {
-		return false
-	}
-	command := (&resolver{recipe: s.recipe}).path(s.recipe.Command)
-	return filepath.Base(command) != command && paths.IsRelative(command)
-}
-
 // RunsInWorkspace reports whether the entry's cwd is taken from ${workspaceFolder}.
 func (s *Server) RunsInWorkspace() bool { return s.HasCwd() && s.recipe.Cwd.hasWorkspaceFolder() }
+
+// listItem matches an option's name or value, or one item of a list.
+var listItem = regexp.MustCompile(`[^,=` + string(filepath.ListSeparator) + `]+`)
 
 // PossiblePaths returns the pieces of arguments or variables that a server could take for a path, sorted: each whole
 // text, what follows the = of an option, and the items of a list. They may be secrets.
 func PossiblePaths(texts ...string) []string {
-	isSeparator := func(r rune) bool { return r == ',' || r == '=' || r == filepath.ListSeparator }
 	var pieces []string
 	for _, text := range texts {
 		_, afterEquals, _ := strings.Cut(text, "=")
-		pieces = append(append(pieces, text, afterEquals), strings.FieldsFunc(text, isSeparator)...)
+		pieces = append(append(pieces, text, afterEquals), listItem.FindAllString(text, -1)...)
 	}
 	slices.Sort(pieces)
 	return slices.DeleteFunc(slices.Compact(pieces), func(piece string) bool { return piece == "" })
@@ -85,7 +78,7 @@ func (r *resolver) stdio(launch *Launch) {
 	launch.Command = r.program(launch.Dir)
 	flag := ""
 	for _, v := range r.Args {
-		arg := r.withHome(v, r.text(v))
+		arg := r.withPaths(v, r.text(v))
 		if name, content, joined := strings.Cut(arg, "="); joined && IsCredentialName(name) {
 			r.hide(content)
 		} else if strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && IsCredentialName(flag) && !strings.HasPrefix(arg, "-") {
@@ -93,7 +86,36 @@ func (r *resolver) stdio(launch *Launch) {
 		}
 		launch.Args, flag = append(launch.Args, arg), arg
 	}
-	launch.Env = r.each(r.Env, r.withHome)
+	launch.Env = r.each(r.Env, r.withPaths)
+}
+
+// withPaths makes the paths in an argument or variable absolute. Without a cwd the server runs in its own folder, where
+// it would not find a file beside the config.
+func (r *resolver) withPaths(v *value, text string) string {
+	text = r.withHome(v, text)
+	if r.Cwd != nil || v.Verbatim {
+		return text
+	}
+	if path := r.besideConfig(text); path != text || v.hasReference() { // a secret is never taken apart
+		return path
+	}
+	return listItem.ReplaceAllStringFunc(text, r.besideConfig)
+}
+
+// besideConfig returns the absolute path of a file or folder that exists from the config's folder, and any other text as
+// it is. A plain word such as "data" is not taken for a path.
+func (r *resolver) besideConfig(text string) string {
+	if !paths.IsRelative(text) || !strings.ContainsAny(text, "./"+string(filepath.Separator)) {
+		return text
+	}
+	path := filepath.Join(r.folder, text)
+	switch {
+	case !paths.Exists(path):
+		return text
+	case os.IsPathSeparator(text[len(text)-1]): // the server may append a name
+		return path + string(filepath.Separator)
+	}
+	return path
 }
 
 // program resolves the command. A bare name stays as it is, to be looked up in PATH, and a path is made absolute.

@@ -29,7 +29,7 @@ func (s *session) addCommand() *cli.Command {
 			add remote https://example.com/mcp
 			add remote https://example.com/mcp --header 'Authorization: Bearer ${REMOTE_TOKEN}'`,
 		Flags:  addFlags(),
-		Action: s.action(s.withClientAdvice(s.withOwnFolders(s.add))),
+		Action: s.action(s.withClientAdvice(s.add)),
 	}
 }
 

@@ -169,9 +169,6 @@ func (s *session) checkServers(ctx context.Context, servers []*config.Server) []
 
 func (s *session) checkServer(ctx context.Context, entry *config.Server) checkup {
 	result := checkup{Server: entry.Name}
-	if entry.MisspeltConfirm != "" {
-		result.add(problem, "confirm", fmt.Sprintf(`The key %q is ignored, so it makes no call wait for approval. Write "confirm".`, entry.MisspeltConfirm))
-	}
 	if entry.Err == nil && !entry.Enabled {
 		result.add(skipped, "config", "Disabled. To use it: "+s.command("enable", entry.Name))
 		return result

@@ -36,33 +36,24 @@ func (s *session) checkFolders(entry *config.Server, server ops.Inspection, resu
 
 func (s *session) checkWorkingFolder(entry *config.Server, server ops.Inspection, result *checkup) {
 	folder := server.Folder
-	switch exposed := s.exposedBy(folder.Path); {
+	switch exposed := s.exposedBy(folder); {
 	case entry.RunsInWorkspace():
 		result.add(warning, "folder", `Its "cwd" is in the Workspace. A Workspace can plant code there that npx or python -m would run `+
 			`with this server's secrets. Remove "cwd", and put ${workspaceFolder} in "args" or "roots".`)
-	case folder.KeptBecause != "":
-		result.add(warning, "folder", fmt.Sprintf("It runs in %s, because it has no \"cwd\" and %s. That reaches %s "+
-			"To give it a folder of its own, create this one, move the files that it uses there, and refresh it:\n%s",
-			folder.Path, folder.KeptBecause, exposed, folder.OwnPath))
-	case folder.IsOwn():
+	case !entry.HasCwd():
 		checkOwnFolder(server, result)
 	case exposed != "":
-		result.add(warning, "folder", fmt.Sprintf(`It runs in %s, which reaches %s Set "cwd" to a folder that holds only this server's files.`, folder.Path, exposed))
+		result.add(warning, "folder", fmt.Sprintf(`It runs in %s, which reaches %s Set "cwd" to a folder that holds only this server's files.`, folder, exposed))
 	}
 }
 
 func checkOwnFolder(server ops.Inspection, result *checkup) {
-	own := server.Folder.Path
+	own := server.Folder
 	if err := state.MakeDir(own); err != nil {
 		result.add(warning, "folder", fmt.Sprintf(`It runs in a new temporary folder each time, because its own cannot be created: %v. Correct that, or set "cwd".`, err))
 		return
 	}
 	result.add(fine, "folder", own)
-	for _, path := range mcpclient.RelativePaths(server.Launch) {
-		if !paths.Exists(filepath.Join(own, path)) {
-			result.add(warning, "folder", fmt.Sprintf("Its entry names %s, which is beside the config and not in the server's folder. Write the whole path.", path))
-		}
-	}
 }
 
 // checkArguments looks for paths in a program's arguments and variables. It names the place and not the value, which
@@ -70,7 +61,7 @@ func checkOwnFolder(server ops.Inspection, result *checkup) {
 func (s *session) checkArguments(server ops.Inspection, result *checkup) {
 	check := func(key, place, text string) {
 		for _, path := range config.PossiblePaths(text) {
-			if exposed := s.exposedBy(pathFrom(server.Folder.Path, path)); exposed != "" {
+			if exposed := s.exposedBy(pathFrom(server.Folder, path)); exposed != "" {
 				result.add(warning, key, fmt.Sprintf("%s names a path that reaches %s Name a narrower one.", place, exposed))
 				return
 			}

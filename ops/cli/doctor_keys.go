@@ -62,7 +62,7 @@ func mentioned(words *regexp.Regexp, tools *mcpclient.Catalog, log []byte) strin
 // has no roots, as server-filesystem does, but roots would replace that folder.
 func namesAFolder(server ops.Inspection) bool {
 	return slices.ContainsFunc(config.PossiblePaths(server.Launch.Args...), func(path string) bool {
-		info, err := os.Stat(pathFrom(server.Folder.Path, path))
+		info, err := os.Stat(pathFrom(server.Folder, path))
 		return err == nil && info.IsDir()
 	})
 }

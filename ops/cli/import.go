@@ -31,7 +31,7 @@ func (s *session) importCommand() *cli.Command {
 			switchFlag("dry-run", "Say what would be imported, and write nothing", "n"),
 			switchFlag("store-secrets", "Put the secrets that it finds in the store of secrets"),
 		},
-		Action: s.action(s.withClientAdvice(s.withOwnFolders(s.importServers))),
+		Action: s.action(s.withClientAdvice(s.importServers)),
 	}
 }
 
