@@ -20,6 +20,10 @@ type RequestOptions struct {
 	InactivityTimeout time.Duration
 	// NeedsToolList says that Caller.Check decides by a tool's definition, so that the call waits for a fresh list.
 	NeedsToolList bool
+	// Checked spares a call's first attempt the Caller's check, if it goes to the connection that was prepared.
+	Checked Prepared
+	// ReadOnly says that the tool changes nothing, so that a failure can call it safe to repeat.
+	ReadOnly bool
 	// Principal identifies whose request this is. A question that could be for more than one principal is declined.
 	Principal string
 	// Caller is nil for a request that is always allowed, and whose questions are declined.
@@ -45,6 +49,24 @@ type ToolResult struct {
 	Restarted bool
 }
 
+// Prepared is a server that is ready for a tool call.
+type Prepared struct {
+	// Tools is the list by which to check the call, or nil if the server could not be listed.
+	Tools      *Catalog
+	connection *connection
+}
+
+// Prepare does all the waiting that a tool call needs, so that the call can be checked just before it is sent. It
+// returns ErrNoSuchTool if the server certainly lacks the tool.
+func (s *Server) Prepare(ctx context.Context, options RequestOptions, tool string) (prepared Prepared, err error) {
+	err = s.use(ctx, options, false, func(a *attempt) error {
+		a.tool, prepared.connection = tool, a.connection
+		prepared.Tools, err = a.toolsForCall(ctx, a.began)
+		return err
+	})
+	return prepared, err
+}
+
 // An attempt is one try of a request, on a connection that is ready. It is that request's session.Caller.
 type attempt struct {
 	*connection
@@ -52,7 +74,7 @@ type attempt struct {
 	options RequestOptions
 	began   time.Time
 	tool    string // empty unless it is a tool call
-	// refusal is ErrNoSuchTool or the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
+	// refusal is the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
 	refusal error
 }
 
@@ -62,9 +84,10 @@ func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, r
 	for resent := false; ; {
 		a := &attempt{Listener: options.Caller, options: options, began: time.Now()}
 		err := s.try(ctx, a, isCall, request)
-		if err == nil || a.refusal != nil {
+		if err == nil || a.refusal != nil || errors.Is(err, ErrNoSuchTool) {
 			return err
 		}
+		options.Checked = Prepared{}
 		coded, resend := fault.From(err), false
 		if failure, ok := errors.AsType[*fault.Failure](err); ok {
 			coded, resend = failure.Decide()
@@ -110,16 +133,18 @@ func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(
 // send lets request run if the caller's check allows that. It sends nothing on a connection that we have stopped, not
 // even if the check stopped it by applying an edit of the config.
 func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([]byte, *fault.Failure)) ([]byte, error) {
-	tools, err := a.toolsForCall(ctx, a.began)
-	if errors.Is(err, ErrNoSuchTool) {
-		a.refusal = err
-	}
-	if err != nil {
-		return nil, err
+	if a.options.Checked.connection != a.connection {
+		tools, err := a.toolsForCall(ctx, a.began)
+		if err != nil {
+			return nil, err
+		}
+		if a.options.Caller != nil && !a.stopped.Load() {
+			a.refusal = a.options.Caller.Check(tools)
+		}
 	}
 	options := session.CallOptions{InactivityTimeout: a.options.InactivityTimeout, Principal: a.options.Principal}
-	if a.options.Caller != nil && !a.stopped.Load() {
-		options.Caller, a.refusal = a, a.options.Caller.Check(tools)
+	if a.options.Caller != nil {
+		options.Caller = a
 	}
 	switch {
 	case a.refusal != nil:
@@ -129,6 +154,7 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 	}
 	result, failure := request(options)
 	if failure != nil {
+		failure.IsReadOnly = a.options.ReadOnly
 		return nil, failure
 	}
 	return result, nil

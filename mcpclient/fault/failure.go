@@ -33,6 +33,7 @@ type Failure struct {
 	Cause      error
 	Stage      Stage
 	IsToolCall bool
+	IsReadOnly bool // the tool changes nothing
 
 	Status int           // of the HTTP response, or zero
 	RPC    jsonrpc.Error // the server's, with the code zero if there was none. Its Data is not redacted.
@@ -58,7 +59,10 @@ func (f *Failure) Decide() (_ *Error, resend bool) {
 	outdated := f.Ended != nil && (f.Status == http.StatusNotFound || f.Status == http.StatusUnauthorized || Is(f.Cause, AuthRequired))
 	resend = f.Stage == NotSent && f.Ended != nil || f.Stage == Refused && (outdated || f.RPC.Code == mcp.CodeHeaderMismatch)
 	mayHaveRun := f.IsToolCall && f.Stage.MayHaveRun()
-	const checkFirst = "The call may have run: check before repeating it."
+	checkFirst := "The call may have run: check before repeating it."
+	if f.IsReadOnly {
+		checkFirst = "The tool only reads, so the call is safe to repeat."
+	}
 
 	coded := f.Coded()
 	interrupted := coded != nil && (coded.Code == Timeout || coded.Code == Cancelled || coded.Code == TooLarge)
