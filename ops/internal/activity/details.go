@@ -2,7 +2,9 @@ package activity
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -39,14 +41,19 @@ func (redact Redactor) start(text string, limit int) string {
 // Arguments returns a JSON object in about 1 KB. Long texts and lists are cut first, so that a path is not lost behind
 // a file's content. The value of a key such as "password" is redacted too.
 func (redact Redactor) Arguments(arguments []byte) json.RawMessage {
+	return redact.SomeArguments(arguments, func(_, _ string) bool { return true })
+}
+
+// SomeArguments is Arguments with only the length of each text that keep rejects. keep gets the nearest key above it.
+func (redact Redactor) SomeArguments(arguments []byte, keep func(key, text string) bool) json.RawMessage {
 	if len(arguments) == 0 {
 		return nil
 	}
 	root := gjson.ParseBytes(arguments)
 	var w abridger
 	for _, limit := range []int{maxArgumentsBytes, 256, 64} {
-		w = abridger{redact: redact, textBytes: limit, elements: limit / 8}
-		w.write(root)
+		w = abridger{redact: redact, keep: keep, textBytes: limit, elements: limit / 8}
+		w.write("", root)
 		if len(w.out) <= maxArgumentsBytes {
 			break
 		}
@@ -58,14 +65,17 @@ func (redact Redactor) Arguments(arguments []byte) json.RawMessage {
 // only closes what is open.
 type abridger struct {
 	redact              Redactor
+	keep                func(key, text string) bool
 	textBytes, elements int
 	depth               int
 	out                 []byte
 }
 
-func (w *abridger) write(value gjson.Result) {
+func (w *abridger) write(key string, value gjson.Result) {
 	const maxDepth = 16
 	switch {
+	case value.Type == gjson.String && !w.keep(key, value.Str):
+		w.out = fmt.Appendf(w.out, `"[%d characters]"`, utf8.RuneCountInString(value.Str))
 	case value.Type == gjson.String:
 		w.writeText(value.Str)
 	case value.Type != gjson.JSON && w.redact.start(value.Raw, w.textBytes) == value.Raw:
@@ -76,7 +86,7 @@ func (w *abridger) write(value gjson.Result) {
 		w.writeText(ellipsis)
 	default:
 		w.depth++
-		w.writeContainer(value)
+		w.writeContainer(key, value)
 		w.depth--
 	}
 }
@@ -85,7 +95,7 @@ func (w *abridger) writeText(text string) {
 	w.out = append(w.out, jsonenc.Quote(w.redact.start(text, w.textBytes))...)
 }
 
-func (w *abridger) writeContainer(container gjson.Result) {
+func (w *abridger) writeContainer(nearestKey string, container gjson.Result) {
 	isObject := container.IsObject()
 	brackets, rest := "[]", `"…"`
 	if isObject {
@@ -103,13 +113,14 @@ func (w *abridger) writeContainer(container gjson.Result) {
 		}
 		count++
 		if isObject {
+			nearestKey = key.Str
 			w.writeText(key.Str)
 			w.out = append(w.out, ':')
 		}
 		if isObject && config.IsCredentialName(key.Str) {
 			w.out = append(w.out, `"[redacted]"`...)
 		} else {
-			w.write(value)
+			w.write(nearestKey, value)
 		}
 	}
 	w.out = append(w.out, brackets[1])

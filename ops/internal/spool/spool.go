@@ -101,6 +101,13 @@ func (f *Folder) Replace(file File) error {
 	return f.write(files, files)
 }
 
+// Reserve makes room for a file that the caller writes itself, or has written. It shares listings as Replace does.
+func (f *Folder) Reserve(path string, size int64) {
+	if !f.takeSpare(size) {
+		f.makeRoom([]entry{{name: path, size: size}})
+	}
+}
+
 func (f *Folder) takeSpare(bytes int64) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -127,7 +134,11 @@ func (f *Folder) write(files, needed []File) error {
 		return fmt.Errorf("it has %d bytes, and the store holds %d", size, f.MaxBytes)
 	}
 	err := writeAll(files)
-	f.makeRoom(needed)
+	entries := make([]entry, len(needed))
+	for i, file := range needed {
+		entries[i] = entry{name: file.Path, size: int64(len(file.Data))}
+	}
+	f.makeRoom(entries)
 	if err != nil { // on a disk that is nearly full, the room that was just made may be enough
 		err = writeAll(files)
 	}
@@ -154,6 +165,9 @@ func renew(file File) bool {
 
 // StartSweeping removes files as they expire, in the background, starting with those that an earlier process left.
 func (f *Folder) StartSweeping() { f.firstSweep.Go(f.removeExpired) }
+
+// SweepLater is StartSweeping after a minute, so that a short command does not pay for listing a large folder.
+func (f *Folder) SweepLater() { f.removeExpiredIn(0) }
 
 // Close stops the removal of expired files. The files stay, so that they outlast the process.
 func (f *Folder) Close() {
@@ -206,26 +220,28 @@ type entry struct {
 	info fs.FileInfo // nil for a file that must stay
 }
 
+func (e entry) bytes() int64 { return e.size }
+
 // makeRoom evicts files until the folder is within its bounds with the needed ones, which it never evicts. It takes
 // no lock, because processes that race here choose the same files.
-func (f *Folder) makeRoom(needed []File) {
-	var entries []entry
-	isNeeded := map[string]bool{}
-	for _, file := range needed {
-		entries = append(entries, entry{name: file.Path, size: int64(len(file.Data))})
-		isNeeded[filepath.Base(file.Path)] = true
+func (f *Folder) makeRoom(needed []entry) {
+	entries, isNeeded := needed, map[string]bool{}
+	for _, e := range needed {
+		isNeeded[filepath.Base(e.name)] = true
 	}
 	for _, info := range f.Files() {
 		if !isNeeded[info.Name()] && !beingWritten(info) {
 			entries = append(entries, entry{info.Name(), info.Size(), info})
 		}
 	}
-	size := f.evict(entries, f.MaxBytes, func(e entry) int64 { return e.size })
-	if f.MaxFiles > 0 {
-		spare := room{min(f.MaxBytes-size, f.MaxBytes/spareShare), f.MaxFiles / spareShare}
-		f.evict(entries, f.MaxFiles-spare.files, func(entry) int64 { return 1 })
-		f.setSpare(spare)
+	if f.MaxFiles == 0 {
+		f.evict(entries, f.MaxBytes, entry.bytes)
+		return
 	}
+	spare := room{f.MaxBytes / spareShare, f.MaxFiles / spareShare}
+	size := f.evict(entries, f.MaxBytes-spare.bytes, entry.bytes)
+	f.evict(entries, f.MaxFiles-spare.files, func(entry) int64 { return 1 })
+	f.setSpare(room{min(f.MaxBytes-size, spare.bytes), spare.files})
 }
 
 // A holding is what one owner has in the folder.
