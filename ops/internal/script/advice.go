@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/suggest"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
@@ -81,7 +82,7 @@ func (f *failure) advice(at place, code string) string {
 		return noModules
 	case message == "TypeError: not a function":
 		if callee := submatch(`([\p{L}\p{N}_$.?]+)\s*$`, at.before); callee != "" && strings.HasPrefix(at.after, "(") {
-			return "What is not a function is " + clip(callee, 100) + ". Check the name, and the type of what it is called on: a call gives {text, data}, and only after await."
+			return "What is not a function is " + clip.Text(callee, 100) + ". Check the name, and the type of what it is called on: a call gives {text, data}, and only after await."
 		}
 		return "A function was expected on that line, perhaps as a callback."
 	case strings.HasSuffix(message, "is not iterable"):

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/abridge"
 	"queqiao-mcp/ops/internal/results"
 )
 
@@ -53,7 +53,10 @@ type callRecord struct {
 }
 
 func (c *callRecord) add(q *request) *callEntry {
-	entry := &callEntry{Server: clip(q.Server, 200), Tool: clip(q.Tool, 200), Arguments: shortArguments(q.Arguments), number: q.order}
+	entry := &callEntry{Server: clip.Text(q.Server, 200), Tool: clip.Text(q.Tool, 200), Arguments: json.RawMessage("{}"), number: q.order}
+	if len(q.Arguments) > 0 {
+		entry.Arguments = abridge.Rules{MaxBytes: 2000}.Arguments(q.Arguments)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries = append(c.entries, entry)
@@ -97,7 +100,7 @@ func (c *callRecord) fail(entry *callEntry, err *fault.Error) {
 	if entry.Outcome == "" {
 		c.ended++
 	}
-	entry.Outcome, entry.Error = outcomeFailed, clip(err.Error(), 200)
+	entry.Outcome, entry.Error = outcomeFailed, clip.Text(err.Error(), 200)
 	switch {
 	case err.Stage.MayHaveRun() && err.Code == fault.Downstream: // the server's own words say most
 		entry.Outcome = outcomeMayHaveRun
@@ -196,7 +199,7 @@ func (e *callEntry) name() string { return strings.TrimSpace(e.Server + " " + e.
 
 // line shows the start of a result beside its handle, since a script often fails on a shape that it did not expect.
 func (e *callEntry) line(host Host) string {
-	line := fmt.Sprintf("%d. %s: %s %s", e.number, e.Outcome, e.name(), clip(string(e.Arguments), 300))
+	line := fmt.Sprintf("%d. %s: %s %s", e.number, e.Outcome, e.name(), clip.Text(string(e.Arguments), 300))
 	if e.Error != "" {
 		line += " (" + strings.Join(strings.Fields(e.Error), " ") + ")"
 	}
@@ -212,35 +215,10 @@ func (e *callEntry) line(host Host) string {
 	case e.Outcome != outcomeDone:
 		return line + " gives its result"
 	case value.Data == "" && len(results.Media(e.result)) > 0:
-		return line + " gives its image, sound or blob, for show, writeFile or .bytes, and text: " + jsonenc.Quote(clip(value.Text, shownBytes))
+		return line + " gives its image, sound or blob, for show, writeFile or .bytes, and text: " + jsonenc.Quote(clip.Text(value.Text, shownBytes))
 	case value.Data != "":
-		return line + " gives its text, and data: " + clip(strings.Join(strings.Fields(clip(value.Data, 8*shownBytes)), " "), shownBytes)
+		return line + " gives its text, and data: " + clip.Text(strings.Join(strings.Fields(clip.Text(value.Data, 8*shownBytes)), " "), shownBytes)
 	default:
-		return line + " gives no data, and text: " + jsonenc.Quote(clip(value.Text, shownBytes))
+		return line + " gives no data, and text: " + jsonenc.Quote(clip.Text(value.Text, shownBytes))
 	}
-}
-
-// shortArguments keeps what tells one call from another, such as a path, and shortens the rest, such as a file's content.
-func shortArguments(arguments json.RawMessage) json.RawMessage {
-	const longestValue, longestAll = 500, 4000
-	object := gjson.ParseBytes(arguments)
-	if !object.IsObject() {
-		return json.RawMessage("{}")
-	}
-	if len(arguments) <= longestValue {
-		return arguments
-	}
-	var members []string
-	size := 0
-	for key, value := range object.ForEach {
-		short := value.Raw
-		if len(short) > longestValue {
-			short = jsonenc.Quote(clip(value.String(), longestValue/5))
-		}
-		if size += len(key.Raw) + len(short); size > longestAll {
-			break
-		}
-		members = append(members, key.Raw+":"+short)
-	}
-	return json.RawMessage("{" + strings.Join(members, ",") + "}")
 }

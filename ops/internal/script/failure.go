@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
@@ -57,7 +58,7 @@ func (f *failure) explain(script wire.Script) string {
 
 func (f *failure) headline(limits wire.Limits) string {
 	const passed = "The script passed its limit of "
-	thrown := clip(f.Failure.Error, 4000)
+	thrown := clip.Text(f.Failure.Error, 4000)
 	switch f.Cause {
 	case wire.Syntax:
 		return "The script does not parse. " + thrown

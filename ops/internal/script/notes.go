@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
@@ -41,7 +42,7 @@ func GarbledAdvice(source, text string) string {
 	}
 	return fmt.Sprintf("The text from %s has unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
 		`In a script, fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
-		clip(source, 200))
+		clip.Text(source, 200))
 }
 
 // addForCode notes what is legal JavaScript, but hardly what the author meant. isSilent says that the script ended well
@@ -58,7 +59,7 @@ func (n *notes) addForCode(script wire.Script, isSilent bool) {
 		return
 	}
 	if name := uncalledFunction(code); name != "" {
-		n.add("silent", fmt.Sprintf("The script declares %[1]s, and never calls it. To run it, end with: return %[1]s(input)", clip(name, 100)))
+		n.add("silent", fmt.Sprintf("The script declares %[1]s, and never calls it. To run it, end with: return %[1]s(input)", clip.Text(name, 100)))
 	}
 	n.add("silent", "To see a value, write return before it, outside any callback.")
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
@@ -57,5 +58,5 @@ func (p place) excerpt() string {
 	if len(before) > side {
 		before = "…" + strings.ToValidUTF8(before[len(before)-side:], "")
 	}
-	return strings.TrimSpace(before + clip(p.after, side))
+	return strings.TrimSpace(before + clip.Text(p.after, side))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/results"
@@ -143,7 +144,7 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	value := r.valueOf(result.Raw)
 	if result.IsError {
 		const longest = 2000 // the Error's result has all of it
-		message := strings.TrimSpace(clip(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)
+		message := strings.TrimSpace(clip.Text(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)
 		return resultReply(value), &fault.Error{Code: codeToolError, Message: message}
 	}
 	r.host.SawData(q.Server, q.Tool, value.Data)

@@ -17,6 +17,22 @@ const LogHeading = "[Log]\n"
 // NoValue is the first block of a script that returned undefined.
 const NoValue = "[The script returned no value.]"
 
+// partKey is the member of _meta that marks those two blocks, since a script may return the same text.
+const partKey = "dev.queqiao.mcp/script"
+
+// IsLog reports whether a block of a script's result is its log.
+func IsLog(block gjson.Result) bool { return partOf(block) == "log" }
+
+// IsNoValue reports whether a block of a script's result only says that it returned no value.
+func IsNoValue(block gjson.Result) bool { return partOf(block) == "noValue" }
+
+func partOf(block gjson.Result) string { return block.Get("_meta." + gjson.Escape(partKey)).Str }
+
+func markedBlock(part, text string) []byte {
+	block := textBlock(text)
+	return fmt.Appendf(block[:len(block)-1], `,"_meta":{%q:%q}}`, partKey, part)
+}
+
 // returnedResult puts together the returned value's blocks, what was shown, and the log.
 func (r *run) returnedResult() ToolResult {
 	var blocks [][]byte
@@ -37,7 +53,7 @@ func (r *run) returnedResult() ToolResult {
 	hasNoValue := len(blocks) == 0 && structured == ""
 	isEmpty := hasNoValue || len(blocks) == 1 && structured == "" && slices.Contains([]string{"null", "[]", "{}"}, gjson.GetBytes(blocks[0], "text").Str)
 	if hasNoValue {
-		blocks = append(blocks, textBlock(NoValue))
+		blocks = append(blocks, markedBlock("noValue", NoValue))
 	}
 	blocks = append(blocks, r.shown...)
 	if r.queue.withdrawn > 0 {
@@ -50,7 +66,7 @@ func (r *run) returnedResult() ToolResult {
 		}
 	}
 	if r.log.Len() > 0 {
-		blocks = append(blocks, textBlock(LogHeading+r.logText()))
+		blocks = append(blocks, markedBlock("log", LogHeading+r.logText()))
 	}
 	result := newResult(blocks, structured, isError)
 	result.EndsInLog = r.log.Len() > 0
@@ -67,7 +83,7 @@ func (r *run) failedResult(explanation string) ToolResult {
 		if len(log) > 2*(head+tail) {
 			log = fmt.Sprintf("%s\n[… The whole log has %d bytes: %s]\n%s", log[:head], len(log), keepText(r.host, log), log[len(log)-tail:])
 		}
-		blocks = append(blocks, textBlock(LogHeading+log))
+		blocks = append(blocks, markedBlock("log", LogHeading+log))
 	}
 	return newResult(blocks, "", true)
 }
@@ -107,12 +123,4 @@ func keep(host Host, result []byte) string {
 
 func keepText(host Host, text string) string {
 	return keep(host, newResult([][]byte{textBlock(text)}, "", false).Raw)
-}
-
-// clip shortens text to about maxBytes, and marks that it did. It keeps no reference to the longer text.
-func clip(text string, maxBytes int) string {
-	if len(text) <= maxBytes {
-		return strings.Clone(text)
-	}
-	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }

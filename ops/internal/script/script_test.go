@@ -192,6 +192,16 @@ func TestAFailedCallThrows(t *testing.T) {
 	)
 }
 
+func TestOurOwnBlocksAreMarked(t *testing.T) {
+	ours := gjson.GetBytes(newHost().run(t, `console.log(1)`).Raw, "content").Array()
+	if !IsNoValue(ours[0]) || !IsLog(ours[1]) {
+		t.Errorf("answered %s", ours)
+	}
+	if same := gjson.GetBytes(newHost().run(t, "return '"+NoValue+"'").Raw, "content.0"); IsNoValue(same) {
+		t.Errorf("answered %s", same)
+	}
+}
+
 func TestAReturnedResourceKeepsItsBlob(t *testing.T) {
 	if got := newHost().run(t, `return read("s", "a://b")`); gjson.GetBytes(got.Raw, "content.1.resource.blob").Str != "AAAA" {
 		t.Errorf("answered %s", got.Raw)
@@ -209,9 +219,9 @@ func TestBlocksOfTheAnswer(t *testing.T) {
 		`return call("s", "raw", {result: `+own+`})`, own,
 		`return call("s", "raw", {result: {structuredContent: {n: 1}}})`, `{"content":[{"type":"text","text":""}],"structuredContent":{"n":1}}`,
 		`console.count(); console.groupCollapsed("g"); console.count(); return 1`,
-		`{"content":[{"type":"text","text":"1"},{"type":"text","text":"[Log]\ndefault: 1\ng\ndefault: 2"}]}`,
+		`{"content":[{"type":"text","text":"1"},{"type":"text","text":"[Log]\ndefault: 1\ng\ndefault: 2","_meta":{"dev.queqiao.mcp/script":"log"}}]}`,
 		`console.log("%s is", "it", {a: 1}); console.error(new Error("e")); show(await call("s", "raw", {result: `+own+`})); show(await read("s", "u")); return 1`,
-		`{"content":[{"type":"text","text":"1"},`+image+","+image+`,{"type":"text","text":"[Log]\nit is {\"a\":1}\nError: e"}]}`,
+		`{"content":[{"type":"text","text":"1"},`+image+","+image+`,{"type":"text","text":"[Log]\nit is {\"a\":1}\nError: e","_meta":{"dev.queqiao.mcp/script":"log"}}]}`,
 		`show(`+image+`); return call("s", "fail", {text: "no"}).catch(e => e.result)`, `{"content":[{"type":"text","text":"no"},`+image+`],"isError":true}`,
 	)
 }
