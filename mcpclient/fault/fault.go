@@ -28,6 +28,7 @@ const (
 	ToolNotFound      Code = "tool_not_found"
 	ToolChanged       Code = "tool_changed"
 	NotApproved       Code = "not_approved"
+	Forbidden         Code = "forbidden"
 	HandleNotFound    Code = "handle_not_found"
 	Timeout           Code = "timeout"
 	Cancelled         Code = "cancelled"

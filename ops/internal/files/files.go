@@ -1,0 +1,156 @@
+// Package files finds the files that a tool call names. It keeps our own files out of a tool's reach, and makes writes
+// to the same file wait for each other.
+//
+// We cannot know how a server reads a path, so each likely reading counts: from each of its folders, and with ".."
+// taken both before links are followed, as Node does, and after, as the system does.
+package files
+
+import (
+	"bytes"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A File is a file or folder that a call names. It may not exist.
+type File struct {
+	// Path is absolute, with ".." and the links among its folders resolved. Its last element may be a link.
+	Path string
+	// Target is Path with a last link followed.
+	Target string
+	// Key is the nearest key above the path in the arguments.
+	Key string
+	// IsRemote says that Target is on the network. Such a file may be compared by name, but never opened or
+	// examined, since Windows would send the user's login to its host.
+	IsRemote bool
+}
+
+// Named returns the files that a call's JSON arguments name, each once. A relative path counts under a key such as
+// "path", and gives a File for each of the absolute folders in bases. Devices and pipes are left out.
+func Named(arguments []byte, bases []string) []File {
+	var named []File
+	links, seen, pathKeys := resolver{}, map[string]bool{}, map[string]bool{}
+	for text := range stringsOf(arguments) {
+		isForPaths, known := pathKeys[string(text.key)]
+		if !known {
+			isForPaths = isPathKey(unquote(text.key))
+			pathKeys[string(text.key)] = isForPaths
+		}
+		takesRelative := isForPaths && !text.isKey
+		if !takesRelative && !mayBeAbsolute(text.quoted) {
+			continue
+		}
+		for _, path := range readings(unquote(text.quoted), bases, takesRelative) {
+			if file, ok := links.file(path); ok && !seen[Fold(file.Path)] {
+				seen[Fold(file.Path)] = true
+				file.Key = unquote(text.key)
+				named = append(named, file)
+			}
+		}
+	}
+	return named
+}
+
+// A jsonString is a string in a JSON text, with the nearest key above it. Both still have their quotes.
+type jsonString struct {
+	quoted, key []byte
+	isKey       bool
+}
+
+// stringsOf walks the strings of valid JSON in one pass, without decoding them.
+func stringsOf(data []byte) iter.Seq[jsonString] {
+	return func(yield func(jsonString) bool) {
+		keys := [][]byte{nil, nil} // the current key of each open object, above that of the outermost value
+		for i := 0; i < len(data); i++ {
+			switch data[i] {
+			case '{':
+				keys = append(keys, nil)
+			case '}':
+				keys = keys[:max(2, len(keys)-1)]
+			case '"':
+				end := endOfString(data, i)
+				text := jsonString{quoted: data[i:end], key: keys[len(keys)-1]}
+				if rest := bytes.TrimLeft(data[end:], " \t\r\n"); len(rest) > 0 && rest[0] == ':' {
+					text.key, text.isKey = keys[len(keys)-2], true
+					keys[len(keys)-1] = text.quoted
+				}
+				if !yield(text) {
+					return
+				}
+				i = end - 1
+			}
+		}
+	}
+}
+
+// endOfString returns the index after the quote that closes the string at start.
+func endOfString(data []byte, start int) int {
+	for end := start + 1; ; end++ {
+		next := bytes.IndexByte(data[end:], '"')
+		if next < 0 {
+			return len(data)
+		}
+		end += next
+		if backslashes := end - len(bytes.TrimRight(data[:end], `\`)); backslashes%2 == 0 {
+			return end + 1
+		}
+	}
+}
+
+func unquote(quoted []byte) string { return gjson.ParseBytes(quoted).Str }
+
+// mayBeAbsolute looks only at the start of a quoted string, so that ordinary text is never decoded.
+func mayBeAbsolute(quoted []byte) bool {
+	text := bytes.TrimLeft(quoted[1:], " ")
+	start := text[:min(len(text), len("file:"))]
+	return len(start) > 1 && (start[0] == '/' || start[0] == '~' || start[1] == ':' || bytes.HasPrefix(start, []byte(`\\`)) ||
+		bytes.HasPrefix(start, []byte(`\/`)) || bytes.EqualFold(start, []byte("file:")) || hasEscapedASCII(text))
+}
+
+// hasEscapedASCII reports whether one of a string's first five characters may be ASCII written as \u00XX.
+func hasEscapedASCII(text []byte) bool {
+	return bytes.Contains(text[:min(len(text), len(`file\u00`))], []byte(`\u00`))
+}
+
+var (
+	keyWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+($|[^A-Za-z])`)
+	pathWords = regexp.MustCompile(`(?i)^((path|file|filename|filepath|folder|dir|source|dest|destination)s?|director(y|ies))[^a-z]?$`)
+)
+
+func isPathKey(key string) bool {
+	return slices.ContainsFunc(keyWord.FindAllString(key, -1), pathWords.MatchString)
+}
+
+// Fold returns the form in which the system compares a resolved path: without case on Windows and macOS, and on the
+// Windows drives of WSL.
+func Fold(path string) string {
+	switch {
+	case runtime.GOOS == "darwin":
+		return strings.ToLower(norm.NFC.String(path))
+	case onWindows, mountedDrive(path) != "":
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// Same reports whether two resolved paths are one. It does not touch the disk.
+func Same(a, b string) bool { return Fold(a) == Fold(b) }
+
+// Within reports whether a resolved path is folder or lies under it. It does not touch the disk.
+func Within(folder, path string) bool {
+	rest, found := strings.CutPrefix(Fold(path), strings.TrimSuffix(Fold(folder), string(filepath.Separator)))
+	return found && (rest == "" || os.IsPathSeparator(rest[0]))
+}
+
+// Resolve returns the File at an absolute path, in the form that Same and Within compare.
+func Resolve(path string) File {
+	file, _ := resolver{}.file(path)
+	return file
+}
