@@ -18,12 +18,10 @@ type OAuth struct {
 	ClientSecret      string
 	ClientMetadataURL string
 	Scopes            []string
-	CallbackPort      int // 0 for any
-
-	// These are left out of a launch's digest when unset, so that catalogues stored before they existed stay valid.
-	RedirectURI string `json:",omitempty"` // a loopback address that is registered for the client
-	Issuer      string `json:",omitempty"` // accepted in metadata that was fetched for another issuer
-	AssumePKCE  bool   `json:",omitempty"` // the issuer supports PKCE, although its metadata does not say so
+	CallbackPort      int    // 0 for any
+	RedirectURI       string // a loopback address that is registered for the client
+	Issuer            string // accepted in metadata that was fetched for another issuer
+	AssumePKCE        bool   // the issuer supports PKCE, although its metadata does not say so
 }
 
 // An oauthRecipe is an oauth key whose references are not resolved yet.

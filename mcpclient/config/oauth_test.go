@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -44,12 +43,5 @@ func TestOAuthKeysForParticularIssuers(t *testing.T) {
 		if got := strings.Join(config.Warnings, "\n"); !strings.Contains(got, c.warning) || (got == "") != (c.warning == "") {
 			t.Errorf("%s: got the warnings %q, want %q", members, got, c.warning)
 		}
-	}
-}
-
-func TestUnsetOAuthKeysLeaveTheDigestAlone(t *testing.T) {
-	const released = `{"Grant":"","ClientID":"","ClientSecret":"","ClientMetadataURL":"","Scopes":null,"CallbackPort":0}`
-	if got, _ := json.Marshal(OAuth{}); string(got) != released {
-		t.Errorf("got %s, want %s", got, released)
 	}
 }

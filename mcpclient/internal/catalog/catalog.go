@@ -22,7 +22,6 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/internal/session"
 	"queqiao-mcp/mcpclient/jsonenc"
-	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -80,12 +79,12 @@ func NewStore(dir state.Dir) *Store {
 // because it holds secrets and becomes a file's name, against which a guess could otherwise be checked.
 func (s *Store) Key(launch *config.Launch, identity string) string {
 	fingerprint := hmac.New(sha256.New, s.salt())
-	fields := []any{launch.Transport, launch.Command, launch.Args, launch.Dir, launch.Env, launch.URL, launch.Headers, launch.OAuth, identity}
-	// What we advertise changes which tools a server lists. Without it the key stays that of older stored catalogues.
-	if launch.Elicitation || launch.Roots != nil {
-		fields = append(fields, launch.Elicitation, launch.Roots)
-	}
-	_ = json.NewEncoder(fingerprint).Encode(fields)
+	// A path beside the config is made absolute once its file exists, and that alone should not discard the list.
+	args := strings.ReplaceAll(strings.Join(launch.Args, "\x00"), launch.Dir+string(filepath.Separator), "")
+	_ = json.NewEncoder(fingerprint).Encode([]any{
+		launch.Transport, launch.Command, args, launch.Dir, launch.Env, launch.URL, launch.Headers, launch.OAuth,
+		launch.Elicitation, launch.Roots, identity,
+	})
 	return fmt.Sprintf("%x", fingerprint.Sum(nil)[:16])
 }
 
@@ -101,9 +100,6 @@ func OwnerOf(names ...string) Owner {
 // Load returns the stored catalogue, or nil if there is no valid one. file spares it reading the same file again.
 func (s *Store) Load(owner Owner, key string, file *state.FileCache[*Catalog]) *Catalog {
 	path := s.path(owner, key)
-	if !paths.Exists(path) {
-		path = s.ownerlessPath(key)
-	}
 	stored, _ := file.Get(path, func(*Catalog) (*Catalog, error) {
 		var catalog Catalog
 		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &catalog) != nil {
@@ -124,7 +120,6 @@ func (s *Store) Save(owner Owner, catalog *Catalog, redact func(string) string) 
 		return err
 	}
 	path := s.path(owner, catalog.Key)
-	_ = os.Remove(s.ownerlessPath(catalog.Key))
 	if text := string(data); redact(text) != text {
 		_ = os.Remove(path)
 		return errors.New("it quotes a secret")
@@ -156,9 +151,6 @@ func (s *Store) prune(owner Owner, name string) {
 func (s *Store) path(owner Owner, key string) string {
 	return s.dir.Path(folder, string(owner)+"-"+key+".json")
 }
-
-// ownerlessPath is where version 0.1.0 stored a catalogue. It is read until the server is listed again.
-func (s *Store) ownerlessPath(key string) string { return s.dir.Path(folder, key+".json") }
 
 // loadSalt returns the state folder's salt, and creates it on first use. If it cannot be stored, it lasts for this process.
 func (s *Store) loadSalt() []byte {
