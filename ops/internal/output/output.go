@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -20,11 +22,14 @@ const (
 	maxNameBytes = 255
 )
 
-// writing lets no two files be judged by the same total.
-var writing sync.Mutex
+var (
+	// writing lets no two files be judged by the same total. It guards tallies.
+	writing sync.Mutex
+	tallies = map[string]*tally{} // by folder
+)
 
-// Write makes a new file in folder, which it creates if need be, and returns the file's path. workspaceRoot may be
-// empty. Every error is a fault, and leaves no file.
+// Write makes a new file in folder, which it creates if need be, and returns the file's path. A name that is taken gets
+// a number, as in report-2.csv. workspaceRoot may be empty. Every error is a fault, and leaves no file.
 func Write(folder, workspaceRoot, name string, content []byte) (string, error) {
 	if problem := problemOf(name); problem != "" {
 		return "", fault.New(fault.InvalidRequest, "the name %.100q %s. writeFile takes a plain file name, such as chart.png.", name, problem)
@@ -36,21 +41,25 @@ func Write(folder, workspaceRoot, name string, content []byte) (string, error) {
 	defer func() { _ = root.Close() }()
 	writing.Lock()
 	defer writing.Unlock()
-	size, err := sizeOfFiles(root)
-	if err != nil {
+	if tallies[folder] == nil {
+		tallies[folder] = &tally{}
+	}
+	total := tallies[folder]
+	if err := total.update(root); err != nil {
 		return "", unusable(folder, err)
 	}
-	if size >= fullAt {
+	if total.bytes >= fullAt {
 		return "", fault.New(fault.TooLarge, `the files in "outputFolder" (%s) hold 1 GiB, so nothing was written. The owner can move or delete some.`, folder)
 	}
-	path := filepath.Join(folder, name)
-	switch err := create(root, name, content); {
-	case errors.Is(err, fs.ErrExist):
-		return "", fault.New(fault.InvalidRequest, "%s exists already, and writeFile never overwrites. Choose another name.", path)
-	case err != nil:
-		return "", unusable(folder, err)
+	for {
+		free := freeName(root, name)
+		if err := create(root, free, content); err == nil {
+			total.add(root, len(content))
+			return filepath.Join(folder, free), nil
+		} else if !errors.Is(err, fs.ErrExist) || !isTaken(root, free) { // else another process was faster
+			return "", unusable(folder, err)
+		}
 	}
-	return path, nil
 }
 
 // problemOf says why a name is refused. The rules are the same on every system.
@@ -105,22 +114,83 @@ func open(folder, workspaceRoot string) (*os.Root, error) {
 	return workspace.OpenRoot(inside)
 }
 
-// sizeOfFiles counts neither folders nor what links point to.
-func sizeOfFiles(root *os.Root) (size int64, err error) {
-	entries, err := fs.ReadDir(root.FS(), ".")
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			size += info.Size()
-		}
-	}
-	return size, err
+// A tally is the size of a folder's own files, without folders or what links point to. It spares most writes a listing
+// of a large folder.
+type tally struct {
+	bytes   int64
+	changed time.Time // the folder's time, which tells whether others have added or removed a file
+	// credit bounds what is written before the next listing, since a file can grow without a change of the folder's time.
+	// A listing earns one for each entry, so that its cost for each write does not grow with the folder.
+	credit int
 }
 
-// create fails with fs.ErrExist if the name is taken, even by a link to nothing.
-func create(root *os.Root, name string, content []byte) error {
-	if _, err := root.Lstat(name); err == nil { // O_EXCL alone does not say so of a folder on Windows
-		return fs.ErrExist
+func (t *tally) update(root *os.Root) error {
+	changed := changeTime(root)
+	if t.credit > 0 && t.bytes < fullAt && changed.Equal(t.changed) {
+		return nil
 	}
+	entries, err := fs.ReadDir(root.FS(), ".")
+	if err != nil {
+		return err
+	}
+	*t = tally{changed: changed, credit: len(entries)}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			t.bytes += info.Size()
+		}
+	}
+	return nil
+}
+
+func (t *tally) add(root *os.Root, bytes int) {
+	const costOfFile, bytesForOne = 16, 4 << 10
+	t.bytes += int64(bytes)
+	t.changed = changeTime(root)
+	t.credit -= costOfFile + bytes/bytesForOne
+}
+
+func changeTime(root *os.Root) time.Time {
+	info, err := root.Stat(".")
+	if err != nil {
+		return time.Now() // which equals no earlier answer
+	}
+	return info.ModTime()
+}
+
+// freeName gives name, or else that with a number after one that is taken. It doubles and then bisects, so that a name
+// which is written every hour stays cheap.
+func freeName(root *os.Root, name string) string {
+	free := 1
+	for isTaken(root, numbered(name, free)) {
+		free *= 2
+	}
+	for taken := free / 2; taken+1 < free; {
+		if middle := (taken + free) / 2; isTaken(root, numbered(name, middle)) {
+			taken = middle
+		} else {
+			free = middle
+		}
+	}
+	return numbered(name, free)
+}
+
+// numbered puts the number before the extension, and shortens a name that has no room for it.
+func numbered(name string, number int) string {
+	if number == 1 {
+		return name
+	}
+	extension := regexp.MustCompile(`(\.tar)?\.\w{1,16}$`).FindString(name)
+	stem, end := strings.TrimSuffix(name, extension), "-"+strconv.Itoa(number)+extension
+	return strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(end))], "") + end
+}
+
+// isTaken counts a link to nothing too.
+func isTaken(root *os.Root, name string) bool {
+	_, err := root.Lstat(name)
+	return err == nil
+}
+
+func create(root *os.Root, name string, content []byte) error {
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

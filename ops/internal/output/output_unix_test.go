@@ -14,7 +14,10 @@ func TestNoLinkIsFollowedButTheOwners(t *testing.T) {
 	if os.Symlink(elsewhere, link) != nil || os.Symlink(filepath.Join(elsewhere, "a"), filepath.Join(workspace, "a")) != nil {
 		t.Fatal("no links")
 	}
-	for _, folder := range []string{workspace, link, filepath.Join(link, "deeper")} {
+	if path, err := Write(workspace, workspace, "a", nil); path != filepath.Join(workspace, "a-2") {
+		t.Errorf("wrote %s, %v", path, err)
+	}
+	for _, folder := range []string{link, filepath.Join(link, "deeper")} {
 		if path, err := Write(folder, workspace, "a", nil); err == nil {
 			t.Errorf("wrote %s", path)
 		}
