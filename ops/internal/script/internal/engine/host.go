@@ -2,6 +2,7 @@ package engine
 
 import (
 	"embed"
+	"maps"
 	"strings"
 	"time"
 	_ "time/tzdata" // for Intl, on systems without a database of time zones
@@ -48,7 +49,9 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 			return loop, err
 		}
 	}
-	for name, function := range e.native.rawFunctions(sorting) {
+	raw := e.native.rawFunctions(sorting)
+	maps.Copy(raw, e.tableFunctions())
+	for name, function := range raw {
 		names = append(names, name)
 		e.native.defineRaw(name, function)
 	}

@@ -134,6 +134,7 @@ function installGlobals(input) {
   });
   defineLazyGlobals(["URL", "URLSearchParams"], () => require("./url.cjs"));
   defineLazyGlobals(["TextEncoder", "TextDecoder", "atob", "btoa"], () => require("./encoding.cjs"));
+  defineLazyGlobals(["readTable", "toCSV"], () => require("./table.cjs"));
   defineLazyGlobals(["structuredClone"], () => require("./clone.cjs"));
   defineLazyGlobals(["crypto"], () => require("./crypto.cjs"));
   defineLazyGlobals(["DOMException"], () => require("./exception.cjs"));

@@ -35,3 +35,9 @@ export function compareText(collator: number, a: unknown, b: unknown): number;
 export function localeCompare(this: string, other: unknown, locales?: unknown, options?: object): number;
 /** Tells localeCompare how to find the number of the collator for its arguments. */
 export function chooseCollatorWith(choose: (locales: unknown, options?: Intl.CollatorOptions) => number): void;
+/** A table's rows and keys, or why it cannot be read. The options are those of readTable, as JSON. Notes go to the log. */
+export function parseTable(source: string | Uint8Array, options: string): [rows: unknown[], keys: string[]] | string;
+/** CSV of the JSON of an array of arrays. */
+export function writeCSV(rows: string): string;
+/** A workbook of the JSON of pairs, each a sheet's name and its arrays, or why there is none. */
+export function writeWorkbook(sheets: string): ArrayBuffer | string;

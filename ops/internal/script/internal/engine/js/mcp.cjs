@@ -93,7 +93,8 @@ function show(...values) {
  * @param {unknown} data
  */
 function writeFile(name, data) {
-  if (typeof name !== "string") throw new TypeError('writeFile takes a name and the data: writeFile("total.csv", text).');
+  if (typeof name !== "string") throw new TypeError('writeFile takes a name and the data: writeFile("total.csv", rows).');
+  if (/\.(csv|xlsx)$/i.test(name)) data = require("./table.cjs").fileOf(name, data);
   return request({ method: "writeFile", tool: "writeFile", arguments: { name }, content: fileContent(name, data) });
 }
 
