@@ -81,8 +81,6 @@ type Server struct {
 	// ConfirmByChat lets a model's answer approve a call, besides the owner's command or code. It is the default only
 	// while the entry has no confirm.
 	ConfirmByChat bool
-	// MisspeltConfirm is an ignored key that resembles confirm, or "". Its author may believe that calls need approval.
-	MisspeltConfirm string
 
 	// Elicitation lets the server ask the user questions.
 	Elicitation bool
@@ -96,7 +94,7 @@ type Server struct {
 	workspaces       []string
 
 	readOnlyForAll bool
-	readOnlyFor    []string // Workspace ids
+	readOnlyFor    []string // Workspace ids, in lower case
 	readOnlyTools  Globs
 
 	recipe    recipe
@@ -120,7 +118,7 @@ func (s *Server) AllowsTool(name string) bool {
 // IsReadOnlyFor reports whether a caller may use only the tools that change nothing. The owner's id is "": readOnly
 // applies to the owner when it is true, and never when it is a list.
 func (s *Server) IsReadOnlyFor(workspaceID string) bool {
-	return s.readOnlyForAll || workspaceID != "" && slices.Contains(s.readOnlyFor, workspaceID)
+	return s.readOnlyForAll || slices.Contains(s.readOnlyFor, strings.ToLower(workspaceID))
 }
 
 // HasReadOnly reports whether readOnly applies to any caller.

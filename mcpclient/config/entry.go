@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"maps"
 	"math"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -45,11 +43,8 @@ type serverKey struct {
 type trait int
 
 const (
-	// lenient marks a key that was added after files of this version were in use, as every new key is. What only
-	// resembles it must not stop a server that worked before, so that gets a warning instead of an error.
-	lenient trait = 1 << iota
 	// refusesNull marks a key whose null could mean all or none. Elsewhere null means absent.
-	refusesNull
+	refusesNull trait = 1 << iota
 	// takesWorkspaceFolder marks a key that may hold ${workspaceFolder}.
 	takesWorkspaceFolder
 )
@@ -82,14 +77,14 @@ var serverKeys = map[string]serverKey{
 	"media":       {func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") }, 0},
 	"description": {func(e *entry, n *jsonc.Node) { e.Description = e.text(n) }, 0},
 
-	"roots":         {(*entry).roots, lenient | takesWorkspaceFolder},
-	"elicitation":   {func(e *entry, n *jsonc.Node) { e.Elicitation = e.lenientBoolean(n) }, lenient},
-	"perWorkspace":  {func(e *entry, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) }, lenient},
-	"pinned":        {func(e *entry, n *jsonc.Node) { e.Pinned = e.lenientBoolean(n) }, lenient},
-	"readOnly":      {(*entry).readOnly, lenient | refusesNull},
-	"readOnlyTools": {func(e *entry, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) }, lenient},
-	"confirm":       {(*entry).confirm, lenient | refusesNull},
-	"confirmBy":     {(*entry).confirmBy, lenient},
+	"roots":         {(*entry).roots, takesWorkspaceFolder},
+	"elicitation":   {func(e *entry, n *jsonc.Node) { e.Elicitation = e.boolean(n) }, 0},
+	"perWorkspace":  {func(e *entry, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) }, 0},
+	"pinned":        {func(e *entry, n *jsonc.Node) { e.Pinned = e.boolean(n) }, 0},
+	"readOnly":      {(*entry).readOnly, refusesNull},
+	"readOnlyTools": {func(e *entry, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) }, 0},
+	"confirm":       {(*entry).confirm, refusesNull},
+	"confirmBy":     {func(e *entry, n *jsonc.Node) { e.ConfirmByChat = e.choice(n, "owner", "chat") == "chat" }, 0},
 }
 
 // readServer reads one entry. It always returns a Server, whose Err holds the first mistake.
@@ -120,7 +115,7 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 	e.inferTransport(n)
 	e.warnOfCmdOperators(n)
 	if e.usesWorkspaceFolder {
-		if given := n.Get("perWorkspace"); given != nil && given.Raw == "false" {
+		if given := n.Get("perWorkspace"); given != nil && given.Kind != jsonc.Null && !e.PerWorkspace {
 			e.failKey(given, "${workspaceFolder} differs for each Workspace, so they cannot share this server. Remove this key, or write a fixed path.")
 		}
 		e.PerWorkspace, e.recipe.needsWorkspaceRoot = true, true
@@ -134,13 +129,8 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 // unknownServerKey handles a key that we do not know. A misspelt "workspaces" still hides the entry from other
 // Workspaces, which must not learn of it from its error.
 func (e *entry) unknownServerKey(n *jsonc.Node) {
-	all := slices.Collect(maps.Keys(serverKeys))
-	strict := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return serverKeys[name].is(lenient) })
-	switch meant := e.unknownKey(n, strict, all); {
-	case meant == "workspaces":
+	if e.unknownKey(n, serverKeyNames()) == "workspaces" {
 		e.workspaceIDs(n)
-	case meant == "confirm", meant == "confirmBy" && n.Kind != jsonc.String:
-		e.MisspeltConfirm = n.Key
 	}
 }
 
@@ -153,71 +143,62 @@ func (e *entry) workspaceIDs(n *jsonc.Node) {
 	}
 }
 
-// roots reads a list of folders. It ignores the shapes that other clients give this key, such as objects or URIs.
 func (e *entry) roots(n *jsonc.Node) {
-	isNoPath := func(item *jsonc.Node) bool { return item.Kind != jsonc.String || strings.Contains(item.Text, "://") }
-	if n.Kind != jsonc.List || slices.ContainsFunc(n.Children, isNoPath) {
-		e.warn(n, `this key is ignored, because it is not a list of folders. Write it like ["~/notes"].`)
-		return
-	}
 	e.recipe.Roots = list(&e.reader, n, func(item *jsonc.Node) *value {
-		if strings.TrimSpace(item.Text) == "" {
+		switch {
+		case item.Kind != jsonc.String || strings.Contains(item.Text, "://"):
+			e.fail(item, `a root is the path of a folder. Write it like "~/notes".`)
+		case strings.TrimSpace(item.Text) == "":
 			e.fail(item, "this root is empty. Name a folder, or remove it.")
 		}
 		return e.path(item)
 	})
 }
 
-// lenientBoolean reads a switch whose name other clients use for a value of another shape, and ignores such a value.
-func (e *entry) lenientBoolean(n *jsonc.Node) bool {
-	if n.Kind != jsonc.Bool {
-		e.warn(n, "this key is ignored, because it is not true or false, without quotes.")
-	}
-	return n.Raw == "true"
-}
-
 // workspaceIDForm matches the ids that Queqiao gives to Workspaces.
 var workspaceIDForm = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 
 func (e *entry) readOnly(n *jsonc.Node) {
-	switch n.Kind {
-	case jsonc.Bool:
+	switch {
+	case isBoolean(n):
 		e.readOnlyForAll = e.boolean(n)
-	case jsonc.List:
-		e.readOnlyFor = list(&e.reader, n, e.text)
+	case n.Kind == jsonc.List:
+		e.readOnlyFor = list(&e.reader, n, e.readOnlyID)
 	default:
 		e.fail(n, `this must be true, false or a list of Workspace ids, not %s. Write it like true or ["first", "second"].`, n.Kind)
 	}
 }
 
+// readOnlyID refuses an id that no Workspace can have, since the Workspace that was meant would be left free to write.
+func (e *entry) readOnlyID(n *jsonc.Node) string {
+	id := strings.ToLower(e.text(n))
+	if !workspaceIDForm.MatchString(id) {
+		e.fail(n, "this is not a Workspace's id, which begins with a letter and has only a to z, digits, _ and -. "+
+			"Write the id that this command shows, not the name or folder: queqiao workspace list")
+	}
+	return id
+}
+
 func (e *entry) confirm(n *jsonc.Node) {
 	e.Confirm = Confirm{Deletes: true, IsSet: true}
 	switch {
-	case n.Kind == jsonc.Bool:
+	case isBoolean(n):
 		e.Confirm.Writes = e.boolean(n)
 		e.Confirm.Deletes = e.Confirm.Writes
 	case n.Kind == jsonc.List:
 		e.Confirm.Names = list(&e.reader, n, e.caselessPattern)
-	case n.Text != "deletes":
+	case Fold(n.Text) != "deletes":
 		e.fail(n, `this must be "deletes", true, false or a list of tools. Write it like true or ["send_*"].`)
-	}
-}
-
-// confirmBy ignores a value that it does not know, which leaves the stricter choice in force.
-func (e *entry) confirmBy(n *jsonc.Node) {
-	e.ConfirmByChat = n.Text == "chat"
-	if !e.ConfirmByChat && n.Text != "owner" {
-		e.warn(n, `this key is ignored, because it is not "owner" or "chat".`)
 	}
 }
 
 // enabled reads the key "enabled" or its opposite, "disabled".
 func (e *entry) enabled(n *jsonc.Node) {
 	enabled := e.boolean(n) == (n.Key == "enabled")
-	if other := n.Parent.Get("enabled"); n.Key == "disabled" && other != nil && other.Raw == n.Raw {
+	if other := n.Parent.Get("enabled"); n.Key == "disabled" && other != nil && Fold(other.Text) == Fold(n.Text) {
 		e.failKey(n, `this contradicts "enabled". Remove one of the two.`)
 	}
-	e.Enabled = enabled || n.Kind != jsonc.Bool // a mistake should show as one, not as a disabled server
+	e.Enabled = enabled || !isBoolean(n) // a mistake should show as one, not as a disabled server
 }
 
 var transportSpellings = map[string]Transport{

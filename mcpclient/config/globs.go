@@ -54,12 +54,16 @@ func (s *Server) UnmatchedNames(toolNames []string) map[string][]string {
 
 // pattern reads a glob in which case counts.
 func (e *entry) pattern(n *jsonc.Node) pattern {
-	compiled, err := glob.Compile(e.text(n))
+	text := strings.TrimSpace(e.text(n))
+	if strings.ContainsAny(text, ",，、") && !strings.ContainsAny(text, `{[\`) {
+		e.fail(n, `this is several names in one text. Write each in its own quotes, like ["first", "second"].`)
+	}
+	compiled, err := glob.Compile(text)
 	if err != nil {
 		e.fail(n, `this is not a valid pattern. Close each [ and {, or write \\ before one that is part of a name.`)
 		compiled = glob.MustCompile("")
 	}
-	return pattern{text: n.Text, written: compiled}
+	return pattern{text: text, written: compiled}
 }
 
 // caselessPattern reads a glob that also matches in another case.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -30,12 +29,7 @@ type oauthRecipe struct {
 	ClientID, ClientSecret *value
 }
 
-var (
-	// strictOAuthKeys are the keys of which a misspelling is an error. A key that resembles one of the others gets
-	// only a warning, because released configs hold other clients' spellings, such as redirect_uri and issuerUrl.
-	strictOAuthKeys = []string{"grant", "clientId", "clientSecret", "clientMetadataUrl", "scopes", "callbackPort"}
-	oauthKeys       = slices.Concat(strictOAuthKeys, []string{"redirectUri", "issuer", "assumePkce"})
-)
+var oauthKeys = []string{"grant", "clientId", "clientSecret", "clientMetadataUrl", "scopes", "callbackPort", "redirectUri", "issuer", "assumePkce"}
 
 func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 	o := &oauthRecipe{Settings: OAuth{Grant: "authorization_code"}}
@@ -57,13 +51,13 @@ func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 		case "callbackPort":
 			o.Settings.CallbackPort = e.integer(member, 1, math.MaxUint16)
 		case "redirectUri":
-			o.Settings.RedirectURI = e.addressOrWarning(member, isLoopbackRedirect, `a loopback address, like "http://localhost:3118/callback"`)
+			o.Settings.RedirectURI = e.address(member, isLoopbackRedirect, `a loopback address, like "http://localhost:3118/callback"`)
 		case "issuer":
-			o.Settings.Issuer = e.addressOrWarning(member, func(*url.URL) bool { return true }, `an address, like "https://auth.example.com"`)
+			o.Settings.Issuer = e.address(member, func(*url.URL) bool { return true }, `an address, like "https://auth.example.com"`)
 		case "assumePkce":
 			o.Settings.AssumePKCE = e.boolean(member)
 		default:
-			e.unknownKey(member, strictOAuthKeys, strictOAuthKeys)
+			e.unknownKey(member, oauthKeys)
 		}
 	}
 	if redirect, ok := parseURL(o.Settings.RedirectURI); ok && redirect.Port() != "" &&
@@ -79,9 +73,8 @@ func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 	return o
 }
 
-// addressOrWarning reads an http or https address. Any other value is ignored with a warning, because other clients
-// give the same keys values that we cannot use, such as a redirect to their own scheme.
-func (e *entry) addressOrWarning(n *jsonc.Node, usable func(*url.URL) bool, wanted string) string {
+// address reads an http or https address. wanted describes one that is usable.
+func (e *entry) address(n *jsonc.Node, usable func(*url.URL) bool, wanted string) string {
 	if n.Kind == jsonc.Null {
 		return ""
 	}
@@ -89,7 +82,7 @@ func (e *entry) addressOrWarning(n *jsonc.Node, usable func(*url.URL) bool, want
 	if address, ok := parseURL(text); ok && usable(address) {
 		return text
 	}
-	e.warn(n, "this key is ignored, because its value is not "+wanted+".")
+	e.fail(n, "this is not %s. Correct it, or remove it.", wanted)
 	return ""
 }
 

@@ -18,17 +18,8 @@ func TestOAuthKeysForParticularIssuers(t *testing.T) {
 		`"redirectUri": "http://127.0.0.1:8", "callbackPort": 9`:    {OAuth{RedirectURI: "http://127.0.0.1:8", CallbackPort: 9}, `"callbackPort" is ignored`},
 		`"issuer": "https://h/{tenantid}/v2.0", "assumePkce": true`: {want: OAuth{Issuer: "https://h/{tenantid}/v2.0", AssumePKCE: true}},
 		`"redirectUri": null, "issuer": null`:                       {},
-
-		// What other clients write was ignored before these keys existed, and still is.
-		`"redirectUri": "https://tunnel.example.com/callback"`:   {warning: "not a loopback address"},
-		`"redirectUri": "http://localhost.example.com/callback"`: {warning: "not a loopback address"},
-		`"redirectUri": "editor://localhost/callback"`:           {warning: "not a loopback address"},
-		`"issuer": "${ISSUER}"`:                                  {warning: "not an address"},
-		`"redirect_uri": "http://localhost:3118/callback"`:       {warning: ignored},
-		`"issuer": {"url": "https://h"}`:                         {warning: "not an address"},
-		`"redirectUri": ["http://localhost"]`:                    {warning: "not a loopback address"},
-		`"issuerUrl": "https://h"`:                               {warning: ignored},
-		`"pkce": true`:                                           {warning: ignored},
+		`"redirect_uri": "http://localhost:3118"`:                   {want: OAuth{RedirectURI: "http://localhost:3118"}},
+		`"pkce": true`: {warning: ignored},
 	} {
 		config := mustParse(t, "config.json", `{"servers": {"s": {"url": "http://h", "oauth": {`+members+`}}}}`)
 		server := config.Server("s")

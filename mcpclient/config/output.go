@@ -15,7 +15,7 @@ import (
 const localOutput = "_local"
 
 func (r *reader) outputFolder(n *jsonc.Node, c *Config) {
-	if n.Kind == jsonc.Bool {
+	if isBoolean(n) {
 		c.outputIsOff = !r.boolean(n)
 		return
 	}

@@ -9,7 +9,6 @@ import (
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/suggest"
 )
 
 // Parse reads the text of the config file at path. A mistake within an entry is that Server's Err; the error here
@@ -19,7 +18,7 @@ func Parse(path, text string) (*Config, *fault.Error) {
 	return config, err
 }
 
-// CheckEntry returns the first mistake in an entry that is not in a file yet, or nil.
+// CheckEntry returns the first mistake in an entry that is not in a file yet, or nil. Its keys must be spelt as ours.
 func CheckEntry(name string, entry []byte) *fault.Error {
 	n, err := jsonc.Parse(string(entry))
 	if n == nil {
@@ -49,6 +48,7 @@ func parseInto(config *Config, text string) (_ *Config, blank bool, _ *fault.Err
 	case root == nil:
 		return config, true, nil
 	}
+	Respell(root)
 	file := &reader{config: config}
 	entries := file.topLevel(root)
 	if file.err != nil {
@@ -88,30 +88,11 @@ func (r *reader) version(n *jsonc.Node) {
 	if n == nil {
 		return
 	}
-	switch version, _ := strconv.ParseFloat(n.Raw, 64); {
+	switch version, _ := strconv.ParseFloat(n.Text, 64); {
 	case version > Version:
 		r.fail(n, "the file has format version %g, and this release reads version %d. Update queqiao-mcp.", version, Version)
 	case version != Version:
 		r.fail(n, `this is the version of the file's format. Write "version": %d, or remove it.`, Version)
-	}
-}
-
-// unknownAtTop handles an unknown key at the top of the file. It is a mistake if ignoring it would lose a server or a
-// restriction, and otherwise gets a warning.
-func (r *reader) unknownAtTop(n *jsonc.Node) {
-	key, belongsInEntry := serverKeys[n.Key]
-	switch {
-	case isComment(n.Key):
-	case isEntry(n):
-		r.failKey(n, `this server stands outside "servers". Move it there: {"servers": {"NAME": {…}}}.`)
-	case belongsInEntry && n.Key != "description" && !key.is(lenient), restricts(n):
-		r.failKey(n, `this key has no effect at the top of the file. Move it into a server's entry under "servers", or remove it.`)
-	case holdsServers(n), len(suggest.Nearest(n.Key, []string{"servers", "mcpServers"})) > 0 && n.Kind == jsonc.Object:
-		r.failKey(n, `servers are not read from this key. Put them under "servers", at the top of the file.`)
-	case key.is(lenient):
-		r.warn(n, `this key is ignored at the top of the file. Move it into a server's entry under "servers".`)
-	default:
-		r.warnOfUnused(n, slices.Collect(maps.Keys(settings)))
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,7 +114,7 @@ var fileMistakes = map[string]string{
 	`‸[]`:                                          "holds a list",
 	`{"servers": ‸[]}`:                             "must be an object",
 	`{"servres": 1, "version": ‸2}`:                "format version 2",
-	`{"version": ‸"1"}`:                            `"version": 1`,
+	`{"version": ‸"one"}`:                          `"version": 1`,
 	`{‸"mcpServer": {}}`:                           `under "servers"`,
 	`{‸"mcp": {"servers": {}}}`:                    `under "servers"`,
 	`{‸"files": {"command": "x"}}`:                 `outside "servers"`,
@@ -121,6 +122,24 @@ var fileMistakes = map[string]string{
 	`{"servers": {}, ‸"excludeTools": ["rm"]}`:     "server's entry",
 	`{"servers": {}, ‸"workspace": ["w"]}`:         "server's entry",
 	`{"servers": {}, ‸"permissions": {"deny": 1}}`: "server's entry",
+	`{‸"confirm": true}`:                           "server's entry",
+	`{‸"confrim": true}`:                           "server's entry",
+	`{‸"Pinned": true}`:                            "server's entry",
+	`{‸"roots": ["/a"]}`:                           "server's entry",
+	`{‸"requireApproval": true}`:                   "server's entry",
+
+	`{"client": ‸"hunter2"}`:                        `Write "chatgpt"`,
+	`{"client": {"answerWithinMs": ‸45}}`:           "1000 to 119000",
+	`{"client": {‸"answerWithin": 1000}}`:           `"answerWithinMs"`,
+	`{‸"clinet": {}}`:                               `Did you mean "client"?`,
+	`{‸"histroy": false}`:                           `Did you mean "history"?`,
+	`{‸"keepHistory": false}`:                       `Did you mean "history"?`,
+	`{"history": ‸"off"}`:                           "true or false",
+	`{‸"saveScript": false}`:                        `Did you mean "saveScripts"?`,
+	`{"saveScripts": false, ‸"save_scripts": true}`: "already set",
+	`{"activity": ‸true}`:                           `Write "details"`,
+	`{"outputFolder": ‸["a"]}`:                      "must be a string",
+	`{"outputFolder": ‸"C:\new"}`:                   "double each one",
 }
 
 func TestMistakesInTheFile(t *testing.T) {
@@ -186,15 +205,15 @@ var entryMistakes = map[string]string{
 	`"s": {"url": "http://h", "oauth": {"clientMetadataUrl": ‸"http://h/c"}}`:          "https address",
 
 	`"s": {"command": "x", "timeoutMs": ‸99}`:                   "100 to 120000",
-	`"s": {"command": "x", "timeoutMs": ‸"30s"}`:                "without quotes or a unit",
+	`"s": {"command": "x", "timeoutMs": ‸"30s"}`:                "without a unit",
 	`"s": {"command": "x", "maxResultBytes": ‸1e400}`:           "1 to 6000000",
 	`"s": {"command": "x", "media": ‸"files"}`:                  `"auto" or "inline" or "file"`,
-	`"s": {"command": "x", "enabled": ‸"false"}`:                "true or false",
+	`"s": {"command": "x", "enabled": ‸"no"}`:                   "true or false",
 	`"s": {"command": "x", "enabled": true, ‸"disabled": true}`: "contradicts",
 	`"s": {"command": "x", "includeTools": ‸null}`:              "must be a list",
 	`"s": {"command": "x", "excludeTools": [‸"a["]}`:            "valid pattern",
 	`"s": {"command": "x", ‸"excludeTool": ["a"]}`:              `Did you mean "excludeTools"?`,
-	`"s": {"command": "x", ‸"include_tools": []}`:               `Did you mean "includeTools"?`,
+	`"s": {"command": "x", ‸"include_tool": []}`:                `Did you mean "includeTools"?`,
 	`"s": {"command": "x", ‸"workspace": ["a"]}`:                `Did you mean "workspaces"?`,
 	`"s": {"command": "x", ‸"allowedWorkspaceIds": ["a"]}`:      `"workspaces"`,
 	`"s": {"command": "x", ‸"onlyInWorkspace": "a"}`:            `"workspaces"`,
@@ -218,13 +237,37 @@ var entryMistakes = map[string]string{
 	`"s": {"command": "x", "perWorkspace": ‸"yes"}`:                              "true or false",
 	`"s": {"command": "x", "readOnly": ‸"w1"}`:                                   "list of Workspace ids",
 	`"s": {"command": "x", "readOnly": ‸null}`:                                   "list of Workspace ids",
-	`"s": {"command": "x", "confirm": ‸"true"}`:                                  "list of tools",
+	`"s": {"command": "x", "confirm": ‸"yes"}`:                                   "list of tools",
 	`"s": {"command": "x", "confirm": ‸null}`:                                    "list of tools",
 	`"s": {"command": "x", "confirm": [‸"a["]}`:                                  "valid pattern",
 	`"s": {"command": "x", ‸"confirmTools": ["a"]}`:                              `"confirm"`,
-	`"s": {"command": "x", ‸"readonly": true}`:                                   `Did you mean "readOnly"?`,
-	`"s": {"command": "x", ‸"read_only_tools": ["a"]}`:                           `Did you mean "readOnlyTools"?`,
-	`"s": {"command": "x", ‸"per_workspace": true}`:                              `Did you mean "perWorkspace"?`,
+	`"s": {"command": "x", ‸"readOnyl": true}`:                                   `Did you mean "readOnly"?`,
+	`"s": {"command": "x", ‸"read_only_tool": ["a"]}`:                            `Did you mean "readOnlyTools"?`,
+	`"s": {"command": "x", ‸"perWorkspaces": true}`:                              `Did you mean "perWorkspace"?`,
+
+	`"s": {"command": "x", ‸"confrim": true}`:                       `Did you mean "confirm"?`,
+	`"s": {"command": "x", ‸"requireConfirmation": true}`:           `Did you mean "confirm"?`,
+	`"s": {"command": "x", ‸"require_approval": "always"}`:          `write "confirm"`,
+	`"s": {"command": "x", "confirm": true, ‸"Confirm": false}`:     "already set",
+	`"s": {"command": "x", "confirmBy": ‸"me"}`:                     `"owner" or "chat"`,
+	`"s": {"command": "x", "excludeTools": [‸"rm, mv"]}`:            "several names",
+	`"s": {"command": "x", "excludeTools": ‸"rm"}`:                  "must be a list",
+	`"s": {"command": "x", "enabled": "False", ‸"disabled": false}`: "contradicts",
+	`"s": {"command": "x", ‸"pin": true}`:                           `Did you mean "pinned"?`,
+	`"s": {"command": "x", "pinned": ‸"1.2.3"}`:                     "true or false",
+	`"s": {"command": "x", "elicitation": ‸{"mode": "forms"}}`:      "true or false",
+	`"s": {"command": "x", ‸"root": "/a"}`:                          `Did you mean "roots"?`,
+	`"s": {"command": "x", "roots": ‸"/a"}`:                         "must be a list",
+	`"s": {"command": "x", "roots": [‸"file:///a"]}`:                "path of a folder",
+	`"s": {"command": "x", "roots": [‸{"uri": "file:///a"}]}`:       "path of a folder",
+	`"s": {"command": "x", "readOnly": [‸"My Project"]}`:            "queqiao workspace list",
+	`"s": {"command": "x", "readOnly": ["w1", ‸"客戶"]}`:              "queqiao workspace list",
+	`"s": {"command": "x", "readOnly": [‸"*"]}`:                     "queqiao workspace list",
+
+	`"s": {"url": "http://h", "oauth": {"redirectUri": ‸"http://localhost.example.com/cb"}}`: "not a loopback address",
+	`"s": {"url": "http://h", "oauth": {"redirectUri": ‸"editor://localhost/cb"}}`:           "not a loopback address",
+	`"s": {"url": "http://h", "oauth": {"issuer": ‸{"url": "https://h"}}}`:                   "not an address",
+	`"s": {"url": "http://h", "oauth": {‸"issuerUrl": "https://h"}}`:                         `Did you mean "issuer"?`,
 }
 
 func TestAWrongEntryStopsOnlyItself(t *testing.T) {
@@ -245,14 +288,14 @@ func TestAWrongEntryStopsOnlyItself(t *testing.T) {
 }
 
 func TestHarmlessKeysAreWarnings(t *testing.T) {
-	config := mustParse(t, "config.json", `{"$schema": "x", "version": 1, "globalShortcut": "", "_comment": "",
+	config := mustParse(t, "config.json", `{"$schema": "x", "version": 1, "globalShortcut": "", "output": {"format": "json"}, "_comment": "",
 		"mcpServers": {"//": "note", "b": {"command": "x", "autoApprove": ["a"], "timeout": 60, "disabledTools": [], "tools": ["*"]}},
 		"servers": {"a": {"command": "x", "//": 1, "//": 2, "gallery": true, "env": {"DIR": "%APPDATA%\\x"}}}}`)
 	var warned []string
 	for _, warning := range config.Warnings {
 		warned = append(warned, warning[strings.Index(warning, "(")+1:strings.Index(warning, ")")])
 	}
-	want := []string{"globalShortcut", "mcpServers.b.autoApprove", "mcpServers.b.timeout", "mcpServers.b.disabledTools",
+	want := []string{"globalShortcut", "output", "mcpServers.b.autoApprove", "mcpServers.b.timeout", "mcpServers.b.disabledTools",
 		"mcpServers.b.tools", "servers.a.gallery", "servers.a.env.DIR"}
 	if diff := cmp.Diff(want, warned); diff != "" {
 		t.Error(diff)
@@ -262,26 +305,26 @@ func TestHarmlessKeysAreWarnings(t *testing.T) {
 	}
 }
 
-func TestLookalikesOfLenientKeysStayWarnings(t *testing.T) {
-	plain := serverIn(t, ".", `"command": "x"`)
-	for _, member := range []string{
-		`"root": "/a"`, `"rootsDir": "/a"`, `"Roots": ["/a"]`, `"pin": true`, `"elicit": true`, `"read": true`,
-		`"roots": [{"uri": "file:///a", "name": "a"}]`, `"roots": ["file:///a"]`, `"roots": true`, `"roots": "/a"`,
-		`"elicitation": {"mode": "forms"}`, `"elicitation": "auto"`, `"pinned": "1.2.3"`,
+func TestOtherSpellingsMeanWhatTheySay(t *testing.T) {
+	for written, meant := range map[string]string{
+		`"Confirm": "TRUE", "confirm_by": "Chat"`:    `"confirm": true, "confirmBy": "chat"`,
+		`"confirm": "Deletes", "pinned": "true"`:     `"confirm": "deletes", "pinned": true`,
+		`"confirm": "false", "Disabled": "true"`:     `"confirm": false, "enabled": false`,
+		`"timeout-ms": "20000", "MEDIA": "File"`:     `"timeoutMs": 20000, "media": "file"`,
+		`"readonly": ["Work"], "Roots": ["a"]`:       `"readOnly": ["work"], "roots": ["a"]`,
+		`"ENV": {"Confirm": 1}, "include_tools": []`: `"env": {"Confirm": 1}, "includeTools": []`,
 	} {
-		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
-		if s := config.Server("s"); s.Err != nil || s.Pinned || s.LaunchKey() != plain.LaunchKey() || len(config.Warnings) != 1 {
-			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
+		config := mustParse(t, "config.json", `{"Version": "1", "mcp_servers": {"s": {"Command": "x", `+written+`}}}`)
+		want := serverIn(t, ".", `"command": "x", `+meant)
+		if diff := cmp.Diff(want, config.Server("s"), cmp.AllowUnexported(Server{}), ignoreRecipe); diff != "" || want.Err != nil || config.Warnings != nil {
+			t.Errorf("%s: %v %q\n%s", written, want.Err, config.Warnings, diff)
 		}
-	}
-	if config := mustParse(t, "config.json", `{"roots": ["/a"], "pinned": [], "elicitation": true}`); len(config.Warnings) != 3 {
-		t.Errorf("at the top of the file: %q", config.Warnings)
 	}
 }
 
 func TestReadOnly(t *testing.T) {
 	for value, want := range map[string][3]bool{
-		`false`: {}, `[]`: {}, `true`: {true, true, true}, `["w1", ""]`: {false, true, false},
+		`false`: {}, `[]`: {}, `true`: {true, true, true}, `"True"`: {true, true, true}, `["W1"]`: {false, true, false},
 	} {
 		s := serverIn(t, ".", `"command": "x", "readOnlyTools": ["get_*"], "readOnly": `+value)
 		if got := [3]bool{s.IsReadOnlyFor(""), s.IsReadOnlyFor("w1"), s.IsReadOnlyFor("w2")}; got != want {
@@ -294,32 +337,33 @@ func TestReadOnly(t *testing.T) {
 }
 
 func TestConfirm(t *testing.T) {
-	for value, want := range map[string][4]bool{
-		`false`: {}, `[]`: {}, `true`: {true, true, false, false}, `["get_*"]`: {true, false, false, true}, `["*"]`: {true, true, true, true},
+	for members, want := range map[string]string{
+		``: "deletes chat", `"confirmBy": "owner"`: "deletes", `"confirm": "deletes"`: "deletes", `"confirm": []`: "deletes",
+		`"confirm": false`: "", `"confirm": true`: "deletes writes", `"confirm": ["SEND_*"], "confirmBy": "chat"`: "deletes Send_mail chat",
 	} {
-		s := serverIn(t, ".", `"command": "x", "readOnlyTools": ["get_*"], "confirm": `+value)
-		if got := [4]bool{s.HasConfirm(), s.Confirms("rm", false), s.Confirms("ls", true), s.Confirms("get_a", false)}; got != want {
-			t.Errorf("%s: got %v, want %v", value, got, want)
+		s := serverIn(t, ".", `"command": "x", `+members)
+		holds := map[string]bool{"deletes": s.Confirm.Deletes, "writes": s.Confirm.Writes, "chat": s.ConfirmByChat}
+		got := slices.DeleteFunc([]string{"deletes", "writes", "Send_mail", "chat"}, func(word string) bool {
+			return !holds[word] && !s.Confirm.Names.Match(word)
+		})
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %q", members, got, want)
 		}
 	}
 }
 
-func TestNearMissesOfConfirm(t *testing.T) {
-	for member, want := range map[string]string{
-		`"Confirm": true`: "Confirm", `"confrim": ["a"]`: "confrim", `"requireConfirmation": true`: "requireConfirmation",
-		`"confirmOnly": ["a"]`: "confirmOnly", `"confirm_by": "chat"`: "", `"confirmBy": "Chat"`: "", `"config": {}`: "",
-	} {
-		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
-		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || s.MisspeltConfirm != want || len(config.Warnings) != 1 {
-			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
-		}
+func TestUnmatchedNames(t *testing.T) {
+	s := serverIn(t, ".", `"command": "x", "confirm": ["Write", "READ_FILE", "no_*"], "includeTools": ["Read_file", "write_file"], "excludeTools": ["{a,b}"]`)
+	want := map[string][]string{"confirm": {"Write"}, "includeTools": {"Read_file"}}
+	if diff := cmp.Diff(want, s.UnmatchedNames([]string{"read_file", "write_file"})); diff != "" {
+		t.Error(diff)
 	}
 }
 
 func TestOtherClientsKeysForAskingNameConfirm(t *testing.T) {
-	for _, member := range []string{`"autoApprove": ["a"]`, `"alwaysAllow": []`, `"trust": false`, `"require_approval": "always"`, `"disabledAutoApproveTools": []`} {
+	for _, member := range []string{`"autoApprove": ["a"]`, `"alwaysAllow": []`, `"trust": false`, `"require_approval": "never"`, `"disabledAutoApproveTools": []`} {
 		config := mustParse(t, "config.json", `{"servers": {"s": {"command": "x", `+member+`}}}`)
-		if s := config.Server("s"); s.Err != nil || s.HasConfirm() || !strings.Contains(fmt.Sprint(config.Warnings), `"confirm"`) {
+		if s := config.Server("s"); s.Err != nil || s.Confirm.IsSet || !strings.Contains(fmt.Sprint(config.Warnings), `"confirm"`) {
 			t.Errorf("%s: got %+v and the warnings %q", member, s, config.Warnings)
 		}
 	}
@@ -345,6 +389,8 @@ func TestPolicy(t *testing.T) {
 		`"includeTools": []`: "w1 w2",
 		`"includeTools": ["get*"], "excludeTools": ["*_?"]`: "get.b/c w1 w2",
 		`"excludeTools": ["{rm,get}", "*c"]`:                "get_a Get_a w1 w2",
+		`"excludeTools": [" RM ", "GET_*"]`:                 "get.b/c w1 w2",
+		`"excludeTools": ["[!A-Z]*"]`:                       "Get_a w1 w2",
 		`"includeTools": ["rm"], "workspaces": ["w2"]`:      "rm w2",
 		`"includeTools": ["rm"], "workspaces": []`:          "rm",
 		`"timeoutMs": 1, "workspaces": ["w1"]`:              "w1",

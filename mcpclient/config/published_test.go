@@ -99,9 +99,12 @@ func TestSchemaAgreesWithTheCode(t *testing.T) {
 	}
 	for _, members := range cases {
 		text := `{` + members + `}`
-		bySchema, byCode := validate(text), mustParse(t, "config.json", text)
-		if mistake := byCode.Server("s").Err; (bySchema == nil) != (mistake == nil && len(byCode.Warnings) == 0) {
-			t.Errorf("%s\nschema: %v\ncode: %v %q", members, bySchema, mistake, byCode.Warnings)
+		config, mistake := Parse("config.json", text)
+		if mistake == nil {
+			mistake = config.Server("s").Err
+		}
+		if bySchema := validate(text); (bySchema == nil) != (mistake == nil && len(config.Warnings) == 0) {
+			t.Errorf("%s\nschema: %v\ncode: %v", members, bySchema, mistake)
 		}
 	}
 }

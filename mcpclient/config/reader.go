@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +42,6 @@ type reader struct {
 	config *Config
 	err    *fault.Error
 
-	onlyWarns             bool // the mistake is also a warning, because the caller will drop it
 	allowsWorkspaceFolder bool // in the key that is being read
 	usesWorkspaceFolder   bool // anywhere so far
 }
@@ -63,11 +61,7 @@ func (f *focus) see(n *jsonc.Node, format string, args ...any) {
 
 func (r *reader) failAt(n *jsonc.Node, at jsonc.Position, format string, args ...any) {
 	r.config.focus.see(n, format, args...)
-	switch {
-	case r.onlyWarns && r.err == nil:
-		r.warn(n, "this key is ignored: "+fmt.Sprintf(format, args...))
-		fallthrough
-	case r.err == nil:
+	if r.err == nil {
 		r.err = place{r.config.Path, n, at}.mistake(format, args...)
 	}
 }
@@ -132,15 +126,21 @@ func (r *reader) text(n *jsonc.Node) string {
 	return n.Text
 }
 
+// isBoolean accepts true and false, and either as text in any case.
+func isBoolean(n *jsonc.Node) bool { return Fold(n.Text) == "true" || Fold(n.Text) == "false" }
+
 func (r *reader) boolean(n *jsonc.Node) bool {
-	r.is(n, jsonc.Bool, "false, without quotes")
-	return n.Text == "true"
+	if !isBoolean(n) {
+		r.fail(n, "this is not true or false. Write one of the two.")
+	}
+	return Fold(n.Text) == "true"
 }
 
+// integer reads a whole number, with or without quotes.
 func (r *reader) integer(n *jsonc.Node, low, high int) int {
-	number, err := strconv.ParseFloat(n.Raw, 64)
+	number, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
 	if err != nil || number != math.Trunc(number) || number < float64(low) || number > float64(high) {
-		r.fail(n, "this is not a whole number from %d to %d. Write one in that range, without quotes or a unit.", low, high)
+		r.fail(n, "this is not a whole number from %d to %d. Write one in that range, without a unit.", low, high)
 		return low
 	}
 	return int(number)
@@ -150,10 +150,13 @@ func (r *reader) milliseconds(n *jsonc.Node, low, high time.Duration) time.Durat
 	return time.Duration(r.integer(n, int(low.Milliseconds()), int(high.Milliseconds()))) * time.Millisecond
 }
 
+// choice returns the choice that a node spells, in any case.
 func (r *reader) choice(n *jsonc.Node, choices ...string) string {
-	if !slices.Contains(choices, n.Text) {
-		r.fail(n, `this is not one of the choices. Write "%s".`, strings.Join(choices, `" or "`))
-		return choices[0]
+	for _, choice := range choices {
+		if Fold(choice) == Fold(n.Text) {
+			return choice
+		}
 	}
-	return n.Text
+	r.fail(n, `this is not one of the choices. Write "%s".`, strings.Join(choices, `" or "`))
+	return choices[0]
 }

@@ -1,10 +1,7 @@
 package config
 
 import (
-	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
@@ -41,39 +38,28 @@ var clientKeys = map[string]setting{
 	},
 }
 
-// setting reads a setting, and keeps it only if it has no mistake. A mistake is a warning, because files of this version
-// were in use before these keys had a meaning.
+// setting reads a setting, which may be given only once. Null means absent.
 func (r *reader) setting(n *jsonc.Node, read setting) {
 	if first := n.Parent.Get(n.Key); first != n {
-		r.warn(n, fmt.Sprintf("this key is ignored, because it is already set at %v. Remove one of the two.", first.Start))
-		return
-	}
-	if n.Kind == jsonc.Null {
-		return
-	}
-	trial, changed := &reader{config: r.config, onlyWarns: true}, *r.config
-	read(trial, n, &changed)
-	if trial.err == nil {
-		changed.Warnings = r.config.Warnings
-		*r.config = changed
+		r.failKey(n, "this key is already set at %v. Remove one of the two.", first.Start)
+	} else if n.Kind != jsonc.Null {
+		read(r, n, r.config)
 	}
 }
 
 func (r *reader) client(n *jsonc.Node, c *Config) {
-	switch {
-	case Fold(n.Text) == "chatgpt":
+	const example = `{"answerWithinMs": 45000, "maxAnswerBytes": 28000}`
+	c.Client.Set = true
+	if Fold(n.Text) == "chatgpt" {
 		c.Client = DefaultClient
-	case n.Kind != jsonc.Object:
-		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like {"answerWithinMs": 45000, "maxAnswerBytes": 28000}.`)
-	default:
-		for _, member := range n.Members() {
-			if read := clientKeys[member.Key]; read != nil {
-				r.setting(member, read)
-			} else if !isComment(member.Key) {
-				r.warnOfUnused(member, slices.Collect(maps.Keys(clientKeys)))
-			}
+	} else if n.Kind != jsonc.Object {
+		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like %s.`, example)
+	}
+	for _, member := range n.Members() {
+		if read := clientKeys[member.Key]; read != nil {
+			r.setting(member, read)
+		} else if !isComment(member.Key) {
+			r.failKey(member, "there is no such key. Write the limits like %s.", example)
 		}
-		c.Client = r.config.Client
-		c.Client.Set = len(n.Members()) == 0 || c.Client != Client{}
 	}
 }

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,14 +9,20 @@ import (
 	"queqiao-mcp/mcpclient/suggest"
 )
 
-const ignored = "this key is not used, and is ignored."
+// This file deals with keys that are not spelt as ours. One that differs only in case and separators is ours. One that
+// resembles ours, or that would restrict a server, is a mistake. Any other is ignored with a warning.
+
+const (
+	ignored    = "this key is not used, and is ignored."
+	didYouMean = "there is no such key. Did you mean %q? Correct it, or remove it."
+)
 
 // These keys of other clients look like one of ours, or like a restriction, but are safe to ignore. They are spelt as
 // Fold returns them.
 var (
 	timeoutKeys  = []string{"timeout", "startuptimeoutsec", "startuptimeoutms", "tooltimeoutsec", "requesttimeoutms", "inittimeout"}
 	harmlessKeys = []string{"alwaysallow", "autoapprove", "autoapprovetools", "directtools", "dev", "name", "id", "iconurl", "logourl", "providerurl", "registryurl",
-		"conf", "config", "configs", "configure"}
+		"pkce", "conf", "config", "configs", "configure"}
 )
 
 // approvalWords mark a key by which another client decides when to ask its user.
@@ -32,6 +38,42 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // Fold makes a name lower case and drops its separators, so that all spellings of it are equal.
 func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+func serverKeyNames() []string { return slices.Collect(maps.Keys(serverKeys)) }
+
+// Spelling returns our key that differs from the given one only in case and separators, or else the given one.
+// parents are the keys that lead to it from the top of the file, in our spelling.
+func Spelling(parents []string, key string) string {
+	var known []string
+	switch inServers := len(parents) > 0 && (parents[0] == "servers" || parents[0] == "mcpServers"); {
+	case len(parents) == 0:
+		known = slices.AppendSeq([]string{"version", "servers", "mcpServers"}, maps.Keys(settings))
+	case len(parents) == 1 && parents[0] == "client":
+		known = slices.Collect(maps.Keys(clientKeys))
+	case len(parents) == 2 && inServers:
+		known = serverKeyNames()
+	case len(parents) == 3 && inServers && parents[2] == "oauth":
+		known = oauthKeys
+	}
+	if len(known) == 0 || slices.Contains(known, key) {
+		return key
+	}
+	folded := Fold(key)
+	if i := slices.IndexFunc(known, func(name string) bool { return Fold(name) == folded }); i >= 0 {
+		return known[i]
+	}
+	return key
+}
+
+// Respell gives the keys in the tree of a config file their Spelling. Their positions in the text stay valid.
+func Respell(root *jsonc.Node) { respell(root, nil) }
+
+func respell(n *jsonc.Node, parents []string) {
+	for _, member := range n.Members() {
+		member.Key = Spelling(parents, member.Key)
+		respell(member, append(parents, member.Key))
+	}
+}
 
 func containsAny(text string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
@@ -52,6 +94,13 @@ func restricts(n *jsonc.Node) bool {
 	return containsAny(key, restrictingWords) && !slices.Contains(harmlessKeys, key) && !restrictsNothing(n)
 }
 
+// asksForApproval recognises a key by which another client makes calls wait for its user, such as requireApproval.
+func asksForApproval(n *jsonc.Node) bool {
+	key := Fold(n.Key)
+	return containsAny(key, []string{"approval", "alwaysask"}) && !containsAny(key, []string{"auto", "skip"}) &&
+		!isEmpty(n) && !slices.Contains([]string{"false", "never", "none", "auto"}, Fold(n.Text))
+}
+
 // restrictsNothing recognises the defaults that other clients write out: an empty deny list, or all tools allowed.
 func restrictsNothing(n *jsonc.Node) bool {
 	switch Fold(n.Key) {
@@ -65,15 +114,17 @@ func restrictsNothing(n *jsonc.Node) bool {
 	return false
 }
 
-// unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant. strict are
-// those of the known keys whose misspelling is an error.
-func (r *reader) unknownKey(n *jsonc.Node, strict, known []string) (meant string) {
+// unknownKey warns of a harmless key and refuses any other. It returns the known key that was probably meant, or "".
+func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
 	key := Fold(n.Key)
 	switch {
 	case isComment(n.Key):
 		return ""
 	case slices.Contains(timeoutKeys, key):
 		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
+		return ""
+	case asksForApproval(n):
+		r.failKey(n, `this key of another client would not be enforced. To have calls wait for your approval, write "confirm" in its place.`)
 		return ""
 	case containsAny(key, approvalWords) && !restricts(n):
 		r.warn(n, `this key of another client is ignored. To have calls wait for your approval, write "confirm".`)
@@ -82,7 +133,7 @@ func (r *reader) unknownKey(n *jsonc.Node, strict, known []string) (meant string
 		r.warn(n, ignored)
 		return ""
 	}
-	meant = probablyMeant(n.Key, strict, known)
+	meant = nearestKey(n.Key, known)
 	// A misspelling of includeTools, excludeTools or readOnlyTools is not another client's list.
 	isOthersToolList := strings.Contains(key, "tool") && !containsAny(key, []string{"clu", "readonly"})
 	switch {
@@ -91,32 +142,44 @@ func (r *reader) unknownKey(n *jsonc.Node, strict, known []string) (meant string
 	case restricts(n) && (meant == "" || isOthersToolList):
 		r.failKey(n, `this key seems to restrict the server, and would not be enforced. `+
 			`Say it with "includeTools", "excludeTools", "confirm", "workspaces" or "enabled", or remove it.`)
-	case restricts(n) || slices.Contains(strict, meant):
-		r.failKey(n, "there is no such key. Did you mean %q? Correct it, or remove it.", meant)
+	case meant != "":
+		r.failKey(n, didYouMean, meant)
 	default:
-		r.warnOfUnused(n, known)
+		r.warn(n, ignored)
 	}
 	return meant
 }
 
-// warnOfUnused warns that a key is ignored, and names the known one that it resembles.
-func (r *reader) warnOfUnused(n *jsonc.Node, known []string) {
-	text := ignored
-	if nearest := suggest.Nearest(n.Key, known); len(nearest) > 0 {
-		text += fmt.Sprintf(" Did you mean %q?", nearest[0])
+// unknownAtTop is unknownKey for the top of the file, where a key is also a mistake if ignoring it would lose a server.
+func (r *reader) unknownAtTop(n *jsonc.Node) {
+	meant := nearestKey(n.Key, slices.Collect(maps.Keys(settings)))
+	switch {
+	case isComment(n.Key):
+	case isEntry(n):
+		r.failKey(n, `this server stands outside "servers". Move it there: {"servers": {"NAME": {…}}}.`)
+	case belongsInEntry(n):
+		r.failKey(n, `this key has no effect at the top of the file. Move it into a server's entry under "servers", or remove it.`)
+	case holdsServers(n), nearestKey(n.Key, []string{"servers", "mcpServers"}) != "" && n.Kind == jsonc.Object:
+		r.failKey(n, `servers are not read from this key. Put them under "servers", at the top of the file.`)
+	case meant != "" && (n.Kind != jsonc.Object || suggest.IsNearMiss(n.Key, meant, nil)): // "output": {…} is another client's section
+		r.failKey(n, didYouMean, meant)
+	default:
+		r.warn(n, ignored)
 	}
-	r.warn(n, text)
 }
 
-// probablyMeant returns the known key that a wrong one resembles, or "". A strict key wins over a lenient one, unless
-// the wrong key differs from the lenient one only in case and separators.
-func probablyMeant(wrong string, strict, known []string) string {
-	nearest := suggest.Nearest(wrong, known)
-	if len(nearest) == 0 {
-		return ""
+// belongsInEntry recognises a key of a server, and anything that is meant to restrict one.
+func belongsInEntry(n *jsonc.Node) bool {
+	key := Spelling([]string{"servers", ""}, n.Key)
+	_, isServerKey := serverKeys[key]
+	return isServerKey && key != "description" || restricts(n) || asksForApproval(n) ||
+		suggest.IsNearMiss(key, "confirm", nil) || suggest.IsNearMiss(key, "pinned", nil)
+}
+
+// nearestKey returns the known key that a wrong one resembles most, or "".
+func nearestKey(wrong string, known []string) string {
+	if nearest := suggest.Nearest(wrong, known); len(nearest) > 0 {
+		return nearest[0]
 	}
-	if nearestStrict := suggest.Nearest(wrong, strict); len(nearestStrict) > 0 && Fold(nearest[0]) != Fold(wrong) {
-		return nearestStrict[0]
-	}
-	return nearest[0]
+	return ""
 }

@@ -51,6 +51,7 @@ func newDocument(path, text string) (*Document, error) {
 		return nil, mistake
 	}
 	root, err := jsonc.Parse(text)
+	config.Respell(root)
 	return &Document{text: text, root: root, config: parsed}, err
 }
 

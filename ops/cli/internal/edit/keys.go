@@ -97,7 +97,7 @@ func (d *Document) split(keyPath string) (keys []string) {
 		for n > 1 && len(d.nodesAt(append(keys, strings.Join(words[:n], ".")))) == 0 {
 			n--
 		}
-		keys, words = append(keys, strings.Join(words[:n], ".")), words[n:]
+		keys, words = append(keys, config.Spelling(keys, strings.Join(words[:n], "."))), words[n:]
 	}
 	return keys
 }
