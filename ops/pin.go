@@ -12,9 +12,9 @@ import (
 
 // A PinReview is what a server offers now, set against what its owner last approved.
 type PinReview struct {
+	Server  string
 	Changes []pins.Change
 
-	server string
 	record *pins.Record
 }
 
@@ -34,11 +34,11 @@ func (s *Service) ReviewPin(ctx context.Context, name string, caller Caller) (*P
 	}
 	tools := slices.DeleteFunc(slices.Clone(catalog.Items), func(tool mcpclient.Item) bool { return !server.Config().AllowsTool(tool.Key) })
 	record := pins.NewRecord(catalog.Info, tools)
-	return &PinReview{Changes: s.pins.Load(name).Diff(record), server: name, record: record}, nil
+	return &PinReview{Changes: s.pins.Load(name).Diff(record), Server: name, record: record}, nil
 }
 
 // Approve records exactly what was reviewed, whatever the server offers by now.
-func (s *Service) Approve(review *PinReview) error { return s.pins.Save(review.server, review.record) }
+func (s *Service) Approve(review *PinReview) error { return s.pins.Save(review.Server, review.record) }
 
 // ForgetApproval removes a server's record.
 func (s *Service) ForgetApproval(name string) error { return s.pins.Remove(name) }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"queqiao-mcp/ops/admin"
+	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
 )
 
@@ -15,9 +17,9 @@ var completionScripts embed.FS
 
 var scriptOfShell = map[string]string{"bash": "bash.sh", "zsh": "zsh.zsh", "powershell": "powershell.ps1", "pwsh": "powershell.ps1"}
 
-func (s *session) completionCommand() *cli.Command {
+func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", ArgsUsage: "SHELL", Category: categoryOther,
+		Name: "completion", ArgsUsage: "SHELL",
 		Usage: "Print a completion script for bash, zsh or powershell",
 		Description: "It completes commands, flags, servers and the tools in the catalogue, and starts no server.\n" +
 			"Load it from your shell's profile:\n\n" +
@@ -27,16 +29,16 @@ func (s *session) completionCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			script, err := completionScripts.ReadFile("completion/" + scriptOfShell[strings.ToLower(c.Args().First())])
 			if err != nil {
-				return usageErrorf("There is no completion for %q. Choose bash, zsh or powershell.", c.Args().First())
+				return cmdutil.UsageErrorf("There is no completion for %q. Choose bash, zsh or powershell.", c.Args().First())
 			}
-			_, err = s.stdout.Write(script)
+			_, err = c.App.Writer.Write(script)
 			return err
 		},
 	}
 }
 
 // completeCommand is what the completion scripts run. They quote what it prints.
-func (s *session) completeCommand() *cli.Command {
+func completeCommand(env *cmdutil.Env) *cli.Command {
 	return &cli.Command{
 		Name: "__complete", ArgsUsage: "[WORD...]", Hidden: true,
 		Usage:     "Print the words that may follow these, one a line",
@@ -48,56 +50,56 @@ func (s *session) completeCommand() *cli.Command {
 			if err != nil && typed.awaitedFlag() == "" {
 				return nil //nolint:nilerr // nothing can follow a mistake
 			}
-			s.line = typed // for its --config
-			return s.withService(s.complete)(c)
+			if path, given := typed.flag("config"); given {
+				_ = c.Set("config", path) // a flag of text takes any value
+			}
+			return withService(env, func(c *cli.Context) error {
+				printCandidates(env.UI.Out, c.String("word"), candidates(c.App, env.Admin, typed, c.String("word")))
+				return nil
+			})(c)
 		},
 	}
 }
 
-func (s *session) complete(c *cli.Context) error {
-	word := c.String("word")
-	for _, candidate := range slices.Compact(slices.Sorted(slices.Values(s.candidates(c.App, word)))) {
+func printCandidates(out *terminal.Printer, word string, candidates []string) {
+	for _, candidate := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
 		printable := terminal.Harmless(candidate) == candidate && !strings.ContainsAny(candidate, "\n\t")
 		if printable && strings.HasPrefix(candidate, word) {
-			s.stdout.Println(candidate)
+			out.Println(candidate)
 		}
 	}
-	return nil
 }
 
-func (s *session) candidates(app *cli.App, word string) []string {
+// choices are the values of a synopsis's placeholder, or of a flag by its name in capitals.
+var choices = map[string][]string{
+	"path|set|unset":  {"path", "set", "unset"},
+	"set|list|remove": {"set", "list", "remove"},
+	"GRANT":           {"authorization_code", "client_credentials"},
+	"SHELL":           {"bash", "zsh", "powershell"},
+	"DETAIL":          {"brief", "full"},
+	"TRANSPORT":       {"streamable-http", "sse", "stdio"},
+}
+
+// candidates returns what may follow a line, where word has been begun.
+func candidates(app *cli.App, owner *admin.Admin, typed line, word string) []string {
+	placeholder, isFlag := "COMMAND", strings.HasPrefix(word, "-") && !typed.literal
 	switch {
-	case s.line.awaitedFlag() != "":
-		return s.valuesOf(app, strings.ToUpper(s.line.awaitedFlag()))
-	case strings.HasPrefix(word, "-") && !s.line.literal && s.line.command == nil:
+	case typed.awaitedFlag() != "":
+		placeholder = strings.ToUpper(typed.awaitedFlag())
+	case isFlag && typed.command == nil:
 		return flagNames(app.Flags)
-	case strings.HasPrefix(word, "-") && !s.line.literal:
-		return flagNames(s.line.command.Flags)
-	case s.line.command == nil:
-		return commandNames(app)
+	case isFlag:
+		return flagNames(typed.command.Flags)
+	case typed.command != nil:
+		placeholder = typed.nextOperand()
 	}
-	return s.valuesOf(app, s.line.nextOperand())
-}
-
-// valuesOf returns what may stand for a placeholder of a synopsis, or for a flag's name in capitals.
-func (s *session) valuesOf(app *cli.App, placeholder string) []string {
 	switch placeholder {
 	case "SERVER":
-		return s.serverNames()
+		return owner.ServerNames()
 	case "TOOL":
-		return s.service.CachedToolNames(s.line.operands[0])
+		return owner.CachedToolNames(typed.operands[0])
 	case "COMMAND":
 		return commandNames(app)
-	case "path|set|unset", "set|list|remove":
-		return strings.Split(placeholder, "|")
-	case "GRANT":
-		return []string{"authorization_code", "client_credentials"}
-	case "SHELL":
-		return []string{"bash", "zsh", "powershell"}
-	case "DETAIL":
-		return []string{"brief", "full"}
-	case "TRANSPORT":
-		return []string{"streamable-http", "sse", "stdio"}
 	}
-	return nil
+	return choices[placeholder]
 }

@@ -5,15 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-)
 
-// The library lists categories in alphabetical order.
-const (
-	categoryApprove = "APPROVE"
-	categoryUse     = "FIND AND CALL"
-	categorySetUp   = "SET UP"
-	categoryInspect = "TROUBLESHOOT"
-	categoryOther   = "UTILITIES"
+	"queqiao-mcp/ops/cli/internal/cmdutil"
 )
 
 const flagsHelp = `
@@ -53,7 +46,7 @@ EXAMPLES{{range lines .UsageText}}
 
 func helpCommand() *cli.Command {
 	return &cli.Command{
-		Name: "help", ArgsUsage: "[COMMAND]", Category: categoryOther,
+		Name: "help", ArgsUsage: "[COMMAND]",
 		Usage:     "Show help for a command",
 		UsageText: "help call",
 		Action: func(c *cli.Context) error {
@@ -91,7 +84,7 @@ func flagHelp(flag cli.DocGenerationFlag) string {
 }
 
 func synopsis(command *cli.Command) string {
-	return strings.TrimSpace(program + " " + command.Name + " [flags] " + command.ArgsUsage)
+	return strings.TrimSpace(cmdutil.Program + " " + command.Name + " [flags] " + command.ArgsUsage)
 }
 
 func shortUsage(command *cli.Command) string {

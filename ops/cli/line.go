@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient/suggest"
+	"queqiao-mcp/ops/cli/internal/cmdutil"
 )
 
 // A line is a command line with its flags set apart. The library stops reading flags at the first
@@ -17,13 +18,14 @@ type line struct {
 	flags    []flagUse
 	operands []string
 	literal  bool // "--" was seen
+
+	operandsBeforeLastFlag int
 }
 
 type flagUse struct {
 	name, value string
 	hasValue    bool
 	lacksValue  bool // it takes one, and the line ends first
-	after       int  // how many operands come before it
 }
 
 // parseLine also returns what it has read so far when it meets a mistake.
@@ -49,7 +51,7 @@ func parseLine(app *cli.App, words []string) (line, error) {
 		}
 	}
 	if name := l.awaitedFlag(); name != "" {
-		return l, usageErrorf("--%s needs a value.", name)
+		return l, cmdutil.UsageErrorf("--%s needs a value.", name)
 	}
 	return l, nil
 }
@@ -65,14 +67,15 @@ func (l *line) addFlag(app *cli.App, word string) error {
 	for _, flag := range known {
 		if slices.Contains(flag.Names(), strings.TrimLeft(typed, "-")) {
 			_, isSwitch := flag.(*cli.BoolFlag)
-			l.flags = append(l.flags, flagUse{flag.Names()[0], value, hasValue, !isSwitch && !hasValue, len(l.operands)})
+			l.flags = append(l.flags, flagUse{flag.Names()[0], value, hasValue, !isSwitch && !hasValue})
+			l.operandsBeforeLastFlag = len(l.operands)
 			return nil
 		}
 	}
 	if near := suggest.Nearest(typed, flagNames(known)); len(near) > 0 {
-		return usageErrorf("Unknown flag %s. Did you mean %s?", typed, near[0])
+		return cmdutil.UsageErrorf("Unknown flag %s. Did you mean %s?", typed, near[0])
 	}
-	return usageErrorf("Unknown flag %s. If it is not meant for %s, put -- before it.", typed, program)
+	return cmdutil.UsageErrorf("Unknown flag %s. If it is not meant for %s, put -- before it.", typed, cmdutil.Program)
 }
 
 // knownFlags returns the flags that may come next. Before the command is named, any command's may.
@@ -107,7 +110,7 @@ func (l *line) flag(name string) (string, bool) {
 
 // ordered returns the line as the library wants it.
 func (l *line) ordered() []string {
-	words := []string{program, l.command.Name}
+	words := []string{cmdutil.Program, l.command.Name}
 	for _, use := range l.flags {
 		word := "--" + use.name
 		if use.hasValue {
@@ -123,10 +126,10 @@ func (l *line) checkOperands() error {
 	synopsis := strings.Fields(l.command.ArgsUsage)
 	given := len(l.operands)
 	if given < len(synopsis) && !strings.HasPrefix(synopsis[given], "[") {
-		return usageErrorf("%s is missing.", strings.TrimSuffix(synopsis[given], "..."))
+		return cmdutil.UsageErrorf("%s is missing.", strings.TrimSuffix(synopsis[given], "..."))
 	}
 	if given > len(synopsis) && !strings.Contains(l.command.ArgsUsage, "...") {
-		return usageErrorf("Unexpected argument %q.", l.operands[len(synopsis)])
+		return cmdutil.UsageErrorf("Unexpected argument %q.", l.operands[len(synopsis)])
 	}
 	return nil
 }
@@ -146,9 +149,9 @@ func (l *line) nextOperand() string {
 
 func unknownCommand(app *cli.App, name string) error {
 	if near := suggest.Nearest(name, commandNames(app)); len(near) > 0 {
-		return usageErrorf("Unknown command %q. Did you mean %s?", name, strings.Join(near, " or "))
+		return cmdutil.UsageErrorf("Unknown command %q. Did you mean %s?", name, strings.Join(near, " or "))
 	}
-	return usageErrorf("Unknown command %q.", name)
+	return cmdutil.UsageErrorf("Unknown command %q.", name)
 }
 
 func commandNames(app *cli.App) (names []string) {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/urfave/cli/v2"
+
+	"queqiao-mcp/ops/cli/internal/cmdutil"
 )
 
 // The library must see the operands that we saw, whatever they look like.
@@ -15,7 +17,7 @@ func FuzzLine(f *testing.F) {
 	f.Add("--json\ncall\none\n--args\n--\necho\n-1\n--\n--json\n--\n")
 	f.Add("search\n-s=\nhelp\n-\n-L\n3\n--generate-bash-completion")
 	f.Fuzz(func(t *testing.T, words string) {
-		app := new(session).newApp()
+		app := newApp(&cmdutil.Env{UI: new(cmdutil.UI)})
 		l, err := parseLine(app, strings.Split(words, "\n"))
 		if _, help := l.flag("help"); err != nil || l.command == nil || help {
 			return
@@ -27,7 +29,7 @@ func FuzzLine(f *testing.F) {
 			return nil
 		}
 		if err := app.Run(l.ordered()); err != nil {
-			if _, isUsage := err.(usageError); !isUsage { //nolint:errorlint // it must not be wrapped
+			if _, isUsage := err.(cmdutil.UsageError); !isUsage { //nolint:errorlint // it must not be wrapped
 				t.Errorf("%v is no usage error", err)
 			}
 		}
@@ -35,7 +37,7 @@ func FuzzLine(f *testing.F) {
 }
 
 func TestExamplesAreValidLines(t *testing.T) {
-	app := new(session).newApp()
+	app := newApp(&cmdutil.Env{UI: new(cmdutil.UI)})
 	manual, err := os.ReadFile("../../docs/cli.md")
 	if err != nil {
 		t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/bridge"
 )
 
@@ -69,7 +70,7 @@ func (i Instance) Do(ctx context.Context, request ops.Request, caller ops.Caller
 }
 
 // ServerStates returns the state of the instance's servers.
-func (i Instance) ServerStates(ctx context.Context) (states []ops.ServerState, err error) {
+func (i Instance) ServerStates(ctx context.Context) (states []admin.ServerState, err error) {
 	ctx, cancel := fault.Within(ctx, 2*greetingTimeout)
 	defer cancel()
 	answer, err := i.send(ctx, map[string]any{"command": commandStatus}, nil)
@@ -80,7 +81,7 @@ func (i Instance) ServerStates(ctx context.Context) (states []ops.ServerState, e
 }
 
 // Plans returns what waits for approval in the instance.
-func (i Instance) Plans(ctx context.Context) (plans []ops.Plan, err error) {
+func (i Instance) Plans(ctx context.Context) (plans []admin.Plan, err error) {
 	ctx, cancel := fault.Within(ctx, transferTimeout)
 	defer cancel()
 	answer, err := i.send(ctx, map[string]any{"command": commandPlans}, nil)
@@ -94,7 +95,7 @@ func (i Instance) Plans(ctx context.Context) (plans []ops.Plan, err error) {
 }
 
 // Decide gives the instance the owner's verdict on a plan.
-func (i Instance) Decide(ctx context.Context, verdict ops.Verdict) error {
+func (i Instance) Decide(ctx context.Context, verdict admin.Verdict) error {
 	ctx, cancel := fault.Within(ctx, transferTimeout)
 	defer cancel()
 	_, err := i.send(ctx, map[string]any{"command": commandDecide, "input": verdict}, nil)

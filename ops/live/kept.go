@@ -15,7 +15,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
-	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 )
 
 // KeepCommand is the hidden command that runs Keep.
@@ -83,13 +83,13 @@ func (r Registry) keepCommand(executable string, output *os.File) *exec.Cmd {
 }
 
 // Keep runs the kept instance until it is stopped or idle, or ctx ends. It writes a line to ready once some kept
-// instance listens, and returns at once if that is another. It closes service.
-func (r Registry) Keep(ctx context.Context, service *ops.Service, ready io.Writer) error {
+// instance listens, and returns at once if that is another. It closes owner.
+func (r Registry) Keep(ctx context.Context, owner *admin.Admin, ready io.Writer) error {
 	unlock, err := r.becomeKept(ctx)
 	if unlock != nil {
 		defer unlock() // after the servers have ended
 	}
-	defer service.Close()
+	defer owner.Close()
 	if err != nil {
 		return err
 	}
@@ -97,11 +97,11 @@ func (r Registry) Keep(ctx context.Context, service *ops.Service, ready io.Write
 		_, err := io.WriteString(ready, readyLine)
 		return err
 	}
-	server, err := r.listen(Kept, service, noRoots)
-	if err != nil {
+	server := r.newServer(Kept, owner, nil)
+	defer server.Close()
+	if err := server.announce(); err != nil {
 		return err
 	}
-	defer server.Close()
 	_, _ = io.WriteString(ready, readyLine) // the starter may have left
 	server.waitUntilUnneeded(ctx)
 	return nil

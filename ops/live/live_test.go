@@ -15,26 +15,24 @@ import (
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 )
 
-func newRegistry(t *testing.T, stateFolder string) (Registry, *ops.Service) {
+func newRegistry(t *testing.T, stateFolder string) (Registry, *admin.Admin) {
 	t.Helper()
 	dir := t.TempDir()
-	options := ops.Options{ConfigPath: filepath.Join(dir, "config.json"), State: state.Dir(filepath.Join(dir, stateFolder))}
+	options := ops.Options{ConfigPath: filepath.Join(dir, "config.json"), State: state.Dir(filepath.Join(dir, stateFolder)), Version: "1"}
 	if err := os.WriteFile(options.ConfigPath, []byte(`{"servers": {"idle": {"command": "unused"}}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return NewRegistry(options.State, options.ConfigPath, "1"), ops.New(options)
+	return NewRegistry(options), admin.New(ops.New(options), options)
 }
 
 func startWorker(t *testing.T, stateFolder string) (Registry, *Server) {
 	t.Helper()
 	registry, service := newRegistry(t, stateFolder)
 	t.Cleanup(service.Close)
-	server, err := registry.ListenForWorker(service, func(string) (string, bool) { return "", false })
-	if err != nil {
-		t.Fatal(err)
-	}
+	server := registry.Listen(Worker, service, nil, func(warning string) { t.Fatal(warning) })
 	t.Cleanup(server.Close)
 	return registry, server
 }
@@ -77,8 +75,8 @@ func TestTheFilesOfAKilledInstanceAreRemoved(t *testing.T) {
 }
 
 func TestAStrangerAtTheAddressGetsNoRequest(t *testing.T) {
-	_, server := startWorker(t, "state")
-	ended := server.instance
+	registry, _ := startWorker(t, "state")
+	ended := registry.List(t.Context())[0]
 	ended.token = "that of an instance which had this address"
 	if _, err := ended.Do(t.Context(), ops.Request{Operation: "servers"}, ops.Caller{Principal: ops.Owner()}); !fault.Is(err, fault.ServerUnavailable) {
 		t.Error(err)
@@ -89,7 +87,7 @@ func TestStuckAndHostileClientsStallNobody(t *testing.T) {
 	registry, server := startWorker(t, "state")
 	request, _ := jsonenc.Marshal(map[string]any{"id": 1, "input": ops.Request{Operation: "servers"}, "caller": ops.Caller{Principal: ops.Owner()}})
 	for _, sent := range []string{"", `{"id":1,"inp`, "\x00\xff[[[\n", `{"id":1}` + "\n", strings.Repeat(string(request)+"\n", 100)} {
-		connection, err := dial(t.Context(), server.instance.address)
+		connection, err := dial(t.Context(), server.listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -122,8 +120,8 @@ func TestATimeoutHoldsWhenTheInstanceHangsAfterItsGreeting(t *testing.T) {
 }
 
 func TestOnlyAKeptInstanceStops(t *testing.T) {
-	registry, server := startWorker(t, "state")
-	if _, err := server.instance.send(t.Context(), map[string]any{"command": commandStop}, nil); !fault.Is(err, fault.InvalidRequest) {
+	registry, _ := startWorker(t, "state")
+	if _, err := registry.List(t.Context())[0].send(t.Context(), map[string]any{"command": commandStop}, nil); !fault.Is(err, fault.InvalidRequest) {
 		t.Error(err)
 	}
 	expectAnswer(t, registry)
@@ -137,7 +135,7 @@ func TestAnotherVersionCanShowAndStopAKeptInstance(t *testing.T) {
 	if _, err := ready.Read(make([]byte, len(readyLine))); err != nil {
 		t.Fatal(err)
 	}
-	newer := NewRegistry(older.state, older.configPath, "2")
+	newer := Registry{older.state, older.configPath, "2"}
 	instance, _ := newer.findKept(t.Context())
 	if states, err := instance.ServerStates(t.Context()); err != nil || len(states) != 1 || instance.Version != "1" {
 		t.Errorf("version %s: %v, %v", instance.Version, states, err)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops"
 )
 
 const formatVersion = 1
@@ -41,6 +43,14 @@ type Instance struct {
 	address, token string
 }
 
+func (i Instance) String() string {
+	kind := string(i.Kind)
+	if i.Kind == Worker {
+		kind = "a Worker's"
+	}
+	return fmt.Sprintf("%s (%s, process %d, since %s)", i.ID, kind, i.PID, i.StartedAt.Local().Format(time.DateTime))
+}
+
 // An announcement is the file by which an instance is found.
 type announcement struct {
 	Format   int      `json:"version"`
@@ -58,8 +68,8 @@ type Registry struct {
 }
 
 // NewRegistry touches no file.
-func NewRegistry(dir state.Dir, configPath, version string) Registry {
-	return Registry{dir, configPath, version}
+func NewRegistry(options ops.Options) Registry {
+	return Registry{options.State, options.ConfigPath, options.Version}
 }
 
 func (r Registry) folder() string { return r.state.Path("live") }

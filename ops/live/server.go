@@ -14,8 +14,10 @@ import (
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/bridge"
 )
 
@@ -38,76 +40,108 @@ const (
 	commandDecide = "decide"
 )
 
+// AnnounceInterval is how often an instance that commands cannot find tries to announce itself again.
+const AnnounceInterval = time.Second
+
 // A Server answers the owner's commands in a running executable.
 type Server struct {
+	registry     Registry
 	instance     Instance
-	announcement string // the file's path
-	listener     net.Listener
-	service      *ops.Service
+	announcement string       // the file's path
+	listener     net.Listener // nil while the instance is not announced
+	owner        *admin.Admin
 	rootOf       func(workspaceID string) (root string, known bool)
 	usage        usage
 
 	ctx         context.Context // ends at Close, or when a kept instance is told to stop
 	cancel      context.CancelFunc
+	announcer   sync.WaitGroup
 	connections sync.WaitGroup
 }
 
-// ListenForWorker makes a Worker's executable reachable. rootOf returns what the host last said of a Workspace's root.
-// The caller calls Close.
-func (r Registry) ListenForWorker(service *ops.Service, rootOf func(workspaceID string) (root string, known bool)) (*Server, error) {
-	return r.listen(Worker, service, rootOf)
-}
-
-// ListenForServe makes the command serve reachable, so that the owner can approve its calls. The caller calls Close.
-func (r Registry) ListenForServe(service *ops.Service) (*Server, error) {
-	return r.listen(Serve, service, noRoots)
-}
-
-func noRoots(string) (root string, known bool) { return "", false }
-
-func (r Registry) listen(kind Kind, service *ops.Service, rootOf func(string) (string, bool)) (*Server, error) {
-	if err := state.MakeDir(r.folder()); err != nil {
-		return nil, err
+// Listen makes this executable reachable, and again whenever its announcement is missing, as after a start on a full
+// disk. rootOf, which may be nil, returns what the host last said of a Workspace's root. The caller calls Close.
+func (r Registry) Listen(kind Kind, owner *admin.Admin, rootOf func(workspaceID string) (root string, known bool), warn func(string)) *Server {
+	s := r.newServer(kind, owner, rootOf)
+	if err := s.announce(); err != nil {
+		warn("Commands such as approve cannot reach this executable yet: " + err.Error())
 	}
+	s.announcer.Go(s.stayAnnounced)
+	return s
+}
+
+func (r Registry) newServer(kind Kind, owner *admin.Admin, rootOf func(string) (string, bool)) *Server {
 	id := strings.ToLower(rand.Text()[:6])
-	listener, err := listen(r.folder(), id)
-	if err != nil {
-		return nil, err
-	}
 	s := &Server{
-		instance: Instance{
-			ID: id, Kind: kind, PID: os.Getpid(), Version: r.version, StartedAt: time.Now(),
-			address: listener.Addr().String(), token: rand.Text(),
-		},
-		announcement: r.path(id + ".json"), listener: listener, service: service, rootOf: rootOf,
+		instance: Instance{ID: id, Kind: kind, PID: os.Getpid(), Version: r.version, StartedAt: time.Now(), token: rand.Text()},
+		registry: r, announcement: r.path(id + ".json"), owner: owner, rootOf: rootOf,
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.connections.Go(s.accept)
-	data, err := jsonenc.Marshal(announcement{formatVersion, s.instance, s.instance.address, s.instance.token})
+	return s
+}
+
+// announce listens at a new address, since the old one may have been deleted too, and writes the announcement.
+func (s *Server) announce() error {
+	s.stopListening()
+	if err := state.MakeDir(s.registry.folder()); err != nil {
+		return err
+	}
+	listener, err := listen(s.registry.folder(), s.instance.ID)
+	if err != nil {
+		return err
+	}
+	s.listener = listener
+	s.connections.Go(func() { s.accept(listener) })
+	data, err := jsonenc.Marshal(announcement{formatVersion, s.instance, listener.Addr().String(), s.instance.token})
 	if err == nil {
 		err = state.WriteFile(s.announcement, data)
 	}
 	if err != nil {
-		s.Close()
-		return nil, err
+		s.stopListening()
+		return err
 	}
-	s.connections.Go(func() { r.List(s.ctx) }) // a Worker usually ends by a kill, so its files would pile up
-	return s, nil
+	s.connections.Go(func() { s.registry.List(s.ctx) }) // a Worker usually ends by a kill, so its files would pile up
+	return nil
+}
+
+// stayAnnounced brings a deleted state folder back only for the sake of a plan.
+func (s *Server) stayAnnounced() {
+	for ticks := time.Tick(AnnounceInterval); ; {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticks:
+		}
+		if paths.Exists(s.announcement) {
+			continue
+		}
+		if plans, _ := s.owner.Plans(s.ctx); len(plans) > 0 || paths.Exists(string(s.registry.state)) {
+			_ = s.announce() // the next tick tries again
+		}
+	}
+}
+
+func (s *Server) stopListening() {
+	if s.listener != nil {
+		_ = s.listener.Close()
+		removeAddress(s.listener.Addr().String())
+		s.listener = nil
+	}
 }
 
 // Close stops listening, cancels the requests in flight and waits for their connections.
 func (s *Server) Close() {
-	_ = os.Remove(s.announcement)
 	s.cancel()
-	_ = s.listener.Close()
-	removeAddress(s.instance.address)
+	s.announcer.Wait()
+	_ = os.Remove(s.announcement)
+	s.stopListening()
 	s.connections.Wait()
 }
 
-func (s *Server) accept() {
+func (s *Server) accept(listener net.Listener) {
 	slots := make(chan struct{}, maxConnections)
 	for s.ctx.Err() == nil {
-		connection, err := s.listener.Accept()
+		connection, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -141,16 +175,16 @@ func (s *Server) serve(connection net.Conn) {
 func (s *Server) handle(ctx context.Context, message bridge.Message, progress func([]byte)) ([]byte, error) {
 	switch message.Command {
 	case commandStatus:
-		return jsonenc.Marshal(s.service.ServerStates())
+		return jsonenc.Marshal(s.owner.ServerStates())
 	case commandPlans:
-		plans, _ := s.service.Plans(ctx)
+		plans, _ := s.owner.Plans(ctx)
 		return jsonenc.Marshal(plans)
 	case commandDecide:
-		var verdict ops.Verdict
+		var verdict admin.Verdict
 		if err := json.Unmarshal([]byte(message.Input), &verdict); err != nil {
 			return nil, fault.New(fault.InvalidRequest, "the verdict cannot be read.")
 		}
-		return []byte("{}"), s.service.Decide(ctx, verdict)
+		return []byte("{}"), s.owner.Decide(ctx, verdict)
 	case commandStop:
 		if s.instance.Kind != Kept {
 			return nil, fault.New(fault.InvalidRequest, "a Worker's executable ends only with its Worker.")
@@ -166,8 +200,10 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 	if err := json.Unmarshal([]byte(message.Caller), &caller); err != nil {
 		return nil, fault.New(fault.InvalidRequest, "the request does not say who asks.")
 	}
-	if root, known := s.rootOf(caller.WorkspaceID); known { // the root is part of which instance of a server is the Workspace's
-		caller.Root = root
+	if s.rootOf != nil {
+		if root, known := s.rootOf(caller.WorkspaceID); known { // the root is part of which instance of a server is the Workspace's
+			caller.Root = root
+		}
 	}
 	caller.OnProgress = func(report mcpclient.Progress) {
 		if encoded, err := jsonenc.Marshal(report); err == nil {
@@ -175,5 +211,5 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 		}
 	}
 	defer s.usage.begin()()
-	return s.service.Do(ctx, request, caller)
+	return s.owner.Do(ctx, request, caller)
 }

@@ -1,7 +1,7 @@
 // Package activity records who called which tool, and how that ended. It never records a result.
 //
-// Each caller has logs of its own, one of each Kind, so that a flood of lines pushes out only its like. Several
-// processes may append to them at once.
+// Each caller has logs of its own, one of each Kind, so that a full log drops no line of another caller or kind.
+// Several processes may append to them at once.
 package activity
 
 import (
@@ -49,8 +49,8 @@ type Entry struct {
 	Code      string          `json:"code,omitempty"`
 }
 
-// End returns when the call ended, by which the record is ordered.
-func (e Entry) End() time.Time { return e.Time.Add(time.Duration(e.Ms) * time.Millisecond) }
+// Failed reports whether a call or a script failed, or was refused.
+func (e Entry) Failed() bool { return e.Outcome != Done && e.Outcome != Started }
 
 // size is about the bytes of the entry's line.
 func (e Entry) size() int {

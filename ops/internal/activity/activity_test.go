@@ -18,11 +18,12 @@ import (
 // readAll fails the test if a line is broken.
 func readAll(t *testing.T, dir state.Dir, kind Kind) (entries []Entry, size int) {
 	t.Helper()
-	logs, err := Logs(dir, kind)
+	folders, err := os.ReadDir(dir.Path("activity", "v2"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, log := range logs {
+	for _, folder := range folders {
+		log := kind.logIn(dir.Path("activity", "v2", folder.Name()))
 		for _, path := range []string{log.Older, log.Current} {
 			data, _ := os.ReadFile(path)
 			size += len(data)

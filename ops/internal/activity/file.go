@@ -44,24 +44,6 @@ type logID struct {
 	kind     Kind
 }
 
-// Logs returns every caller's log of one kind. Their files may be missing. The calls include version 1 of the record,
-// which is one log for all callers, and to which an older executable may still write.
-func Logs(dir state.Dir, kind Kind) (logs []state.Log, err error) {
-	if kind == Calls {
-		logs = append(logs, state.Log{Older: dir.Path("activity", "v1", "older.jsonl"), Current: dir.Path("activity", "v1", "current.jsonl")})
-	}
-	folders, err := os.ReadDir(dir.Path("activity", "v2"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return logs, nil
-	}
-	for _, folder := range folders {
-		if folder.IsDir() {
-			logs = append(logs, kind.logIn(dir.Path("activity", "v2", folder.Name())))
-		}
-	}
-	return logs, err
-}
-
 func appendEntries(dir state.Dir, id logID, batch queue) error {
 	lines := bytes.NewBuffer(make([]byte, 0, batch.bytes))
 	encoder := jsonenc.NewEncoder(lines)

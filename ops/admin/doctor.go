@@ -1,0 +1,332 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/mcpclient/suggest"
+	"queqiao-mcp/ops"
+)
+
+const (
+	doctorTimeout  = 30 * time.Second
+	doctorParallel = 8
+)
+
+// A Checkup holds the checks of the setup as a whole, or of one server.
+type Checkup struct {
+	Server string  `json:"server,omitempty"`
+	Checks []Check `json:"checks"`
+	// deletingTool is a tool whose calls the model may approve by itself, although they delete.
+	deletingTool string
+}
+
+// A Check is one finding. The Detail of a bad one has its cause and its cure.
+type Check struct {
+	Name   string `json:"name"`
+	Status Grade  `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// A Grade says how a check came out.
+type Grade string
+
+// The grades.
+const (
+	Fine    Grade = "ok"
+	Skipped Grade = "skipped"
+	Advice  Grade = "advice"
+	Warning Grade = "warning"
+	Problem Grade = "problem"
+)
+
+func (c *Checkup) add(status Grade, name string, detail any) {
+	c.Checks = append(c.Checks, Check{name, status, fmt.Sprint(detail)})
+}
+
+// Failed reports whether a check found a problem.
+func (c Checkup) Failed() bool {
+	return slices.ContainsFunc(c.Checks, func(one Check) bool { return one.Status == Problem })
+}
+
+// Doctor checks the setup, and connects to the named servers or, without names, to all.
+func (a *Admin) Doctor(ctx context.Context, names []string, who ops.Caller) (setup Checkup, servers []Checkup, _ error) {
+	if len(names) == 0 {
+		names = a.ServerNames()
+	}
+	var entries []*config.Server
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		entry, err := a.Entry(name)
+		if err != nil {
+			return setup, nil, err
+		}
+		entries = append(entries, entry)
+	}
+	who.Timeout = cmp.Or(who.Timeout, doctorTimeout)
+	setup, servers = a.checkSetup(ctx, who.Root), make([]Checkup, len(entries))
+	var group errgroup.Group
+	group.SetLimit(doctorParallel)
+	for i, entry := range entries {
+		group.Go(func() error {
+			servers[i] = a.checkServer(ctx, entry, who)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	a.adviseConfirm(servers, &setup)
+	return setup, servers, nil
+}
+
+func (a *Admin) checkSetup(ctx context.Context, root string) (result Checkup) {
+	current, err := a.Config()
+	switch {
+	case err != nil:
+		result.add(Problem, "config", err)
+	case len(current.Servers) == 0:
+		result.add(Warning, "config", NoServers(a.configPath))
+	default:
+		result.add(Fine, "config", a.configPath)
+	}
+	for _, text := range current.Warnings {
+		result.add(Warning, "config", text)
+	}
+	if folder, err := current.OutputFolderFor("", root); err != nil {
+		result.add(Problem, "output", err)
+	} else if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+		result.add(Problem, "output", fmt.Sprintf(`%s is a file. Name a folder in "outputFolder".`, folder))
+	} else if folder != "" {
+		result.add(Fine, "output", folder)
+	}
+	for _, one := range a.Service.SavedScripts(ctx, true) {
+		if one.Error != "" {
+			result.add(Problem, "script", one.Path+" cannot be used: "+one.Error)
+		}
+	}
+	if err := a.CheckState(); err != nil {
+		result.add(Problem, "state", fmt.Sprintf("%v. Set QUEQIAO_MCP_STATE_DIR to a folder that you can write in.", err))
+	} else {
+		result.add(Fine, "state", a.state)
+	}
+	return result
+}
+
+// CheckState returns why no file can be written in the state folder, or nil.
+func (a *Admin) CheckState() error {
+	path := a.state.Path(fmt.Sprint("doctor-", os.Getpid()))
+	if err := state.WriteFile(path, []byte("a full disk still takes an empty file")); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+func (a *Admin) checkServer(ctx context.Context, entry *config.Server, who ops.Caller) Checkup {
+	result := Checkup{Server: entry.Name}
+	if entry.Err == nil && !entry.Enabled {
+		result.add(Skipped, "config", "Disabled. To use it: "+a.command("enable", entry.Name))
+		return result
+	}
+	server, err := a.Inspect(entry.Name)
+	if err != nil {
+		result.add(Problem, "config", err)
+		return result
+	}
+	a.checkConnection(ctx, server.Launch, who, &result)
+	if connected, err := a.Inspect(entry.Name); err == nil { // now with its tools
+		server = connected
+	}
+	checkTools(entry, server.Tools, &result)
+	a.checkFolders(entry, server, &result)
+	a.checkWantedKeys(server, &result)
+	return result
+}
+
+// checkConnection makes a real connection, whatever the catalogue holds.
+func (a *Admin) checkConnection(ctx context.Context, launch *config.Launch, who ops.Caller, result *Checkup) {
+	if launch.Transport == config.Stdio {
+		path, err := mcpclient.LookPath(launch)
+		if err != nil {
+			result.add(Problem, "command", err)
+			return
+		}
+		result.add(Fine, "command", path)
+	}
+	started := time.Now()
+	who.Relist = true
+	encoded, err := a.Do(ctx, ops.Request{Operation: "describe", Server: result.Server}, who)
+	took := time.Since(started).Round(time.Millisecond)
+	if launch.Transport != config.Stdio { // after connecting, which may renew a login or find that one is needed
+		a.checkLogin(result)
+	}
+	var answer ops.DescribeAnswer
+	if err = cmp.Or(err, json.Unmarshal(encoded, &answer)); err != nil {
+		result.add(Problem, "connect", err)
+		return
+	}
+	server := answer.Server
+	result.add(Fine, "connect", fmt.Sprintf("%s, protocol %s, %d tools", took, server.ProtocolVersion, server.Tools))
+	if server.UnapprovedTools > 0 {
+		result.add(Warning, "pin", fmt.Sprintf("%d of its tools are withheld until you approve them: %s", server.UnapprovedTools, a.command("pin", result.Server)))
+	}
+	if server.Name == "queqiao-mcp" {
+		result.add(Warning, "serve", "It is queqiao-mcp's own serve, which acts as you. If it reads this config, a Workspace can pass its limits through it.")
+	}
+}
+
+func (a *Admin) checkLogin(result *Checkup) {
+	switch login, err := a.LoginState(result.Server); {
+	case fault.Is(err, fault.InvalidRequest): // its entry brings the credentials
+	case err != nil:
+		result.add(Problem, "login", err)
+	case login.Needed:
+		result.add(Problem, "login", fmt.Sprintf("%s. Run: %s", login, a.command("login", result.Server)))
+	case login.LoggedIn:
+		result.add(Fine, "login", login)
+	}
+}
+
+// checkTools looks at what an entry's limits leave to a model. tools is nil if the server was never listed.
+func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup) {
+	if tools == nil || len(tools.Items) == 0 {
+		return
+	}
+	var names []string
+	for _, tool := range tools.Items {
+		names = append(names, tool.Key)
+	}
+	unmatched := entry.UnmatchedNames(names)
+	for _, key := range slices.Sorted(maps.Keys(unmatched)) {
+		for _, name := range unmatched[key] {
+			detail := fmt.Sprintf("%q names %.100q, but the server has no such tool.", key, name)
+			if key == "confirm" {
+				detail += " So every write waits for approval."
+			}
+			if near := suggest.Nearest(name, names); len(near) > 0 {
+				detail += fmt.Sprintf(" Did you mean %.100q?", near[0])
+			} else {
+				detail += " Correct or remove that name."
+			}
+			result.add(Warning, "tools", detail)
+		}
+	}
+	switch survey := ops.SurveyTools(entry, tools); {
+	case survey.Allowed == 0 && entry.LimitsTools():
+		result.add(Warning, "tools", fmt.Sprintf(`"includeTools" or "excludeTools" leaves none of its %d tools. Correct the patterns: it has tools such as %.100q.`, len(names), names[0]))
+	case survey.Allowed == 0:
+		result.add(Warning, "tools", "All its tools are for the buttons of its own app, so a model gets none.")
+	case survey.ReadOnly == 0 && entry.HasReadOnly():
+		result.add(Warning, "tools", fmt.Sprintf(`"readOnly" leaves none of its %d tools to the callers that it holds for, since none declares readOnlyHint. `+
+			`List those that change nothing in "readOnlyTools".`, survey.Allowed))
+	case !entry.HasConfirm() && !entry.HasReadOnly() && len(survey.Destructive) > 0:
+		result.deletingTool = survey.Destructive[0]
+	}
+}
+
+// adviseConfirm speaks once for all servers.
+func (a *Admin) adviseConfirm(servers []Checkup, setup *Checkup) {
+	var examples []string
+	command := ""
+	for _, server := range servers {
+		if server.deletingTool != "" {
+			examples = append(examples, fmt.Sprintf("%s (%.60q)", server.Server, server.deletingTool))
+			command = cmp.Or(command, a.command("config", "set", "servers."+server.Server+".confirm", "deletes"))
+		}
+	}
+	if command != "" {
+		setup.add(Advice, "confirm", fmt.Sprintf("A delete is shown first, but the model can accept it, on %s. To approve a server's deletes yourself: %s",
+			strings.Join(examples, ", "), command))
+	}
+}
+
+// checkFolders warns of what the refusal of calls that name our files does not cover.
+func (a *Admin) checkFolders(entry *config.Server, server ops.Inspection, result *Checkup) {
+	switch folder := server.Folder; {
+	case folder == "": // a remote server
+	case entry.RunsInWorkspace():
+		result.add(Warning, "folder", `Its "cwd" is in the Workspace. A Workspace can plant code there that npx or python -m would run `+
+			`with this server's secrets. Remove "cwd", and put ${workspaceFolder} in "args" or "roots".`)
+	case !entry.HasCwd():
+		if err := state.MakeDir(folder); err != nil {
+			result.add(Warning, "folder", fmt.Sprintf(`It runs in a new temporary folder each time, because its own cannot be created: %v. Correct that, or set "cwd".`, err))
+		} else {
+			result.add(Fine, "folder", folder)
+		}
+	}
+	for _, root := range server.Launch.Roots {
+		if !paths.Exists(root) {
+			result.add(Warning, "roots", fmt.Sprintf(`The root %s does not exist. Create it, or correct "roots".`, root))
+		}
+	}
+}
+
+var (
+	mentionsRoots       = regexp.MustCompile(`(?i)\bmcp roots?\b|\broots? (protocol|capabilit)|\bprovide roots\b|\bclient('s)? roots\b|\broots/list\b`)
+	mentionsElicitation = regexp.MustCompile(`(?i)elicitation`)
+)
+
+// checkWantedKeys guesses at the keys that a server wants. The protocol gives a server no way to say so, and most hide
+// a feature from a client that does not advertise it. The evidence is a request that we refused, or a mention.
+func (a *Admin) checkWantedKeys(server ops.Inspection, result *Checkup) {
+	log, needed := mcpclient.ReadLog(a.state, result.Server)
+	if len(server.Launch.Roots) == 0 {
+		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
+		if slices.Contains(needed, "roots") {
+			result.add(Warning, "roots", "It has asked which folders it may use. "+cure)
+		} else if where := mentioned(mentionsRoots, server.Tools, log); where != "" && !namesAFolder(server) {
+			result.add(Warning, "roots", fmt.Sprintf("It may need to be told which folders it can use: %s roots. %s", where, cure))
+		}
+	}
+	if !server.Launch.Elicitation {
+		const cure = `To allow that, add "elicitation": true to its entry. The answers then come through the model.`
+		if slices.Contains(needed, "elicitation") {
+			result.add(Warning, "asks", "It has tried to ask a question. "+cure)
+		} else if where := mentioned(mentionsElicitation, server.Tools, log); where != "" {
+			result.add(Warning, "asks", fmt.Sprintf("It may want to ask questions: %s elicitation. %s", where, cure))
+		}
+	}
+}
+
+// mentioned says where a server uses these words, as the start of a clause, or returns "".
+func mentioned(words *regexp.Regexp, tools *mcpclient.Catalog, log []byte) string {
+	if words.Match(log) {
+		return "its log mentions"
+	}
+	if tools == nil {
+		return ""
+	}
+	for _, tool := range tools.Items {
+		if words.Match(tool.Definition) {
+			return fmt.Sprintf("its tool %.100q mentions", tool.Key)
+		}
+	}
+	if words.MatchString(tools.Info.Instructions) {
+		return "its instructions mention"
+	}
+	return ""
+}
+
+// namesAFolder reports whether a server's arguments already give it a folder. Such a server may still remark that it
+// has no roots, as server-filesystem does, but roots would replace that folder.
+func namesAFolder(server ops.Inspection) bool {
+	return slices.ContainsFunc(config.PossiblePaths(server.Launch.Args...), func(path string) bool {
+		if expanded, err := paths.ExpandHome(path); err == nil { // as many servers do
+			path = expanded
+		}
+		info, err := os.Stat(paths.From(server.Folder, path))
+		return err == nil && info.IsDir()
+	})
+}
