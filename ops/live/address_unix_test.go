@@ -12,7 +12,7 @@ import (
 func TestOnlyTheUserCanOpenTheSocket(t *testing.T) {
 	for _, stateFolder := range []string{"s", strings.Repeat("long", 30)} {
 		_, server := startWorker(t, stateFolder)
-		address := server.instance.address
+		address := server.listener.Addr().String()
 		for _, path := range []string{address, filepath.Dir(address), server.announcement} {
 			if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
 				t.Errorf("%s: %v, %v", path, info.Mode(), err)

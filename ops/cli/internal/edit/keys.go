@@ -12,6 +12,9 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 )
 
+// maxPathKeys is far more than any key of ours needs, and bounds the work of splitting a path.
+const maxPathKeys = 32
+
 // Set gives the key at a dotted path, such as servers.files.confirm, a value: JSON if it parses, and else text. It
 // refuses a value that is wrong or would be ignored, and a change that would break an entry.
 func Set(ctx context.Context, path, keyPath, text string) error {
@@ -52,6 +55,9 @@ func (d *Document) setKey(name, key string, value any) error {
 
 // changeKey makes a change at a dotted path, and checks its outcome.
 func changeKey(ctx context.Context, path, keyPath string, change func(*Document, []string) error) error {
+	if strings.Count(keyPath, ".") >= maxPathKeys {
+		return fault.New(fault.InvalidRequest, "a path has at most %d keys.", maxPathKeys)
+	}
 	return Update(ctx, path, func(d *Document) error {
 		keys, before := d.split(keyPath), d.config
 		switch {
