@@ -192,5 +192,5 @@ func explainUnseenScript(owner *admin.Admin, request ops.Request, err error) err
 	if len(cures) == 0 {
 		return err
 	}
-	return fault.New(fault.ToolNotFound, "this command does not see a script that a model saved.\n%s", strings.Join(cures, "\n"))
+	return fault.New(fault.From(err).Code, "this command does not see a script that a model saved.\n%s", strings.Join(cures, "\n"))
 }
