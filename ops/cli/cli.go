@@ -163,7 +163,7 @@ func open(env *cmdutil.Env, c *cli.Context) (err error) {
 	}
 	env.Service = ops.New(options)
 	env.Admin = admin.New(env.Service, options)
-	env.Instances = live.NewRegistry(options)
+	env.Instances = live.NewRegistry(options.State, options.ConfigPath, options.Version)
 	return nil
 }
 

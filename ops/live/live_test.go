@@ -25,7 +25,7 @@ func newRegistry(t *testing.T, stateFolder string) (Registry, *admin.Admin) {
 	if err := os.WriteFile(options.ConfigPath, []byte(`{"servers": {"idle": {"command": "unused"}}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return NewRegistry(options), admin.New(ops.New(options), options)
+	return NewRegistry(options.State, options.ConfigPath, options.Version), admin.New(ops.New(options), options)
 }
 
 func startWorker(t *testing.T, stateFolder string) (Registry, *Server) {

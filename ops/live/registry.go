@@ -17,7 +17,6 @@ import (
 
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
-	"queqiao-mcp/ops"
 )
 
 const formatVersion = 1
@@ -68,8 +67,8 @@ type Registry struct {
 }
 
 // NewRegistry touches no file.
-func NewRegistry(options ops.Options) Registry {
-	return Registry{options.State, options.ConfigPath, options.Version}
+func NewRegistry(dir state.Dir, configPath, version string) Registry {
+	return Registry{dir, configPath, version}
 }
 
 func (r Registry) folder() string { return r.state.Path("live") }
