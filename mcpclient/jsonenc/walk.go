@@ -2,6 +2,7 @@ package jsonenc
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -55,4 +56,11 @@ func endsLiteral(c byte) bool {
 		return true
 	}
 	return c <= ' '
+}
+
+// IsLargeInteger reports whether a token is an integer that a JavaScript number cannot hold safely.
+func IsLargeInteger(token string) bool {
+	const maxSafe = "9007199254740991"
+	digits := strings.TrimPrefix(token, "-")
+	return (len(digits) > len(maxSafe) || len(digits) == len(maxSafe) && digits > maxSafe) && strings.TrimLeft(digits, "0123456789") == ""
 }

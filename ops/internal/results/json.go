@@ -107,7 +107,7 @@ func QuoteLargeIntegers(json []byte) []byte {
 	var quoted []byte
 	done := 0
 	for at, token := range jsonenc.Tokens(asString(json)) {
-		if isLargeInteger(token) {
+		if jsonenc.IsLargeInteger(token) {
 			quoted = append(append(quoted, json[done:at]...), `"`+token+`"`...)
 			done = at + len(token)
 		}
@@ -116,10 +116,4 @@ func QuoteLargeIntegers(json []byte) []byte {
 		return json
 	}
 	return append(quoted, json[done:]...)
-}
-
-func isLargeInteger(token string) bool {
-	const maxSafe = "9007199254740991"
-	digits := strings.TrimPrefix(token, "-")
-	return (len(digits) > len(maxSafe) || len(digits) == len(maxSafe) && digits > maxSafe) && strings.TrimLeft(digits, "0123456789") == ""
 }

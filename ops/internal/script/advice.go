@@ -85,6 +85,9 @@ func (f *failure) advice(at place, code string) string {
 			return "What is not a function is " + clip.Text(callee, 100) + ". Check the name, and the type of what it is called on: a call gives {text, data}, and only after await."
 		}
 		return "A function was expected on that line, perhaps as a callback."
+	case strings.HasPrefix(message, "TypeError: ") && matches(`(?i)convert.* bigint|bigint (?:operands|argument)`, message):
+		return "An integer of 2^53 or more is a BigInt, in data and input too, so that it keeps its digits. " +
+			"Calculate with BigInts on both sides, as in id + 1n or BigInt(a) - BigInt(b). Use String(id) for text, and Number(n) only where rounding does no harm."
 	case strings.HasSuffix(message, "is not iterable"):
 		return "An array was expected. A Promise needs await, a call's result has its value in data, and an object needs Object.entries."
 	case strings.HasSuffix(message, "Error: stack overflow"):

@@ -75,7 +75,7 @@ func (f *failure) headline(limits wire.Limits) string {
 	case wire.RequestLimit:
 		return fmt.Sprintf(passed+"%d calls. Use a tool that takes many items at once, or divide the work among several runs.", limits.Requests)
 	case wire.MessageLimit:
-		return fmt.Sprintf(passed+"%d MiB for one call's arguments, one log entry or the returned value.", limits.MessageBytes>>20)
+		return fmt.Sprintf(passed+"%d MiB for one call's arguments, one file, one log entry or the returned value.", limits.MessageBytes>>20)
 	case logLimit:
 		return fmt.Sprintf(passed+"%d entries or %d MiB of log. Log less, and return a summary.", limits.LogEntries, limits.LogBytes>>20)
 	case showLimit:

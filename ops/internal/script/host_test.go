@@ -174,6 +174,9 @@ func (h *testHost) Keep(result []byte) (string, error) {
 }
 
 func (h *testHost) WriteFile(name string, content []byte) (string, error) {
+	if len(content) > 100 {
+		return fmt.Sprint(len(content)), nil
+	}
 	return fmt.Sprintf("/%s=%x", name, content), nil
 }
 

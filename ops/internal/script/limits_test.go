@@ -203,6 +203,15 @@ func TestChineseTextHasTheSameRoom(t *testing.T) {
 	newHost().runWithin(t, `const {text} = await call("s", "log", {bytes: 3.2e6}); return text.split("\n").filter(line => line.includes("北")).length`, small).returns("1")
 }
 
+func TestAFileMayBeAsLargeAsItsLimit(t *testing.T) {
+	small := untimed() // a 32nd of the real limits
+	small.MemoryBytes, small.MessageBytes = 8<<20, 2<<20
+	for _, content := range []string{`new Uint8Array(size)`, `"\n".repeat(size)`, `"北".padEnd(size - 2)`} {
+		newHost().runWithin(t, `const size = 2 ** 21; return writeFile("a", `+content+`)`, small).returns("2097152")
+		newHost().runWithin(t, `const size = 2 ** 21 + 1; return writeFile("a", `+content+`)`, small).failsWith("limit of 2 MiB")
+	}
+}
+
 func TestASpentBudgetSlowsOnlyLargeResults(t *testing.T) {
 	var others share
 	others.add(2 * resultBudget)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/clip"
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
@@ -19,6 +22,8 @@ type notes struct {
 	mu    sync.Mutex
 	about []string
 	lines []string
+	// failures are the calls whose answers read like a failure, though they had no isError.
+	failures []string
 }
 
 // add keeps the first note about each subject, and only a few in all.
@@ -43,6 +48,56 @@ func GarbledAdvice(source, text string) string {
 	return fmt.Sprintf("The text from %s has unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
 		`In a script, fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
 		clip.Text(source, 200))
+}
+
+// addIfFailure notes a short answer that says in its own way that the call failed. The script may take it for success.
+func (n *notes) addIfFailure(entry *callEntry, value results.Value) {
+	const longest = 16 << 10
+	answer := cmp.Or(value.Data, value.Text)
+	if len(answer) > longest || !readsLikeFailure(answer, value.Data != "") {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	answer = clip.Text(strings.Join(strings.Fields(answer), " "), 300)
+	n.failures = append(n.failures, fmt.Sprintf("%s %s answered: %s", entry.name(), clip.Text(string(entry.Arguments), 200), answer))
+}
+
+func readsLikeFailure(answer string, isJSON bool) bool {
+	if !isJSON {
+		return strings.HasPrefix(answer, "Error:") || strings.HasPrefix(answer, "Error executing ") || strings.HasPrefix(answer, "Failed to ")
+	}
+	for key, value := range jsonenc.Members(gjson.Parse(answer)) {
+		isEmpty := slices.Contains([]string{"null", "false", "0", `""`, "[]", "{}"}, value.Raw)
+		switch strings.ToLower(key.Str) {
+		case "ok", "success":
+			if value.Type == gjson.False {
+				return true
+			}
+		case "error", "errors":
+			if !isEmpty && value.Type != gjson.Number { // which is a count or a measure
+				return true
+			}
+		case "status":
+			if value.Str == "error" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// text returns all the notes, once no call is under way.
+func (n *notes) text() string {
+	const mostQuoted = 3
+	text := strings.Join(n.lines, "")
+	for _, failure := range n.failures[:min(len(n.failures), mostQuoted)] {
+		text += "[This call did not throw, but may have failed. " + failure + "]\n"
+	}
+	if more := len(n.failures) - mostQuoted; more > 0 {
+		text += fmt.Sprintf("[So may %d more.]\n", more)
+	}
+	return text
 }
 
 // addForCode notes what is legal JavaScript, but hardly what the author meant. isSilent says that the script ended well

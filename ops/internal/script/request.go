@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -38,8 +39,9 @@ type request struct {
 	Call                // other methods use its Server and Tool too
 	method, handle, uri string
 	options             json.RawMessage
-	content             gjson.Result // of a file: an object with its text or its base64
-	mistake             error        // why it cannot be served
+	content             []byte // of a file
+	isBase64            bool   // that content is
+	mistake             error  // why it cannot be served
 
 	id       uint32 // the child's name for it
 	size     int
@@ -50,12 +52,14 @@ type request struct {
 
 func parseRequest(message wire.Message) *request {
 	q := &request{id: message.ID, size: len(message.Payload)}
-	if !isObject(message.Payload) {
+	var fields []byte
+	fields, q.content, _ = bytes.Cut(message.Payload, []byte(wire.BeforeText))
+	if !isObject(fields) {
 		q.mistake = fault.New(fault.InvalidRequest, "the arguments are nested too deeply.")
 		return q
 	}
 	names := map[string]*string{"method": &q.method, "server": &q.Server, "tool": &q.Tool, "handle": &q.handle, "uri": &q.uri}
-	for key, value := range gjson.ParseBytes(message.Payload).ForEach {
+	for key, value := range gjson.ParseBytes(fields).ForEach {
 		switch name := names[key.Str]; {
 		case name != nil:
 			*name = strings.Clone(value.Str[:min(len(value.Str), maxNameBytes)])
@@ -64,8 +68,8 @@ func parseRequest(message wire.Message) *request {
 			}
 		case key.Str == "arguments":
 			q.Arguments = json.RawMessage(value.Raw)
-		case key.Str == "content":
-			q.content = value
+		case key.Str == "isBase64":
+			q.isBase64 = value.Bool()
 		case key.Str == "options":
 			q.options = json.RawMessage(value.Raw)
 		}
@@ -150,6 +154,7 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	r.host.SawData(q.Server, q.Tool, value.Data)
 	r.notes.add(result.Advice, result.Advice)
 	r.notes.addIfGarbled(entry.name(), value.Text)
+	r.notes.addIfFailure(entry, value)
 	return resultReply(value), nil
 }
 
@@ -162,10 +167,10 @@ func (r *run) valueOf(result []byte) results.Value {
 }
 
 func (r *run) writeFile(q *request, entry *callEntry) (reply, error) {
-	content := []byte(q.content.Get("text").Str)
-	if encoded := q.content.Get("base64"); encoded.Exists() {
+	content := q.content
+	if q.isBase64 {
 		var err error
-		if content, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded.Str, "=\r\n")); err != nil {
+		if content, err = base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(content, "=\r\n")); err != nil {
 			return reply{}, fault.New(fault.InvalidRequest, "the block's data is not valid base64, so nothing was written.")
 		}
 	}

@@ -90,7 +90,7 @@ func (r *run) failedResult(explanation string) ToolResult {
 
 func (r *run) logNotes(isSilent bool) {
 	r.notes.addForCode(r.script, isSilent)
-	r.log.WriteString(strings.Join(r.notes.lines, ""))
+	r.log.WriteString(r.notes.text())
 }
 
 func (r *run) logText() string { return strings.TrimSuffix(r.log.String(), "\n") }

@@ -165,7 +165,7 @@ func (r *run) serve() (err error) {
 	defer r.setAlarm(-1)
 	for messages := bufio.NewReaderSize(r.child, 64<<10); err == nil; {
 		var message wire.Message
-		switch message, err = wire.Read(messages, r.limits.MessageBytes); {
+		switch message, err = wire.Read(messages, r.limits.MessageBytes+maxNameBytes); {
 		case errors.Is(err, wire.ErrTooLarge):
 			err = failed(wire.MessageLimit)
 		case err != nil:

@@ -69,6 +69,67 @@ func TestCodeInEveryForm(t *testing.T) {
 		"function main() { return 2 }\nexport { main };", "2",
 		"let n = 0\nexport function add() { n++ }\n[1, 2].forEach(add); n", "2",
 		"'use strict'; return arguments.city", "北京",
+		"const o = {main: 2}\nfunction main() { return o.main + `main()` } // main()", "2main()",
+		"const wrap = f => f, go = 1\nconst handler = wrap(() => 2)\nexport default handler;", "2",
+		"const two = () => 2\ntwo", "2",
+	)
+}
+
+func TestNoFunctionRunsTwice(t *testing.T) {
+	const main = "function main() { return [call('s', 'echo')] }\n"
+	for _, code := range []string{
+		main + "await Promise.all([...main()])",
+		main + "const go = true ? main : null; await go()[0]",
+		main + "for (const f of [1]) await eval('ma' + 'in()')[0]",
+		main + "const text = `${await main /* now */ ()[0]}`",
+		main + "const {main: go} = {main}; go``",
+		main + "main(); main",
+		main + "main()\nexport default main",
+		"export default " + main + "void new main",
+		"export " + main + "setTimeout(main, 1)",
+	} {
+		host := newHost()
+		if got := host.run(t, code); got.IsError || len(host.sent) != 1 {
+			t.Errorf("%s\nsent %d calls, and answered %s", code, len(host.sent), got.Raw)
+		}
+	}
+}
+
+func TestNoIntegerIsRounded(t *testing.T) {
+	const id = "2026110000000000301"
+	const ids = `const text = '{"id":` + id + `,"edge":[9007199254740991,9007199254740992,1e21,0.12345678901234567890],"名":"` + id + `"}';`
+	const types = `return [d.id, ...d.edge, d.名].map(each => (typeof each)[0]).join("") + d.id`
+	each(t, answer.returns,
+		ids+`const d = (await call("s", "echo", {text})).data;`+types, "bnbnns"+id,
+		ids+`const d = (await call("s", "raw", {result: {structuredContent: JSON.parse(text.replace("1e21", "1.5"))}})).data;`+types, "bnbnns"+id,
+		ids+`const d = (await call("s", "echo", {text: text.replace("1e21", "NaN")})).data;`+types, "bnbnns"+id,
+		ids+`const d = JSON.parse(text);`+types, "bnbnns"+id,
+		ids+`const d = JSON.parse(text, (_, value) => value);`+types, "bnbnns"+id,
+		`return typeof JSON.parse("`+id+`")`, "bigint",
+		`return (await search("", {n: `+id+`n}))[0].n`, id,
+		`const id = `+id+`n; return JSON.stringify({id}) + JSON.stringify([id], (_, v) => v) + JSON.stringify([id], (_, v) => typeof v === "bigint" ? "" + v : v)`,
+		`{"id":`+id+`}[`+id+`]["`+id+`"]`,
+		`return [3n, -(2n ** 70n), 2n].sort((a, b) => a - b).map(Number).slice(1)`, "[2,3]",
+		`return ['{`+id+`: 1}', '[0`+id+`]'].map(text => { try { JSON.parse(text) } catch (e) { return e.name } })`, `["SyntaxError","SyntaxError"]`,
+	)
+	host := newHost()
+	result, err := Run(t.Context(), host, `await call("s", "echo", input); console.log(input); return input`, []byte(`{"id":`+id+`}`))
+	if got, want := (answer{t, result}), `{"id":`+id+`}`; err != nil || host.sent[0] != "echo "+want || got.text(0) != want || got.text(1) != LogHeading+want {
+		t.Errorf("sent %q, and answered %s, %v", host.sent, result.Raw, err)
+	}
+	each(t, func(a answer, want string) { a.failsWith(append(strings.Split(want, "|"), "No call was sent")...) },
+		`call("s", "echo"); await call("s", "echo", {order: {id: `+id+`}})`, `invalid_request|"id" is 2026110000000000300|BigInt|JSON text`,
+		`await call("s", "echo", {ids: new Set([1, -(2 ** 53)])})`, "Item 1 of a list is -9007199254740992",
+		`await call("s", "echo", {id: BigInt(`+id+`)})`, "may have been rounded already",
+		`await call("s", "echo", {amount: Number("1,200")})`, `"amount" is NaN`,
+		`await call("s", "echo", {rates: [1 / 0]})`, "is Infinity",
+		`await call("s", "echo", {at: new Date("soon")})`, `"at" is an invalid date`,
+		`await call("s", "echo", {function: () => 1})`, "is a function",
+		`return `+id+`n + 1`, "id + 1n",
+		`return 1.5 * 2n`, "id + 1n",
+		`return Math.max(1n)`, "id + 1n",
+		`return +1n`, "id + 1n",
+		`return new Date(1n)`, "id + 1n",
 	)
 }
 
@@ -106,6 +167,17 @@ func TestTheLogSaysWhatWouldBeSilent(t *testing.T) {
 		`return arguments.city`, "",
 		`await call("s", "echo", {text: "\uFFFD\uFFFD,\uFFFDB\uFFFD,12"}); throw 1`, "from s echo has unreadable",
 		`return call("s", "echo", {text: "cut \uFFFD"})`, "",
+		`return {mean: 0 / 0, none: null}`, `"mean" is NaN`,
+		`return [new Date("soon")]`, "Item 0 of a list is an invalid date",
+		`return Number("2026110000000000301")`, "last digits may be rounded",
+		`return String(2026110000000000301)`, "Write n after its digits",
+		`return ["2026110000000000301", 2026110000000000301n, 0.2026110000000000301, 1e300, 10000000000000000 > 1] // 2026110000000000301`, "",
+		`return -5n < -0.5`, "negative BigInt",
+		`return JSON.parse("-2026110000000000301") < -0.5`, "negative BigInt",
+		`return [-5n].map(n => n)`, "",
+		`await call("s", "echo", {text: '{"ok": false, "error": "over quota"}'}); return 1`, `answered: {"ok": false, "error": "over quota"}`,
+		`for (const n of "12345") await call("s", "echo", {text: "Error: no sheet " + n}); return 1`, "answered: Error: no sheet 3]\n[So may 2 more.]",
+		`await call("s", "echo", {text: '{"ok": true, "error": null, "errors": [], "rows": [{"ok": false}]}'}); return 1`, "",
 	)
 }
 
@@ -113,6 +185,7 @@ func TestWriteFileTakesTextBytesAndMedia(t *testing.T) {
 	const shot = `const shot = await call("s", "raw", {result: {content: [{type: "text", text: "a"}, {type: "image", data: "AQI="}]}});`
 	each(t, answer.returns,
 		`writeFile("a", "北")`, "/a=e58c97",
+		`Promise.all([writeFile("a", "é\0"), writeFile("b", "\uFEFF😀\ud800")])`, `["/a=c3a900","/b=efbbbff09f9880efbfbd"]`,
 		`Promise.all([writeFile("a", Uint8Array.of(1, 2, 3).subarray(1)), writeFile("b", new ArrayBuffer(1)), writeFile("c", "")])`, `["/a=0203","/b=00","/c="]`,
 		shot+`[await writeFile("a", shot), await writeFile("b", shot.content[1]), await writeFile("c", await read("s", "u")), shot.bytes]`, `["/a=0102","/b=0102","/c=000000",[1,2]]`,
 	)
@@ -151,6 +224,11 @@ func TestReturnedValues(t *testing.T) {
 		`{"one":{},"two":{},"map":{"m":"[Circular]"},"self":"[Circular]"}`,
 		`return [call("s", "echo")]`, `["[a Promise: await is missing]"]`,
 		`return [await call("s", "echo", {text: "hi"}), await call("s", "echo", {text: "[1]"})]`, `[{"text":"hi"},{"data":[1]}]`,
+		`return [await call("s", "raw", {result: {content: [{type: "text", text: "the page"}], structuredContent: {status: 200}}})]`, `[{"text":"the page","data":{"status":200}}]`,
+		`return [await call("s", "raw", {result: {content: [{type: "text", text: '{ "a": 1 }'}], structuredContent: {a: 1}}})]`, `[{"data":{"a":1}}]`,
+		`return {v: await call("s", "echo", {text: "1.10"})}`, `{"v":{"text":"1.10","data":1.1}}`,
+		`return [await call("s", "raw", {result: {content: [{type: "image", data: "AQI="}, {type: "resource_link", uri: "a"}]}})]`,
+		`[{"text":"","links":[{"type":"resource_link","uri":"a"}],"media":"1 left out: use show(result)"}]`,
 		`return read("s", "a://b")`, `{"a":1}`,
 	)
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -43,7 +42,11 @@ func (e *engine) sourceOf(code string) (string, error) {
 	if expression, ok := e.expressionIn(code); ok {
 		return asValue(expression), nil
 	}
-	if entry = cmp.Or(entry, "main"); e.declaresUnused(code, entry) {
+	value := anyValue
+	if entry == "" {
+		entry, value = "main", isFunction
+	}
+	if e.declaresUnused(code, entry, value) {
 		return asBody(code + "\n;return $run(" + entry + ")"), nil
 	}
 	if source := asBody(e.returningLast(code)); e.native.parses(source) {
@@ -105,7 +108,8 @@ func asExpressions(code string) []string {
 	return slices.DeleteFunc(expressions, func(expression string) bool { return declares && !strings.HasSuffix(expression, "}") })
 }
 
-// withoutExports makes plain code of a module. Its entry is the default export, or else its only exported function.
+// withoutExports makes plain code of a module, in which nothing has moved. Its entry is the default export, or else its
+// only exported function.
 func (e *engine) withoutExports(code string) (_, entry string) {
 	const most = 50
 	if !strings.Contains(code, "export") {
@@ -119,16 +123,19 @@ func (e *engine) withoutExports(code string) (_, entry string) {
 		}
 		group := func(n int) string { return code[max(at[2*n], 0):max(at[2*n+1], 0)] }
 		keyword, name, plain := group(1), group(2)+group(3), ""
+		variable := pattern(`^(\s+([A-Za-z_$][\w$]*))[ \t]*(?:[;\n]|/[/*]|$)`).FindStringSubmatch(code[at[3]:])
 		switch isDefault := strings.HasSuffix(keyword, "default"); {
 		case strings.HasSuffix(keyword, "}"):
 		case isDefault && name != "":
 			entry = name
+		case isDefault && variable != nil:
+			entry, keyword = variable[2], keyword+variable[1]
 		case isDefault:
 			plain, entry = "var $default =", "$default"
 		case name != "":
 			functions = append(functions, name)
 		}
-		code = code[:at[2]] + plain + pattern(`[!-~]`).ReplaceAllString(keyword[len(plain):], " ") + code[at[3]:]
+		code = code[:at[2]] + plain + pattern(`[!-~]`).ReplaceAllString(keyword[len(plain):], " ") + code[at[2]+len(keyword):]
 	}
 	if entry == "" && len(functions) == 1 {
 		entry = functions[0]
@@ -141,19 +148,34 @@ func (e *engine) isStatementAt(code string, offset int) bool {
 	return e.native.parses(asBody(code[:offset])) && !e.native.parses(asBody(code[:offset]+"@"))
 }
 
-// isFunction is a pattern for what follows the name of a variable that is given a function.
-const isFunction = `\s*=\s*(?:async\b|function\b|(?:\([^()]*\)|\w+)\s*=>)`
+// Patterns for what follows a variable's name in its declaration.
+const (
+	anyValue   = `\s*=`
+	isFunction = anyValue + `\s*(?:async\b|function\b|(?:\([^()]*\)|\w+)\s*=>)`
+)
 
-// declaresUnused reports whether code that parses declares a function at its top level, and has nothing that could be a use
-// of it. A use in a comment counts too, since running the function twice would be worse than not running it.
-func (e *engine) declaresUnused(code, name string) bool {
+// declaresUnused reports whether code declares a name at its top level, as a function or with such a value, and cannot
+// use it. The parser decides: a reserved word is put wherever else that name or eval stands, which is an error except
+// in a string, a comment or a property's name.
+func (e *engine) declaresUnused(code, name, value string) bool {
 	if !strings.Contains(code, name) {
 		return false
 	}
 	word := regexp.QuoteMeta(name)
-	rest := pattern(`\bfunction\s+`+word+`\b|\b(?:const|let|var)\s+`+word+isFunction+`|\bvar \$default =`).ReplaceAllString(code, "")
-	use := pattern(`(?m)(?:^|[^\w$.])` + word + `\s*(?:\(|\?\.|\.(?:call|apply|bind)\b)|(?:[(\[{,=:;?|&]|=>|\breturn|^)\s*` + word + `\s*(?:[)\]},;:]|$)`)
-	return len(rest) < len(code) && !use.MatchString(rest) && e.native.parses(asBody(code)) && !e.native.parses(asBody(code+"\n;let "+name))
+	declaration := pattern(`\bfunction\s+` + word + `\b|\b(?:const|let|var)\s+` + word + value)
+	renamed := declaration.ReplaceAllStringFunc(code, func(found string) string { return withWords(found, "$declared", name) })
+	return renamed != code && e.native.parses(asBody(withWords(renamed, "enum", name, "eval"))) &&
+		e.native.parses(asBody(code)) && !e.native.parses(asBody(code+"\n;let "+name))
+}
+
+// withWords puts a replacement in the place of each of some whole words.
+func withWords(code, replacement string, words ...string) string {
+	return pattern(`[\w$]+`).ReplaceAllStringFunc(code, func(word string) string {
+		if slices.Contains(words, word) {
+			return replacement
+		}
+		return word
+	})
 }
 
 // assignment is a pattern for the start of a statement that stores a value, which nobody means to return.
@@ -186,7 +208,7 @@ func (e *engine) returningLast(code string) string {
 		if begins(last, `(?:async\s+)?function\s*\*?\s*[\w$]|class\b|set(?:Timeout|Interval|Immediate)\b`) || begins(last, assignment) { // a declaration, a timer's id or an assignment
 			break
 		}
-		added := ";return " + takerOf(before, expression) + "(("
+		added := ";return " + e.takerOf(before, expression) + "(("
 		if returning := code[:len(code)-len(last)] + added + expression + "\n))"; e.native.parses(asBody(returning)) {
 			e.added = additionAfter(code[:len(code)-len(last)], added)
 			return returning
@@ -221,11 +243,17 @@ func (e *engine) startsStatement(before, last string) bool {
 	return !couldContinue || !e.native.parses(asBody(before+"\n* 1"))
 }
 
-// takerOf names the parameter that takes a last expression. A function, or a call of one that the code has declared, is
-// as good as returned.
-func takerOf(before, expression string) string {
-	if begins(expression, `async\b|function\b|(?:\([^()]*\)|[\w$]+)\s*=>|[\w$]+\s*$`) {
+// takerOf names the parameter that takes a last expression. A function is called, unless the code may have done so.
+// Any other variable, or a call of a function that the code has declared, is as good as returned.
+func (e *engine) takerOf(before, expression string) string {
+	if begins(expression, `async\b|function\b|(?:\([^()]*\)|[\w$]+)\s*=>`) {
 		return "$run"
+	}
+	if name := pattern(`^(?:` + spaceOrComment + `)*([\w$]+)\s*$`).FindStringSubmatch(expression); name != nil {
+		if e.declaresUnused(before, name[1], anyValue) {
+			return "$run"
+		}
+		return ""
 	}
 	call := pattern(`^(?:await\s+)?([\w$]+)\s*\(`).FindStringSubmatch(expression)
 	if call != nil && pattern(`\b(?:function|const|let|var)\s+`+regexp.QuoteMeta(call[1])+`\s*[(=]`).MatchString(before) {

@@ -51,6 +51,23 @@ func (n native) encodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	return n.fromGo(asBuffer, encoded)
 }
 
+// contentOf returns the bytes of a Uint8Array, or a string as UTF-8. Unlike borrowText, it takes none of the engine's memory.
+func (n native) contentOf(value lib.TJSValue) (content []byte, ok bool) {
+	switch value.Ftag {
+	case lib.EJS_TAG_UNDEFINED:
+		return nil, true
+	case lib.EJS_TAG_OBJECT:
+		return n.bytesOf(value), true
+	}
+	flat, text, ok := n.flatten(value)
+	if !ok {
+		return nil, false
+	}
+	defer n.free(flat)
+	content, _ = encodingNamed([]string{"binary", "utf-16le"}[text.wide]).NewDecoder().Bytes(text.bytes()) // half a pair becomes U+FFFD
+	return content, true
+}
+
 func (n native) decodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	name, encoded, isFatal := n.goText(a[0]), n.bytesOf(a[1]), intOf(a[2]) != 0
 	switch {

@@ -31,6 +31,9 @@ type engine struct {
 	out    *bufio.Writer
 
 	added addition // to the script's code
+	// mayCompare says that the code has < or >, and has not been told how the engine compares a negative BigInt.
+	mayCompare bool
+	zone       *time.Location // set by localZone
 
 	checkedAt time.Time
 	// busyAt is a recent backtrace of the script, or empty if it has not been busy since it last waited.
@@ -66,6 +69,7 @@ func (e *engine) run(script wire.Script) (err error) {
 	if script.OnlyParse {
 		e.send(wire.Returned, 0, "{}")
 	}
+	e.noteIntegersIn(source)
 	loop, err := e.loadLoop()
 	if err != nil {
 		return err
@@ -169,10 +173,20 @@ func (e *engine) fail(failure wire.Failure) {
 	e.send(wire.Failed, 0, string(payload))
 }
 
-// send writes a message to the parent, and exits after the last one.
 func (e *engine) send(kind wire.Kind, id uint32, payload string) {
-	_, _ = e.out.Write(wire.Header(kind, id, len(payload))) // flush reports a failure
-	_, _ = e.out.WriteString(payload)
+	e.sendParts(kind, id, []byte(payload))
+}
+
+// sendParts writes a message to the parent, and exits after the last one.
+func (e *engine) sendParts(kind wire.Kind, id uint32, parts ...[]byte) {
+	length := 0
+	for _, part := range parts {
+		length += len(part)
+	}
+	_, _ = e.out.Write(wire.Header(kind, id, length)) // flush reports a failure
+	for _, part := range parts {
+		_, _ = e.out.Write(part)
+	}
 	switch kind {
 	case wire.Log, wire.Show: // at once, so that they are not lost if the script is killed
 		e.flush()

@@ -5,11 +5,10 @@ import (
 	"maps"
 	"strings"
 	"time"
-	_ "time/tzdata" // for Intl, on systems without a database of time zones
 
 	"github.com/nlnwa/whatwg-url/url"
+	lib "modernc.org/libquickjs"
 	"modernc.org/quickjs"
-	"modernc.org/quickjs/intl"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/script/internal/wire"
@@ -49,7 +48,7 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 			return loop, err
 		}
 	}
-	raw := e.native.rawFunctions(sorting)
+	raw := e.rawFunctions(sorting)
 	maps.Copy(raw, e.tableFunctions())
 	for name, function := range raw {
 		names = append(names, name)
@@ -79,29 +78,30 @@ func (e *engine) hostFunctions(sorting *collators) map[string]quickjs.HostFunc {
 			source, err := modules.ReadFile("js/" + strings.TrimPrefix(text(a, 0), "./"))
 			return string(source), err
 		},
-		"send": func(a []any) (any, error) {
-			id, _ := a[1].(int)
-			if len(text(a, 2)) > e.limits.MessageBytes {
-				e.fail(wire.Failure{Cause: wire.MessageLimit})
-			}
-			e.send(wire.Kind(text(a, 0)[0]), uint32(id), text(a, 2))
-			return nil, nil
-		},
 		"fail": func(a []any) (any, error) {
 			e.fail(wire.Failure{Cause: wire.Cause(text(a, 0)), Error: text(a, 1), Stack: text(a, 2)})
 			return nil, nil
 		},
-		"now":          func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
-		"installIntl":  func([]any) (any, error) { return nil, intl.Register(e.vm) },
+		"now":         func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
+		"installIntl": func([]any) (any, error) { return nil, e.installIntl() },
+		"sawNegativeBigInt": func([]any) (any, error) {
+			e.sawNegativeBigInt()
+			return nil, nil
+		},
 		"parseURL":     func(a []any) (any, error) { return parseURL(text(a, 0), text(a, 1), text(a, 2), text(a, 3)) },
 		"newCollator":  func(a []any) (any, error) { return sorting.add(text(a, 0), a[1] == true), nil },
 		"encodingName": func(a []any) (any, error) { return encodingName(text(a, 0)), nil },
 	}
 }
 
-// rawFunctions are the host functions that handle bulk data.
-func (n native) rawFunctions(sorting *collators) map[string]rawFunc {
+// rawFunctions are the host functions that handle bulk data, or that are called in a tight loop.
+func (e *engine) rawFunctions(sorting *collators) map[string]rawFunc {
+	n := e.native
 	return map[string]rawFunc{
+		"send":               e.sendForScript,
+		"markIntegers":       e.markIntegers,
+		"zoneOffset":         e.zoneOffset,
+		"sortItems":          n.sortItems,
 		"encodeText":         n.encodeText,
 		"decodeText":         n.decodeText,
 		"wholeCharacters":    n.wholeCharacters,
@@ -112,6 +112,25 @@ func (n native) rawFunctions(sorting *collators) map[string]rawFunc {
 		"chooseCollatorWith": sorting.chooseWith,
 		"digest":             n.digest,
 	}
+}
+
+// sendForScript writes a message from the engine's memory, so that a large one needs no room for copies there.
+func (e *engine) sendForScript(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
+	n := e.native
+	kind, payload := n.goText(a[0]), n.borrowText(a[2])
+	defer n.releaseText(payload)
+	content, ok := n.contentOf(a[3])
+	switch {
+	case kind == "" || payload == nil || !ok:
+		return jsThrown
+	case len(payload) > e.limits.MessageBytes || len(content) > e.limits.MessageBytes:
+		e.fail(wire.Failure{Cause: wire.MessageLimit})
+	case len(content) > 0:
+		e.sendParts(wire.Kind(kind[0]), uint32(intOf(a[1])), payload, []byte(wire.BeforeText), content)
+	default:
+		e.sendParts(wire.Kind(kind[0]), uint32(intOf(a[1])), payload)
+	}
+	return jsUndefined
 }
 
 // text returns an argument that is a string, or else the empty string.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -35,13 +34,36 @@ func TestOrdinaryJavaScriptGivesWhatNodeGives(t *testing.T) {
 		t.Fatal("no snippets", err)
 	}
 	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			for _, got := range compare(t, file) {
-				if got.ours != got.nodes || got.log != "" {
-					t.Error(got)
-				}
-			}
+		t.Run(filepath.Base(file), func(t *testing.T) { expectSame(t, file) })
+	}
+}
+
+// Lord Howe moves its clocks by half an hour, and in the other half of the year.
+func TestLocalTimeIsNodes(t *testing.T) {
+	for _, zone := range []string{"America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Taipei"} {
+		t.Run(zone, func(t *testing.T) {
+			t.Setenv("TZ", zone)
+			expectSame(t, "testdata/zones.txt")
 		})
+	}
+}
+
+func TestOtherFormsOfTZ(t *testing.T) {
+	for zone, want := range map[string]string{"CST-8": "8 8 AM", ":Asia/Tokyo": "9 9 AM", "Mars/Base": "which is no time zone"} {
+		t.Setenv("TZ", zone)
+		result, err := script.Run(t.Context(), noCalls{}, `new Date(0).getHours() + " " + new Date(0).toLocaleString("en", {hour: "numeric"})`, []byte("{}"))
+		if err != nil || !strings.Contains(string(result.Raw), want) {
+			t.Errorf("%s gave %s, %v", zone, result.Raw, err)
+		}
+	}
+}
+
+func expectSame(t *testing.T, file string) {
+	t.Helper()
+	for _, got := range compare(t, file) {
+		if got.ours != got.nodes || got.log != "" {
+			t.Error(got)
+		}
 	}
 }
 
@@ -104,7 +126,7 @@ func compare(t *testing.T, file string) (outcomes []outcome) {
 	return outcomes
 }
 
-// inNode gives Node the time zone and the locale that a script has.
+// inNode gives Node the locale that a script has.
 func inNode(t *testing.T, input []byte) []gjson.Result {
 	t.Helper()
 	node := exec.CommandContext(t.Context(), "node", "-e", `const {code, input} = JSON.parse(require("fs").readFileSync(0, "utf8"));
@@ -112,7 +134,7 @@ func inNode(t *testing.T, input []byte) []gjson.Result {
 		new (async () => {}).constructor("console", code)({log() {}}).then(values => console.log(JSON.stringify(values)))`)
 	request, _ := json.Marshal(map[string]any{"code": evaluate, "input": json.RawMessage(input)}) // it is valid
 	node.Stdin, node.Stderr = bytes.NewReader(request), t.Output()
-	node.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TZ=") }), "LC_ALL=en_US.UTF-8")
+	node.Env = append(os.Environ(), "LC_ALL=en_US.UTF-8")
 	output, err := node.Output()
 	if err != nil {
 		t.Fatal("node:", err)

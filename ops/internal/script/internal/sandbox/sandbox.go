@@ -1,4 +1,4 @@
-// Package sandbox runs a copy of this executable that has an empty environment and limited memory, and that ends
+// Package sandbox runs a copy of this executable that has limited memory and no variable but TZ, and that ends
 // when its parent does, however the parent ends.
 package sandbox
 
@@ -38,6 +38,9 @@ func Start(memoryBytes int) (_ *Child, err error) {
 	}
 	c := &Child{command: exec.Command(program, childFlag, strconv.Itoa(memoryBytes))}
 	c.command.Env = []string{}
+	if zone := os.Getenv("TZ"); zone != "" {
+		c.command.Env = []string{"TZ=" + zone}
+	}
 	c.command.Stderr = &c.stderr
 	if c.Writer, err = c.command.StdinPipe(); err != nil {
 		return nil, err

@@ -72,12 +72,13 @@ func end(child *Child) {
 	child.Wait()
 }
 
-func TestTheChildInheritsNoVariable(t *testing.T) {
+func TestTheChildInheritsOnlyTheTimeZone(t *testing.T) {
 	t.Setenv("A_SECRET", "hunter2")
+	t.Setenv("TZ", "Asia/Taipei")
 	child := order("environment")
 	defer end(child)
 	// Windows needs SYSTEMROOT, and Wine adds a few of its own.
-	if got := firstLine(child); got == "" || strings.Contains(got, "hunter2") || runtime.GOOS != "windows" && got != "[]" {
+	if got := firstLine(child); got == "" || strings.Contains(got, "hunter2") || runtime.GOOS != "windows" && got != "[TZ=Asia/Taipei]" {
 		t.Errorf("the environment is %q", got)
 	}
 }

@@ -32,7 +32,7 @@ const (
 	Failed   Kind = 'f' // a Failure; the last message
 )
 
-// BeforeText parts the JSON of a Resolve or a Reject from the text of its result, which follows as it is.
+// BeforeText ends a message's JSON. The text of a result, or the content of a file, follows as it is.
 const BeforeText = "\x00"
 
 // A Message is one frame on a pipe.

@@ -35,4 +35,14 @@ function notice(text) {
   given.add(text);
 }
 
-module.exports = { TAGS, firstTag, knownTag, notice };
+/** @param {string} name toLocaleUpperCase or toLocaleLowerCase */
+function caseMethod(name) {
+  const change = Reflect.get(String.prototype, name.replace("Locale", ""));
+  /** @type {(this: string, locales?: unknown) => string} */
+  return function (locales) {
+    if (locales !== undefined && /^(?:az|el|lt|tr)\b/.test(firstTag(locales))) notice(`${name} ignores the rules of "${firstTag(locales)}".`);
+    return change.call(this);
+  };
+}
+
+module.exports = { TAGS, firstTag, knownTag, notice, caseMethod };

@@ -1,20 +1,20 @@
 // How a script's values become text: for its answer, its log, its errors and its calls' arguments.
 "use strict";
-const { Result } = require("./result.cjs");
-
-const rawJSON = /** @type {(digits: string) => unknown} */ (Reflect.get(JSON, "rawJSON"));
+const host = require("./host.cjs");
+const { engineStringify } = require("./json.cjs");
+const { Result, summaryOf } = require("./result.cjs");
 
 /** How many of our own stringify calls are running. They find a promise themselves, and can say where it is. */
 let writing = 0;
 
 /**
  * @param {unknown} value
- * @param {(this: unknown, key: string, value: unknown) => unknown} replacer
+ * @param {(this: any, key: string, value: unknown) => unknown} replacer
  */
 function stringify(value, replacer) {
   writing++;
   try {
-    return JSON.stringify(value, replacer);
+    return engineStringify(value, replacer);
   } finally {
     writing--;
   }
@@ -66,13 +66,45 @@ function readableMap(map) {
  * @param {any} value
  */
 function readable(value) {
-  if (value instanceof Result) return value.data === undefined ? { text: value.text } : { data: value.data };
+  if (value instanceof Result) return summaryOf(value);
   if (value instanceof Map) return readableMap(value);
   if (value instanceof Error) return Object.assign({ name: value.name, message: value.message, cause: value.cause, errors: Reflect.get(value, "errors") }, value);
   if (value instanceof RegExp) return String(value);
   if (value instanceof Promise) return "[a Promise: await is missing]";
   if (!Array.isArray(value) && Symbol.iterator in value) return [...value];
   return value;
+}
+
+/**
+ * Names a value for which JSON would write null. A replacer is given a date as its toJSON has left it.
+ * @param {any} holder
+ * @param {string} key
+ * @param {unknown} value
+ */
+function lostAsNull(holder, key, value) {
+  if (value === null) return holder[key] !== null && holder[key] instanceof Date ? "an invalid date" : "";
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : "";
+}
+
+/** @type {(holder: unknown, key: string) => string} */
+const placeOf = (holder, key) => (Array.isArray(holder) ? `Item ${key} of a list` : key === "" ? "The value" : JSON.stringify(key));
+
+/** @type {Set<string>} */
+const noted = new Set();
+
+/**
+ * Tells the log, once for each kind, of a value that is not written as it is.
+ * @param {any} holder
+ * @param {string} key
+ * @param {any} value
+ */
+function noteIfInexact(holder, key, value) {
+  // From 1e21 on, a number is written with an exponent, and does not pass for an exact integer.
+  const kind = lostAsNull(holder, key, value) || (Math.abs(value) >= 2 ** 53 && Math.abs(value) < 1e21 ? "rounded" : "");
+  if (kind === "" || noted.has(kind)) return;
+  noted.add(kind);
+  const says = kind === "rounded" ? `is ${value}, a number whose last digits may be rounded. A BigInt or a string keeps them` : `is ${kind}, which JSON writes as null`;
+  host.send("l", 0, `[${placeOf(holder, key)} ${says}.]`);
 }
 
 /**
@@ -84,8 +116,8 @@ function toJson(root) {
   const holders = [];
   /** @type {unknown[]} and the value that each of them stands for. */
   const originals = [];
-  return stringify(root, function (_, value) {
-    if (typeof value === "bigint") return rawJSON(String(value));
+  return stringify(root, function (key, value) {
+    if (value === null || (typeof value === "number" && !Number.isSafeInteger(value))) noteIfInexact(this, key, value);
     if (typeof value !== "object" || value === null) return value;
     holders.length = originals.length = holders.lastIndexOf(this) + 1;
     if (originals.includes(value)) return "[Circular]";
@@ -97,13 +129,32 @@ function toJson(root) {
 }
 
 /**
- * The JSON of a request. A promise in it is a mistake, and must not reach a tool as {}.
- * @param {object} request
+ * Says why a value would not reach a tool as it is, if it would not.
+ * @param {any} holder
+ * @param {string} key
+ * @param {unknown} value
+ */
+function flawOf(holder, key, value) {
+  const lost = lostAsNull(holder, key, value);
+  if (lost) return `${lost}, which would be sent as null. Check what it was made from: Number("1,200") and new Date("31/12/2026") are not valid.`;
+  if (typeof value === "number" && Math.abs(value) >= 2 ** 53) {
+    return `${value}, a number that may have been rounded. To keep an integer's digits, use a BigInt, as data gives it or as in 12345678901234567890n, or give all the arguments as JSON text.`;
+  }
+  if (typeof value === "function") return "a function, which would be left out. For its source, write String(…) around it.";
+  return value instanceof Promise ? "a Promise. Put await before it." : "";
+}
+
+/**
+ * The JSON of a request. It throws rather than send something else than the script gave.
+ * @param {{server?: string, tool?: string}} request
  */
 function toRequestJson(request) {
-  return stringify(request, (key, value) => {
-    if (typeof value === "bigint") return rawJSON(String(value));
-    if (value instanceof Promise) throw new TypeError(`"${key}" is a Promise. Put await before it.`);
+  return stringify(request, function (key, value) {
+    const flaw = typeof value === "string" ? "" : flawOf(this, key, value);
+    if (flaw) {
+      const { server, tool } = request;
+      throw Object.assign(new TypeError(`The call was not sent. ${placeOf(this, key)} is ${flaw}`), { code: "invalid_request", server, tool });
+    }
     return typeof value === "object" && value !== null ? readable(value) : value;
   });
 }
@@ -114,6 +165,7 @@ function toRequestJson(request) {
  * @returns {string}
  */
 function toText(value) {
+  if (Number.isFinite(value)) noteIfInexact({}, "", value);
   if (typeof value === "function") return `[function ${value.name}]`;
   return typeof value === "object" ? toJson(value) : String(value);
 }

@@ -2,6 +2,7 @@
 "use strict";
 const host = require("./host.cjs");
 const { toLogEntry } = require("./format.cjs");
+const json = require("./json.cjs");
 const mcp = require("./mcp.cjs");
 const timers = require("./timers.cjs");
 
@@ -109,12 +110,37 @@ function takeShortcuts() {
   });
 }
 
+/** The engine's sort gives another order than Node's if a comparator never gives 0. ../sort.go does not. */
+function replaceSort() {
+  const { sort: engineSort, includes } = Array.prototype;
+  for (const holder of [Array.prototype, Object.getPrototypeOf(Uint8Array.prototype)]) {
+    const { sort, toSorted, slice } = holder;
+    const isTyped = holder !== Array.prototype;
+    defineMethods(holder, {
+      /** @type {(this: unknown[], compare: unknown) => unknown[]} */
+      sort(compare) {
+        if (typeof compare !== "function") return sort.call(this, compare);
+        if (includes.call(this, undefined)) engineSort.call(this, () => 0); // which moves holes and undefined to the end
+        // Of a typed array, Node asks instead whether the earlier item goes after the later.
+        host.sortItems(this, isTyped ? (/** @type {unknown} */ later, /** @type {unknown} */ earlier) => -compare(earlier, later) : compare, this.length | 0);
+        return this;
+      },
+      /** @type {(this: unknown[], compare: unknown) => unknown[]} */
+      toSorted(compare) {
+        if (typeof compare !== "function") return toSorted.call(this, compare);
+        return (isTyped ? slice.call(this) : Array.from(this)).sort(compare);
+      },
+    });
+  }
+}
+
 /** The engine lacks these old properties, which would otherwise be undefined. */
 function refuseLastMatch() {
   function get() {
-    throw new TypeError("There is no RegExp.$1 here. Take the groups from what match or exec gives.");
+    throw new TypeError("There is no RegExp.$1, RegExp.lastMatch or the like here. Take the parts from what match or exec gives.");
   }
-  for (const digit of "123456789") Object.defineProperty(RegExp, `$${digit}`, { configurable: true, get });
+  const names = ["input", "lastMatch", "lastParen", "leftContext", "rightContext", ...Array.from("123456789_&+`'", (sign) => `$${sign}`)];
+  for (const name of names) Object.defineProperty(RegExp, name, { configurable: true, get });
 }
 
 /** @param {unknown} input */
@@ -154,9 +180,16 @@ function installGlobals(input) {
     () => require("./intl.cjs").install(),
   );
   defineLazily([[String.prototype, "localeCompare"]], () => defineMethods(String.prototype, { localeCompare: require("./collate.cjs").localeCompare }));
-  const EngineDate = Date;
+  for (const name of ["toLocaleUpperCase", "toLocaleLowerCase"]) {
+    defineLazily([[String.prototype, name]], () => defineMethods(String.prototype, { [name]: require("./fallback.cjs").caseMethod(name) }));
+  }
+  defineMethods(JSON, { parse: json.parse, stringify: json.stringify });
+  defineMethods(BigInt.prototype, { toJSON: json.toJSON });
+  const [EngineDate, EngineBigInt] = [Date, BigInt];
+  defineLazyGlobals(["BigInt"], () => ({ BigInt: require("./bigint.cjs").wrapBigInt(EngineBigInt) }));
   defineLazyGlobals(["Date"], () => ({ Date: require("./date.cjs").wrapDate(EngineDate) }));
   takeShortcuts();
+  replaceSort();
   refuseLastMatch();
 }
 

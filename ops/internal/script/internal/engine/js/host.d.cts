@@ -1,13 +1,21 @@
 // The functions that ../host.go gives to these modules. Scripts cannot reach them.
 
 /** Sends a message to the parent. The kinds are those of package wire. The process ends with the returned value. */
-export function send(kind: string, id: number, payload: string): void;
+export function send(kind: string, id: number, payload: string, content?: string | Uint8Array): void;
 /** Reports the script's failure, and ends the process. The causes are those of package wire. */
 export function fail(cause: string, error: string, stack: string): never;
 /** Milliseconds since the script began, on a clock that is never set. */
 export function now(): number;
 /** Defines Intl and the toLocaleString methods. */
 export function installIntl(): void;
+/** How many milliseconds local time is ahead of UTC at a moment. */
+export function zoneOffset(time: number): number;
+/** JSON in which each integer that a number cannot hold safely is a string that begins with mark, or null if it has none. */
+export function markIntegers(json: string, mark: string): string | null;
+/** Has the log say, once, that the engine compares a negative BigInt with a negative number wrongly. */
+export function sawNegativeBigInt(): void;
+/** Sorts a list in place, up to length or to its first undefined. */
+export function sortItems(list: unknown[], compare: Function, length: number): void;
 /** The parts of a URL as JSON, or null if it is not valid. With a part, that is first set to the value. */
 export function parseURL(address: string, base: string, part?: string, value?: string): string | null;
 /** The standard name of an encoding's label, or null. */

@@ -3,6 +3,7 @@
 const host = require("./host.cjs");
 const { installGlobals } = require("./globals.cjs");
 const { describeThrown, guardPromises, toResult, toText } = require("./format.cjs");
+const { parse } = require("./json.cjs");
 const requests = require("./requests.cjs");
 const timers = require("./timers.cjs");
 
@@ -17,7 +18,7 @@ const unhandled = new Map();
  * @param {import("./requests.cjs").Limits} limits
  */
 function start(body, inputJson, limits) {
-  const input = JSON.parse(inputJson);
+  const input = parse(inputJson);
   requests.setLimits(limits);
   installGlobals(input);
   Object.assign(globalThis, { arguments: input });
@@ -62,7 +63,7 @@ function receive(kind, id, json, text) {
   // Where the engine had no room for a string, it passes a value that is none.
   if (typeof json !== "string" || typeof text !== "string") host.fail("memory", "", "");
   if (kind === "T") timers.onAlarm();
-  else requests.settle(id, kind === "R", JSON.parse(json), text);
+  else requests.settle(id, kind === "R", parse(json), text);
 }
 
 /**

@@ -7,11 +7,11 @@ const { Result, mediaIn, onlyBase64In, toCallResult } = require("./result.cjs");
 
 /**
  * Sends a request, and gives what convert makes of its answer. If either fails, the Error has the caller's line.
- * @param {{ method: string, server?: string, tool?: string, [field: string]: unknown }} fields
+ * @param {{ method: string, server?: string, tool?: string, content?: string | Uint8Array, [field: string]: unknown }} fields
  * @param {(answer: any, text: string) => unknown} convert
  * @returns {Promise<any>}
  */
-function request(fields, convert = (answer) => answer) {
+function request({ content, ...fields }, convert = (answer) => answer) {
   const error = new Error(); // made now, while the caller is on the stack
   const payload = toRequestJson(fields);
   const { server, tool } = fields;
@@ -22,7 +22,7 @@ function request(fields, convert = (answer) => answer) {
       if (answer) Object.defineProperty(error, "result", { value: convert(answer, text), writable: true, configurable: true });
       reject(Object.assign(error, { code, server, tool }));
     };
-    requests.add(payload, (answer, text) => resolve(convert(answer, text)), fail);
+    requests.add(payload, (answer, text) => resolve(convert(answer, text)), fail, content);
   });
 }
 
@@ -95,7 +95,7 @@ function show(...values) {
 function writeFile(name, data) {
   if (typeof name !== "string") throw new TypeError('writeFile takes a name and the data: writeFile("total.csv", rows).');
   if (/\.(csv|xlsx)$/i.test(name)) data = require("./table.cjs").fileOf(name, data);
-  return request({ method: "writeFile", tool: "writeFile", arguments: { name }, content: fileContent(name, data) });
+  return request({ method: "writeFile", tool: "writeFile", arguments: { name }, ...fileContent(name, data) });
 }
 
 /**
@@ -107,13 +107,10 @@ function fileContent(name, data) {
     if (/\.(png|jpe?g|gif|webp|pdf|zip|docx|xlsx|pptx|wav|mp3|mp4)$/i.test(name) && /^(data:.*;base64,)?[\w+/=]{16}[\w+/=\s]*$/.test(data.slice(0, 200))) {
       throw new TypeError("That text is base64, and would be written as it is. Give writeFile the block itself, or Uint8Array.fromBase64(text).");
     }
-    return { text: data };
+    return { content: data };
   }
-  if (data instanceof ArrayBuffer || ArrayBuffer.isView(data)) {
-    const bytes = require("./encoding.cjs").bytesOf(data, "writeFile");
-    return { base64: Reflect.get(bytes, "toBase64").call(bytes) };
-  }
-  return { base64: onlyBase64In(data, "writeFile takes text or bytes, or else it") };
+  if (data instanceof ArrayBuffer || ArrayBuffer.isView(data)) return { content: require("./encoding.cjs").bytesOf(data, "writeFile") };
+  return { content: onlyBase64In(data, "writeFile takes text or bytes, or else it"), isBase64: true };
 }
 
 /**

@@ -25,11 +25,12 @@ function setLimits(given) {
  * @param {string} payload
  * @param {Request["resolve"]} resolve
  * @param {Request["reject"]} reject
+ * @param {string | Uint8Array} [content] of a file
  */
-function add(payload, resolve, reject) {
+function add(payload, resolve, reject, content) {
   if (++made > limits.Requests) host.fail("requests", "", new Error().stack ?? "");
   pending.set(made, { resolve, reject });
-  host.send("q", made, payload);
+  host.send("q", made, payload, content);
 }
 
 /**

@@ -1,5 +1,6 @@
 // What call and read give, and how it is put together from the parent's reply.
 "use strict";
+const { parse, replaceStrings } = require("./json.cjs");
 
 /** It holds its content up to three times, so it is never written out whole. */
 class Result {
@@ -44,20 +45,10 @@ function toCallResult({ result, leftOut: { cuts = [], wrapper }, dataIn, data, n
     defineOnUse(block.type === "resource" ? block.resource : block, "text", () => text.slice(start, end));
   }
   if (wrapper) result.structuredContent = wrapper.key === undefined ? result[wrapper.repeats] : { [wrapper.key]: result[wrapper.repeats] };
-  if (dataIn === "text") defineOnUse(result, "data", () => JSON.parse(text));
-  else if (nan) result.data = withNaN(data, nan);
+  if (dataIn === "text") defineOnUse(result, "data", () => parse(text));
+  else if (nan) result.data = replaceStrings(data, (each) => (each === nan ? NaN : each));
   else result.data = dataIn ? result.structuredContent : data;
   return Object.setPrototypeOf(result, Result.prototype);
-}
-
-/**
- * @param {any} value
- * @param {string} mark
- */
-function withNaN(value, mark) {
-  if (typeof value !== "object" || value === null) return value === mark ? NaN : value;
-  for (const key of Object.keys(value)) value[key] = withNaN(value[key], mark);
-  return value;
 }
 
 /**
@@ -71,6 +62,35 @@ function defineOnUse(holder, name, make) {
     return value;
   };
   Object.defineProperty(holder, name, { get: () => set(make()), set, enumerable: true, configurable: true });
+}
+
+/**
+ * A result as a part of a larger value: its text and its data, without saying the same twice, and a word on the rest.
+ * @param {Result & {content?: any, contents?: any, isError?: boolean}} result
+ */
+function summaryOf(result) {
+  const { text, data, isError } = result;
+  const links = Array.isArray(result.content) ? result.content.filter((block) => block?.type === "resource_link") : [];
+  const media = mediaIn(result).length;
+  return {
+    text: data !== undefined && onlyRepeats(text, data) ? undefined : text,
+    data,
+    links: links.length > 0 ? links : undefined,
+    media: media > 0 ? `${media} left out: use show(result)` : undefined,
+    isError: isError || undefined,
+  };
+}
+
+/**
+ * @param {string} text
+ * @param {unknown} data
+ */
+function onlyRepeats(text, data) {
+  try {
+    return text === "" || (typeof data === "object" ? JSON.stringify(parse(text)) : text.trim()) === JSON.stringify(data);
+  } catch {
+    return false;
+  }
 }
 
 /**
@@ -97,4 +117,4 @@ function onlyBase64In(value, taker) {
   throw new TypeError(`${taker} needs one image, sound or blob, and found ${media.length}. ${cure}`);
 }
 
-module.exports = { Result, toCallResult, mediaIn, onlyBase64In };
+module.exports = { Result, toCallResult, summaryOf, mediaIn, onlyBase64In };

@@ -12,6 +12,8 @@ const helpers = {
   morning: new Date("2026-03-04T07:05:06.078Z"),
   evening: new Date("2026-09-14T20:30:00Z"),
   midnight: new Date("2026-12-31T00:00:00Z"),
+  changes: [[2, 8], [2, 29], [3, 5], [9, 4], [9, 25], [10, 1]],
+  halfHours: Array.from({ length: 14 }, (_, i) => 30 * i),
   bytes: (hex) => Uint8Array.from(hex.match(/../g), (pair) => parseInt(pair, 16)),
   sorted: (words, ...rules) => words.split(" ").sort((a, b) => a.localeCompare(b, ...rules)).join(" "),
   thrown(run) {

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"strconv"
+	"strings"
+	"unsafe"
+
+	lib "modernc.org/libquickjs"
+
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/script/internal/wire"
+)
+
+// fewestDigits is the length of the shortest integer that a number cannot hold safely.
+const fewestDigits = 16
+
+// mayHaveLargeInteger looks for a run of digits. It reads only every 16th character until it meets a digit.
+func mayHaveLargeInteger[Char uint8 | uint16](text []Char) bool {
+	for last := fewestDigits - 1; last < len(text); {
+		at := last
+		for at > last-fewestDigits && '0' <= text[at] && text[at] <= '9' {
+			at--
+		}
+		if at == last-fewestDigits {
+			return true
+		}
+		last = at + fewestDigits
+	}
+	return false
+}
+
+func (e *engine) markIntegers(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
+	n := e.native
+	flat, text, ok := n.flatten(a[0])
+	if !ok {
+		return jsThrown
+	}
+	defer n.free(flat)
+	if text.wide == 0 && !mayHaveLargeInteger(text.bytes()) || text.wide == 1 && !mayHaveLargeInteger(view[uint16](text.address, text.length)) {
+		return jsNull
+	}
+	mark, borrowed := n.goText(a[1]), n.borrowText(flat)
+	if borrowed == nil {
+		return jsThrown
+	}
+	marked := e.withMarks(unsafe.String(unsafe.SliceData(borrowed), len(borrowed)), mark)
+	n.releaseText(borrowed)
+	if marked == nil {
+		return jsNull
+	}
+	return n.fromGo(asString, marked)
+}
+
+// withMarks writes each large integer of JSON as a string that begins with mark. It returns nil if there is none.
+func (e *engine) withMarks(json, mark string) (marked []byte) {
+	done := 0
+	for at, token := range jsonenc.Tokens(json) {
+		if !jsonenc.IsLargeInteger(token) {
+			continue
+		}
+		if strings.TrimPrefix(token, "-")[0] == '0' || strings.HasPrefix(strings.TrimSpace(json[at+len(token):]), ":") {
+			return nil // it is not JSON, which quotes would hide
+		}
+		if token[0] == '-' {
+			e.sawNegativeBigInt()
+		}
+		marked = append(append(marked, json[done:at]...), `"`+mark+token+`"`...)
+		done = at + len(token)
+	}
+	if marked == nil {
+		return nil
+	}
+	return append(marked, json[done:]...)
+}
+
+// noteIntegersIn tells a script of the integers in its own code that will not do what they seem to.
+func (e *engine) noteIntegersIn(source string) {
+	e.mayCompare = pattern(`<|[^=]>`).MatchString(source)
+	if pattern(`-\d+n\b`).MatchString(source) {
+		e.sawNegativeBigInt()
+	}
+	if !mayHaveLargeInteger([]byte(source)) {
+		return
+	}
+	// "@" is an error only outside strings, comments and regular expressions.
+	spoilt := pattern(`[\w$.]+`).ReplaceAllStringFunc(source, func(word string) string {
+		number, _ := strconv.ParseFloat(word, 64)
+		if jsonenc.IsLargeInteger(word) && strconv.FormatFloat(number, 'f', -1, 64) != word {
+			return "@"
+		}
+		return word
+	})
+	if !e.native.parses(spoilt) {
+		e.send(wire.Log, 0, "[The code has an integer above 2^53, which JavaScript has rounded. Write n after its digits, or put it in quotes.]")
+	}
+}
+
+// sawNegativeBigInt tells of a fault in QuickJS that we cannot mend from outside: it takes -5n < -0.5 for false.
+func (e *engine) sawNegativeBigInt() {
+	if e.mayCompare {
+		e.mayCompare = false // once is enough
+		e.send(wire.Log, 0, "[Here < and > may be wrong between a negative BigInt and a negative number. Give both sides one type, with BigInt(…) or Number(…).]")
+	}
+}
