@@ -168,7 +168,7 @@ if (($#)); then
   exit
 fi
 for package in mcpclient/{hint,state,config,paths,secrets} mcpclient/internal/{process,oauth,serverlog} ops/cli/internal/{edit,importer} ops/live \
-  ops/internal/{activity,authenticator,files,jobs,output,saved,script,script/internal/sandbox}; do
+  ops/internal/{activity,authenticator,history,files,jobs,output,saved,script,script/internal/sandbox}; do
   test_package "$package"
 done
 test_executable

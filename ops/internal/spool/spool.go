@@ -25,6 +25,8 @@ type Folder struct {
 	Lifetime time.Duration // from a file's last write
 	MaxBytes int64         // of all owners together
 	MaxFiles int64         // zero for any number
+	// FilesPerListing is how many files may be written between two listings. Zero means a small part of MaxFiles.
+	FilesPerListing int64
 
 	firstSweep sync.WaitGroup
 
@@ -238,7 +240,7 @@ func (f *Folder) makeRoom(needed []entry) {
 		f.evict(entries, f.MaxBytes, entry.bytes)
 		return
 	}
-	spare := room{f.MaxBytes / spareShare, f.MaxFiles / spareShare}
+	spare := room{f.MaxBytes / spareShare, cmp.Or(f.FilesPerListing, f.MaxFiles/spareShare)}
 	size := f.evict(entries, f.MaxBytes-spare.bytes, entry.bytes)
 	f.evict(entries, f.MaxFiles-spare.files, func(entry) int64 { return 1 })
 	f.setSpare(room{min(f.MaxBytes-size, spare.bytes), spare.files})

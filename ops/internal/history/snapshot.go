@@ -1,0 +1,409 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/files"
+	"queqiao-mcp/ops/internal/spool"
+)
+
+// These bound the copy that is made for one write.
+const (
+	maxCopyBytes = 256 << 20
+	maxCopyFiles = 2000
+)
+
+// These say why there is no copy.
+var (
+	errTooLarge  = errors.New("a copy is at most 256 MiB or 2,000 files")
+	errDatabase  = errors.New("it is a database that is in use")
+	errNotCopied = errors.New("the tool did not say that it would replace or delete it")
+	errChanging  = errors.New("it changed while it was being read")
+)
+
+type kind string
+
+const (
+	missing   kind = ""
+	plainFile kind = "file"
+	folder    kind = "folder"
+	link      kind = "link"
+	other     kind = "other" // a pipe or a device, or a path that cannot be examined
+)
+
+// A stat is what was at a path at one moment.
+type stat struct {
+	Kind kind        `json:"kind,omitempty"`
+	ID   string      `json:"id,omitempty"`
+	Mode fs.FileMode `json:"mode,omitempty"`
+	Time int64       `json:"time,omitempty"` // of the last modification, in nanoseconds since 1970
+	Size int64       `json:"size,omitempty"`
+	// Sum is the hash of a file's content or of a folder's names, if they were read.
+	Sum  string `json:"sum,omitempty"`
+	Link string `json:"link,omitempty"`
+	// Spelling is the path as its folder spells it, after a rename that may have changed only its case.
+	Spelling string `json:"spelling,omitempty"`
+
+	names int // how many hard links it has
+}
+
+// look examines a path, without following a link or reading any content.
+func look(path string) stat {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return stat{}
+	case err != nil, info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0:
+		return stat{Kind: other}
+	}
+	s := stat{Kind: folder}
+	s.ID, s.names = identify(path, info)
+	if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 { // a junction is irregular, and so is a file in OneDrive
+		if target, err := os.Readlink(path); err == nil {
+			return stat{Kind: link, ID: s.ID, Link: target}
+		}
+	}
+	s.Mode, s.Time = info.Mode()&^fs.ModeType, info.ModTime().UnixNano()
+	if !info.IsDir() {
+		s.Kind, s.Size = plainFile, info.Size()
+	}
+	return s
+}
+
+// summed returns s with its Sum, if that can be had.
+func (s stat) summed(path string) stat {
+	switch {
+	case s.Kind == plainFile && s.Size <= maxCopyBytes:
+		s.Sum, _ = readInto(io.Discard, path, s)
+	case s.Kind == folder:
+		s.Sum = spool.Hash(16, slices.Sorted(slices.Values(namesIn(path, maxCopyFiles)))...)
+	}
+	return s
+}
+
+// matches reports whether two stats have the same content and mode. A file's time counts only for want of a Sum, and
+// any folder matches any other.
+func (s stat) matches(o stat) bool {
+	switch {
+	case s.Kind != plainFile || o.Kind != plainFile:
+		return s.Kind == o.Kind && s.Link == o.Link
+	case s.Size != o.Size || s.Mode != o.Mode:
+		return false
+	case s.Sum != "" && o.Sum != "":
+		return s.Sum == o.Sum
+	}
+	return s.Time == o.Time
+}
+
+// equals is matches, and a file's time always counts.
+func (s stat) equals(o stat) bool { return s.matches(o) && (s.Kind != plainFile || s.Time == o.Time) }
+
+func (s stat) isSameFile(o stat) bool { return s.ID != "" && s.ID == o.ID }
+
+// readInto copies the file that s describes, and returns its Sum.
+func readInto(to io.Writer, path string, s stat) (string, error) {
+	file, err := os.OpenFile(path, openFlags, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if !look(path).equals(s) {
+		return "", errChanging
+	}
+	hash := sha256.New()
+	if _, err := io.CopyN(io.MultiWriter(to, hash), file, s.Size); err != nil {
+		return "", err
+	}
+	if !look(path).equals(s) {
+		return "", errChanging
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16]), nil
+}
+
+// isOpenDatabase reports whether a file has a database's log beside it, or is such a log.
+func isOpenDatabase(path string) bool {
+	return slices.ContainsFunc([]string{"-wal", "-journal"}, func(suffix string) bool {
+		database, isLog := strings.CutSuffix(path, suffix)
+		return look(path+suffix).Kind == plainFile || isLog && look(database).Kind == plainFile
+	})
+}
+
+// spelling returns a path with its last element as its folder spells it.
+func spelling(path string) string {
+	parent, name := filepath.Split(path)
+	names := namesIn(parent, -1)
+	i := slices.IndexFunc(names, func(actual string) bool { return strings.EqualFold(actual, name) })
+	if i < 0 || slices.Contains(names, name) {
+		return path
+	}
+	return parent + names[i]
+}
+
+// An entry is a path that a write may change, as it was before the write.
+type entry struct {
+	Path string `json:"path"`
+	// RawPath stands for a Path that is not UTF-8.
+	RawPath []byte `json:"rawPath,omitempty"`
+	stat
+	// Copy names a file in the store.
+	Copy string `json:"copy,omitempty"`
+	// NoCopy says why the entry cannot be restored, or is empty.
+	NoCopy string `json:"noCopy,omitempty"`
+
+	isSource     bool // of a move
+	mayBeRespelt bool
+}
+
+var (
+	moveTool       = regexp.MustCompile(`(^|[^A-Za-z])(?i:move|rename|mv)([^a-z]|$)|(Move|Rename)([^a-z]|$)`)
+	sourceKey      = regexp.MustCompile(`(?i)source|src|from|^old|^orig`)
+	destinationKey = regexp.MustCompile(`(?i:dest|dst|target|^new)|^to([^a-z]|$)`)
+)
+
+// sourcesOf returns the keys under which a tool that is named move or rename takes what it moves.
+func sourcesOf(call Call) (sources []string) {
+	if len(call.Files) < 2 || !moveTool.MatchString(call.Tool) {
+		return nil
+	}
+	var keys []string
+	for _, file := range call.Files {
+		if !slices.Contains(keys, file.Key) {
+			keys = append(keys, file.Key)
+		}
+	}
+	hasDestination := slices.ContainsFunc(keys, destinationKey.MatchString)
+	for _, key := range keys {
+		if !destinationKey.MatchString(key) && (hasDestination || sourceKey.MatchString(key)) {
+			sources = append(sources, key)
+		}
+	}
+	if len(sources) == len(keys) {
+		return nil
+	}
+	return sources
+}
+
+// A snapshot gathers the entries of one write.
+type snapshot struct {
+	ctx     context.Context
+	journal *Journal
+	entries []entry
+	index   map[string]int // of each path in entries
+
+	stateFolder, storeFolder string
+	files, bytes             int64 // copied so far
+}
+
+// takeSnapshot examines and copies what a call names. The files under the keys in sources are only moved.
+func (j *Journal) takeSnapshot(ctx context.Context, call Call, sources []string) []entry {
+	if len(call.Files) == 0 {
+		return nil
+	}
+	s := &snapshot{ctx: ctx, journal: j, index: map[string]int{}}
+	s.stateFolder, s.storeFolder = j.store.ownFolders()
+	for _, file := range call.Files {
+		s.addNamed(file, slices.Contains(sources, file.Key), mayRespell(call, file))
+	}
+	s.addNamesakes()
+
+	// A tool that moves something into an existing file may be one that moves a sheet, so then its source is copied too.
+	overwrites := slices.ContainsFunc(s.entries, func(e entry) bool { return e.Kind == plainFile && !e.isSource })
+	for i := range len(s.entries) { // not those that copyFolder adds
+		switch e := s.entries[i]; {
+		case e.isSource && (e.Kind == folder || e.Kind == plainFile && !overwrites):
+			s.entries[i].NoCopy = errNotCopied.Error()
+		case e.Kind == plainFile:
+			s.copyFile(i)
+		case e.Kind == folder && call.IsDelete:
+			s.copyFolder(i)
+		case e.Kind == folder && len(namesIn(e.Path, 1)) > 0:
+			s.entries[i].NoCopy = errNotCopied.Error()
+		}
+	}
+	return s.entries
+}
+
+// mayRespell reports whether a call may change only the case of a file's name. Where the system ignores case, such a
+// call names a single file.
+func mayRespell(call Call, file files.File) bool {
+	const mostReadings = 32
+	if len(call.Files) > mostReadings || !moveTool.MatchString(call.Tool) {
+		return false
+	}
+	return !slices.ContainsFunc(call.Files, func(o files.File) bool { return o.Key != file.Key && !strings.EqualFold(o.Path, file.Path) })
+}
+
+func (s *snapshot) addNamed(file files.File, isSource, mayBeRespelt bool) {
+	for _, path := range slices.Compact([]string{file.Path, file.Target}) {
+		if file.IsRemote || files.Within(s.storeFolder, path) {
+			continue
+		}
+		e := entry{Path: path, stat: look(path), isSource: isSource}
+		if mayBeRespelt && e.Kind != missing {
+			e.Path, e.mayBeRespelt = spelling(path), true
+		}
+		s.add(e)
+	}
+}
+
+// add returns the index of an entry, which may have been there already.
+func (s *snapshot) add(e entry) int {
+	if _, known := s.index[e.Path]; !known {
+		s.index[e.Path] = len(s.entries)
+		s.entries = append(s.entries, e)
+	}
+	return s.index[e.Path]
+}
+
+// addNamesakes adds, in each named folder, the child that has the name of another named file. That is where a move or
+// a copy into the folder lands.
+func (s *snapshot) addNamesakes() {
+	named := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return e.Kind == missing })
+	left := 2 * maxCopyFiles
+	for _, parent := range named {
+		for _, e := range named {
+			if parent.Kind != folder || parent.isSource || left == 0 {
+				break
+			}
+			if e.Path != parent.Path {
+				left--
+				s.addNamed(files.Resolve(filepath.Join(parent.Path, filepath.Base(e.Path))), false, false)
+			}
+		}
+	}
+}
+
+// copyFolder copies a folder whole, or not at all if it is too large. It follows no link, and leaves out our own state,
+// which changes during every call.
+func (s *snapshot) copyFolder(index int) {
+	found, count, folders, bytes := []entry{s.entries[index]}, s.files, 0, s.bytes
+	for i := 0; i < len(found); i++ {
+		if found[i].Kind != folder {
+			continue
+		}
+		for _, name := range namesIn(found[i].Path, 2*maxCopyFiles+1) {
+			path := filepath.Join(found[i].Path, name)
+			if files.Same(path, s.stateFolder) || files.Same(path, s.storeFolder) {
+				continue
+			}
+			e := entry{Path: path, stat: look(path)}
+			found = append(found, e)
+			if e.Kind == folder {
+				folders++
+			} else if known, isKnown := s.index[path]; !isKnown || s.entries[known].Copy == "" {
+				count, bytes = count+1, bytes+e.Size
+			}
+			if count > maxCopyFiles || folders > maxCopyFiles || bytes > maxCopyBytes {
+				s.entries[index].NoCopy = errTooLarge.Error()
+				return
+			}
+		}
+	}
+	for _, e := range found {
+		if i := s.add(e); e.Kind == plainFile {
+			s.copyFile(i)
+		}
+	}
+}
+
+// copyFile gives an entry its Copy, or its NoCopy.
+func (s *snapshot) copyFile(index int) {
+	e := &s.entries[index]
+	var err error
+	switch {
+	case e.Copy != "":
+		return
+	case isOpenDatabase(e.Path):
+		err = errDatabase
+	case s.files == maxCopyFiles || s.bytes+e.Size > maxCopyBytes:
+		err = errTooLarge
+	default:
+		s.files, s.bytes = s.files+1, s.bytes+e.Size
+		if err = s.ctx.Err(); err == nil {
+			err = s.journal.keepCopy(e)
+		}
+	}
+	e.NoCopy = cause(err)
+}
+
+// keepCopy writes a copy under its final name. No journal names it before it is whole.
+func (j *Journal) keepCopy(e *entry) error {
+	copies := j.store.tiers[withCopies]
+	name := fmt.Sprintf("%s%s-%d.copy", j.store.prefix(j.header.Identity), j.header.Handle, j.copies.Add(1))
+	path := filepath.Join(copies.Dir, name)
+	copies.Reserve(path, e.Size)
+	file, err := create(path, os.O_EXCL)
+	if err != nil {
+		return err
+	}
+	sum, err := readInto(file, e.Path, e.stat)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+		return err
+	}
+	e.Copy, e.Sum = name, sum
+	return nil
+}
+
+// copyPath returns where a copy is. Its name comes from a file, so it is not trusted to be a plain one.
+func (s *Store) copyPath(name string) string {
+	return filepath.Join(s.tiers[withCopies].Dir, filepath.Base(name))
+}
+
+// create opens a file of the store for writing, and makes its folder if need be.
+func create(path string, flag int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && state.MakeDir(filepath.Dir(path)) == nil {
+		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	}
+	return file, err
+}
+
+// cause returns an error's text without the paths in it, which may be the store's, or "" for nil.
+func cause(err error) string {
+	if err == nil {
+		return ""
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return strings.TrimSuffix(err.Error(), ".")
+}
+
+// lookAgain returns the stat of each entry that is no longer as it was, by its index. What a move only moved is not read.
+func lookAgain(entries []entry, isMove bool) map[int]stat {
+	after := map[int]stat{}
+	for i, e := range entries {
+		now := look(e.Path)
+		if e.mayBeRespelt && now.Kind != missing {
+			if actual := spelling(e.Path); actual != e.Path {
+				now.Spelling = actual
+			}
+		}
+		hasArrived := now.ID != e.ID || now.Spelling != ""
+		switch {
+		case now.Kind == folder && hasArrived,
+			// Only its content tells of a change that kept a file's size and fell within one tick of the clock.
+			now.Kind == plainFile && !hasArrived && e.Sum != "",
+			now.Kind == plainFile && !isMove && (hasArrived || !now.equals(e.stat)):
+			now = now.summed(e.Path)
+		}
+		if hasArrived || !now.equals(e.stat) {
+			after[i] = now
+		}
+	}
+	return after
+}

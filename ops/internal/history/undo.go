@@ -1,0 +1,477 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/files"
+	"queqiao-mcp/ops/internal/spool"
+)
+
+// UndoOptions are what Undo needs beside the work.
+type UndoOptions struct {
+	// Force also reverses what is skipped for a doubt. It still keeps what it replaces, and moves onto no occupied path.
+	Force bool
+	Locks *files.Locks
+	// Check may be nil. Its error is the reason why these files are skipped.
+	Check    func([]files.File) error
+	Redactor Redactor
+}
+
+// Undone is what Undo did.
+type Undone struct {
+	Restored int
+	Skipped  []Skipped
+	// Standing counts the writes that may have run, and changed no file that we know.
+	Standing int
+	// Earlier says that an earlier undo had reversed some of the work.
+	Earlier bool
+}
+
+// A Skipped is a path that Undo left as it is.
+type Skipped struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	// CanForce says that Force would pass this reason by.
+	CanForce bool `json:"-"`
+}
+
+// A doubt is a reason to skip that Force passes by.
+type doubt string
+
+func (d doubt) Error() string { return string(d) }
+
+const (
+	changedSince   doubt = "it has changed since"
+	changedBetween doubt = "something else changed it between two writes, so only the later ones were reversed"
+	unknownOutcome doubt = "the write's outcome is unknown, so something else may have changed it"
+	hasOtherNames  doubt = "it has other hard links, which would keep the new content"
+	mayBeOnlyCopy  doubt = "it may be all that is left of a file that cannot be restored"
+)
+
+var errNotEmpty = errors.New("the folder is not empty")
+
+// An undoer is one run of Undo.
+type undoer struct {
+	UndoOptions
+	ctx     context.Context
+	journal *Journal
+	work    *Work
+	result  Undone
+
+	// done has the changes that were reversed, and oldest the number of the oldest such write of each path.
+	done   map[doneKey]bool
+	oldest map[string]int
+	// stuck has the paths of the skipped changes, and holdsStuck the folders above them. Older changes there must wait.
+	stuck, holdsStuck map[string]bool
+	// isSomethingLost says that a deleted file could not be restored, so that no other is removed.
+	isSomethingLost bool
+	// madeFolders are those that were restored for the present write.
+	madeFolders []entry
+}
+
+type doneKey struct {
+	number int
+	path   string
+}
+
+// Undo reverses the changes of work that has ended, the newest first, as the writes of this journal. If ctx ends, it
+// stops between two files, and returns what it has done with the error.
+func (j *Journal) Undo(ctx context.Context, handle string, options UndoOptions) (Undone, error) {
+	unlock, err := state.Lock(ctx, j.store.path("undo.lock"))
+	if ctx.Err() != nil && err != nil {
+		return Undone{}, fault.Interrupted(ctx)
+	} else if err != nil {
+		return Undone{}, cannotRecord(err)
+	}
+	defer unlock()
+	work := j.store.Find(nil, handle)[handle] // read under the lock, for the marks of an undo that has just ended
+	switch {
+	case work == nil:
+		return Undone{}, fault.New(fault.HandleNotFound, "the journal of this work is gone, so nothing was changed.")
+	case work.Status == Unknown:
+		return Undone{}, fault.New(fault.InvalidRequest, "the journal of this work is damaged, or another version wrote it, so nothing was changed.")
+	case work.Status == Running:
+		return Undone{}, fault.New(fault.InvalidRequest, `this work is still running, so nothing was changed. "wait" for it or "cancel" it, and then undo it.`)
+	}
+	j.mu.Lock()
+	j.header.Undoes = handle
+	err = j.appendLocked(nil, onlyCalls)
+	j.mu.Unlock()
+	if err != nil {
+		return Undone{}, cannotRecord(err)
+	}
+
+	u := &undoer{
+		UndoOptions: options, ctx: ctx, journal: j, work: work, result: Undone{Skipped: []Skipped{}, Earlier: len(work.marks) > 0},
+		done: map[doneKey]bool{}, oldest: map[string]int{}, stuck: map[string]bool{}, holdsStuck: map[string]bool{},
+	}
+	for _, m := range work.marks {
+		u.remember(m)
+	}
+	u.renewCopies()
+	for _, write := range slices.Backward(work.writes) {
+		u.reverseWrite(write)
+	}
+	u.result.Restored = Count(slices.DeleteFunc(j.changed.list(), func(file File) bool { return u.stuck[cmp.Or(file.To, file.Path)] }))
+	if ctx.Err() != nil {
+		return u.result, fault.Interrupted(ctx)
+	}
+	return u.result, nil
+}
+
+func cannotRecord(err error) error {
+	return fault.New(fault.ConfigInvalid, "nothing was changed, because undo cannot write to the state folder (%s), and so could not keep what it replaces.", cause(err))
+}
+
+// renewCopies makes the work's files the newest in the store, so that the copies which undo makes do not push them out.
+func (u *undoer) renewCopies() {
+	for _, write := range slices.Backward(u.work.writes) {
+		for _, e := range write.Entries {
+			if e.Copy != "" {
+				_ = os.Chtimes(u.journal.store.copyPath(e.Copy), time.Time{}, time.Now())
+			}
+		}
+	}
+	_ = os.Chtimes(u.work.path, time.Time{}, time.Now())
+}
+
+func (u *undoer) remember(m mark) {
+	u.done[doneKey{m.Number, m.Paths[0]}] = true
+	for _, path := range m.Paths {
+		u.oldest[path] = min(cmp.Or(u.oldest[path], m.Number), m.Number)
+	}
+}
+
+// isDone reports whether a change was reversed, or its path was taken back to before an older write.
+func (u *undoer) isDone(write *pastWrite, c change) bool {
+	isOlder := func(path string) bool { return u.oldest[path] != 0 && u.oldest[path] < write.Number }
+	return u.done[doneKey{write.Number, c.Path}] || write.end.IsUnknown && (isOlder(c.Path) || slices.ContainsFunc(slices.Collect(above(c.Path)), isOlder))
+}
+
+func (u *undoer) reverseWrite(write *pastWrite) {
+	changes := write.changes
+	if write.end.IsUnknown && u.ctx.Err() == nil { // the server may have gone on after we stopped waiting
+		changes = u.changesUntilNow(write)
+	}
+	if len(changes) == 0 && len(write.changes) == 0 && !write.end.DidNotRun && u.work.header.Undoes == "" {
+		u.result.Standing++
+	}
+	u.madeFolders = nil
+	for _, c := range changes {
+		if u.isDone(write, c) || u.ctx.Err() != nil {
+			continue
+		}
+		if err := u.reverse(write, c); err != nil {
+			u.skip(c, err)
+		} else {
+			u.mark(mark{write.Number, c.paths()})
+		}
+	}
+	for _, e := range slices.Backward(u.madeFolders) { // only now, since filling a folder changes its time and needs a right to write
+		_ = setModeAndTime(e.Path, e.stat)
+	}
+}
+
+// changesUntilNow compares a write's entries with the present. It looks at none that a link now leads elsewhere.
+func (u *undoer) changesUntilNow(write *pastWrite) []change {
+	inPlace := write.record
+	inPlace.Entries = slices.DeleteFunc(slices.Clone(write.Entries), func(e entry) bool {
+		_, err := locate(e.Path)
+		return err != nil
+	})
+	return changesOf(&inPlace, lookAgain(inPlace.Entries, write.IsMove))
+}
+
+// mark records that a change was reversed. If that fails, a later undo finds the file as it should be, or skips it.
+func (u *undoer) mark(m mark) {
+	u.remember(m)
+	if file, err := os.OpenFile(u.work.path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = file.Write(encode(line{Undone: &m}))
+		_ = file.Close()
+	}
+}
+
+func (u *undoer) skip(c change, why error) {
+	if u.ctx.Err() != nil {
+		return
+	}
+	path := cmp.Or(c.to, c.Path)
+	if !u.stuck[path] {
+		_, canForce := errors.AsType[doubt](why)
+		u.result.Skipped = append(u.result.Skipped, Skipped{path, cause(why), canForce})
+	}
+	if c.after.Kind == missing && c.Kind != missing {
+		u.isSomethingLost = true
+	}
+	if errors.Is(why, errNotEmpty) && c.Kind == missing { // older writes can still be reversed in it
+		return
+	}
+	for _, path := range c.paths() {
+		u.stuck[path] = true
+		for parent := range above(path) {
+			u.holdsStuck[parent] = true
+		}
+	}
+}
+
+// locate returns a recorded path as a File that stands for the path itself, if it still leads where it did.
+func locate(path string) (files.File, error) {
+	parent := files.Resolve(filepath.Dir(path))
+	switch {
+	case strings.Contains(path, "[redacted"):
+		return files.File{}, errors.New("its path holds a credential, so it was not recorded")
+	case !filepath.IsAbs(path) || parent.IsRemote || !files.Same(parent.Target, filepath.Dir(path)):
+		return files.File{}, errors.New("a folder above it has become a link")
+	}
+	return files.File{Path: path, Target: path, Key: path}, nil
+}
+
+// reverse reverses one change, or says why not.
+func (u *undoer) reverse(write *pastWrite, c change) error {
+	var named []files.File
+	for _, path := range c.paths() {
+		if u.stuck[path] || hasAny(u.stuck, above(path)) || c.to != "" && u.holdsStuck[path] {
+			return errors.New("it depends on another path that was skipped")
+		}
+		file, err := locate(path)
+		if err != nil {
+			return err
+		}
+		named = append(named, file)
+	}
+	if u.Check != nil {
+		if err := u.Check(named); err != nil {
+			return errors.New(fault.From(err).Message)
+		}
+	}
+	release, err := u.Locks.Acquire(u.ctx, named, "the undo "+u.journal.header.Handle)
+	if err != nil {
+		return errors.New("other work is writing to it")
+	}
+	defer release()
+	if isOpenDatabase(cmp.Or(c.to, c.Path)) {
+		return errDatabase
+	}
+	if c.to != "" {
+		return u.moveBack(write, c, named)
+	}
+	return u.restore(write, c, named)
+}
+
+// changed returns the doubt about a path that is not as a write left it.
+func (u *undoer) changed(write *pastWrite, path string) error {
+	if u.oldest[path] > write.Number {
+		return changedBetween
+	}
+	return changedSince
+}
+
+// step does something to files as a write of undo's own journal, which bears the server and tool of the one that it
+// reverses, since undoing it needs the same rights.
+func (u *undoer) step(write *pastWrite, named []files.File, sources []string, do func(before []entry) error) error {
+	call := Call{Server: write.Server, Tool: write.Tool, IsDelete: write.IsDelete, Files: named, Redactor: u.Redactor}
+	own := u.journal.before(u.ctx, call, sources)
+	if own.err != nil {
+		own.After(false, fault.New(fault.Internal, "not recorded"))
+		return fmt.Errorf("undo could not record it first (%s)", cause(own.err))
+	}
+	err := do(own.Entries)
+	own.After(err != nil, nil)
+	return err
+}
+
+func (u *undoer) moveBack(write *pastWrite, c change, named []files.File) error {
+	now, origin := look(c.to), look(c.Path)
+	isRespelt := now.isSameFile(origin) && strings.EqualFold(c.to, c.Path)
+	if now.Kind == folder || c.after.Sum != "" {
+		now = now.summed(c.to)
+	}
+	// A folder that a later undo has restored has a new identity, and the same names in it.
+	isAsLeft := now.matches(c.after) && (now.Kind != folder || now.isSameFile(c.after) || now.Sum == c.after.Sum)
+	switch {
+	case now.Kind == missing && origin.equals(c.stat), isRespelt && spelling(c.to) == c.Path:
+		return nil
+	case now.Kind != c.Kind:
+		return errors.New("it is no longer there")
+	case origin.Kind != missing && !isRespelt:
+		return fmt.Errorf("its old place is taken: %s", c.Path)
+	case !isAsLeft && !u.Force:
+		return u.changed(write, c.to)
+	}
+	return u.step(write, named, []string{c.to}, func([]entry) error {
+		if err := os.MkdirAll(filepath.Dir(c.Path), 0o777); err != nil {
+			return err
+		}
+		if isRespelt {
+			return respell(c.to, c.Path)
+		}
+		if look(c.Path).Kind != missing {
+			return errChanging
+		}
+		if err := os.Rename(c.to, c.Path); !errors.Is(err, errOtherDrive) {
+			return err
+		}
+		if isAsLeft {
+			now.Mode, now.Time = c.Mode, c.Time // the move may not have kept them
+		}
+		return moveBetweenDrives(c.to, c.Path, now)
+	})
+}
+
+// respell changes the case of a name. Some file systems do that only by way of another name.
+func respell(from, to string) error {
+	detour := to + ".queqiao-undo"
+	if err := os.Rename(from, to); err != nil || spelling(to) == to {
+		return err
+	}
+	if look(detour).Kind != missing {
+		return errors.New(detour + " is in the way")
+	}
+	if err := os.Rename(from, detour); err != nil {
+		return err
+	}
+	return os.Rename(detour, to)
+}
+
+// moveBetweenDrives removes a file only once it is whole in its new place.
+func moveBetweenDrives(from, to string, want stat) error {
+	if want.Kind == folder {
+		return errors.New("undo moves no folder between drives, and it came from " + to)
+	}
+	source := look(from)
+	err := replace(to, stat{}, want, func(file *os.File) error {
+		_, err := readInto(file, from, source)
+		return cmp.Or(err, file.Sync())
+	})
+	if err != nil {
+		return err
+	}
+	return os.Remove(from)
+}
+
+// restore makes a path what it was before a write, which may be missing.
+func (u *undoer) restore(write *pastWrite, c change, named []files.File) error {
+	now := look(c.Path)
+	if now.Kind == plainFile {
+		now = now.summed(c.Path)
+	}
+	switch {
+	case now.equals(c.stat), now.matches(c.stat) && !now.matches(c.after):
+		return nil
+	case c.NoCopy != "":
+		return errors.New("there is no copy of it, because " + c.NoCopy)
+	case now.Kind == other:
+		return errors.New("it is no longer a file that can be read")
+	case now.Kind == folder && len(namesIn(c.Path, 1)) > 0:
+		return errNotEmpty
+	case u.Force:
+	case write.end.IsUnknown && now.Kind != missing:
+		return unknownOutcome
+	case !now.matches(c.after):
+		return u.changed(write, c.Path)
+	case c.Kind == plainFile && now.Kind == plainFile && now.names > 1:
+		return hasOtherNames
+	case c.Kind == missing && now.Kind == plainFile && (u.isSomethingLost || write.IsMove): // a move's source may be unknown to us
+		return mayBeOnlyCopy
+	}
+	return u.step(write, named, nil, func(before []entry) error {
+		switch {
+		case len(before) == 0:
+			return errors.New("it is one of the history's own files")
+		case before[0].NoCopy != "":
+			return fmt.Errorf("undo could not copy it first (%s)", before[0].NoCopy)
+		case !before[0].equals(now):
+			return errChanging
+		}
+		err := replace(c.Path, now, c.stat, func(to *os.File) error { return u.journal.store.readCopy(to, c.entry) })
+		if err == nil && c.Kind == folder {
+			u.madeFolders = append(u.madeFolders, c.entry)
+		}
+		return err
+	})
+}
+
+// readCopy fails if the copy is not the content that was recorded.
+func (s *Store) readCopy(to io.Writer, e entry) error {
+	path := s.copyPath(e.Copy)
+	kept := look(path)
+	if kept.Kind != plainFile {
+		return errors.New("its copy has expired, or made room for newer ones")
+	}
+	sum, err := readInto(to, path, kept)
+	if err == nil && sum != e.Sum {
+		return errors.New("its copy is damaged")
+	}
+	return err
+}
+
+// replace turns what is at a path from now into want. fill writes a file's content. A file is made beside the path and
+// renamed, so that it is whole at every moment. A folder gets its mode and time from the caller.
+func replace(path string, now, want stat, fill func(*os.File) error) error {
+	// The name is always the same, so that the next undo removes what a killed one left.
+	partial := filepath.Join(filepath.Dir(path), ".queqiao-undo-"+spool.Hash(8, filepath.Base(path)))
+	_ = os.Remove(partial)
+	defer func() { _ = os.Remove(partial) }()
+	var err error
+	if want.Kind != missing {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	switch {
+	case err != nil:
+	case want.Kind == plainFile:
+		err = writeNew(partial, want, fill)
+	case want.Kind == link:
+		err = os.Symlink(want.Link, partial)
+	}
+	if err != nil {
+		return err
+	}
+	if !look(path).equals(now) {
+		return errChanging
+	}
+	if now.Kind == folder || now.Kind != missing && (want.Kind == missing || want.Kind == folder) {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	switch want.Kind {
+	case missing:
+		return nil
+	case folder:
+		return os.Mkdir(path, want.Mode.Perm()|0o700)
+	}
+	return os.Rename(partial, path)
+}
+
+func writeNew(path string, want stat, fill func(*os.File) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(fill(file), file.Close()); err != nil {
+		return err
+	}
+	return setModeAndTime(path, want)
+}
+
+func setModeAndTime(path string, want stat) error {
+	if err := os.Chtimes(path, time.Time{}, time.Unix(0, want.Time)); err != nil {
+		return err
+	}
+	if err := os.Chmod(path, want.Mode); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil // FAT and some mounts have no modes
+}
