@@ -5,20 +5,21 @@
 package activity
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/state"
 )
 
 const (
 	// Calls that come in quick succession are written together, with this pause between two writes.
 	writeInterval = 20 * time.Millisecond
-	maxNameLength = 128
+	maxNameBytes  = 128
 )
 
 // The outcomes that are not an error's code.
@@ -62,11 +63,12 @@ func (e Entry) size() int {
 type Recorder struct {
 	dir    state.Dir
 	writer sync.WaitGroup
+	open   context.Context // ends at Close
+	close  context.CancelFunc
 
 	mu      sync.Mutex
 	pending map[logID]queue
 	writing bool
-	closed  chan struct{}
 }
 
 // A queue holds the entries that wait for one log. If they cannot be written, as on a full disk, it takes no more than
@@ -78,38 +80,26 @@ type queue struct {
 
 // NewRecorder touches no file until there is an entry. The caller calls Close.
 func NewRecorder(dir state.Dir) *Recorder {
-	return &Recorder{dir: dir, pending: map[logID]queue{}, closed: make(chan struct{})}
+	r := &Recorder{dir: dir, pending: map[logID]queue{}}
+	r.open, r.close = context.WithCancel(context.Background())
+	return r
 }
 
 // Record queues an entry for a log of the caller with this identity, and returns at once.
 func (r *Recorder) Record(identity string, kind Kind, entry Entry) {
 	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
-	entry.WorkspaceID, entry.Server, entry.Tool = clip(entry.WorkspaceID), clip(entry.Server), clip(entry.Tool)
+	for _, name := range []*string{&entry.WorkspaceID, &entry.Server, &entry.Tool} {
+		*name = clip.Text(*name, maxNameBytes)
+	}
 	id := logID{identity, kind}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if waiting := r.pending[id]; waiting.bytes < kind.maxFileBytes() {
 		r.pending[id] = queue{append(waiting.entries, entry), waiting.bytes + entry.size()}
 	}
-	if !r.writing && !r.isClosed() {
+	if !r.writing && r.open.Err() == nil {
 		r.writing = true
 		r.writer.Go(r.writeUntilIdle)
-	}
-}
-
-func clip(name string) string {
-	if len(name) <= maxNameLength {
-		return name
-	}
-	return fmt.Sprintf("%.*s", maxNameLength, name)
-}
-
-func (r *Recorder) isClosed() bool {
-	select {
-	case <-r.closed:
-		return true
-	default:
-		return false
 	}
 }
 
@@ -119,7 +109,7 @@ func (r *Recorder) writeUntilIdle() {
 		failures := r.flush()
 		select {
 		case <-time.After(writeInterval):
-		case <-r.closed:
+		case <-r.open.Done():
 		}
 		r.mu.Lock()
 		more = len(r.pending) > failures
@@ -152,7 +142,7 @@ func (r *Recorder) flush() (failures int) {
 // Close writes what is pending. Later entries are dropped.
 func (r *Recorder) Close() {
 	r.mu.Lock()
-	close(r.closed)
+	r.close()
 	r.mu.Unlock()
 	r.writer.Wait()
 	r.flush()

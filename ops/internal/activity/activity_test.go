@@ -91,7 +91,7 @@ func TestAFloodPushesOutOnlyItsOwnKindOfItsOwnCaller(t *testing.T) {
 			record(dir, "flooding", kind, slices.Repeat([]Entry{{WorkspaceID: long, Server: long, Tool: long, Run: strconv.Itoa(round)}}, maxBytes/20_000)...)
 		}
 		entries, size := readAll(t, dir, kind)
-		if first, last := entries[1].Run, entries[len(entries)-1].Run; size > maxBytes || size < maxBytes*2/5 || first == "0" || last != "11" {
+		if first, last := entries[1].Run, entries[len(entries)-1].Run; size > maxBytes || size < maxBytes/2 || first == "0" || last != "11" {
 			t.Errorf("%s: %d bytes, from round %s to %s", kind, size, first, last)
 		}
 		if calls, _ := readAll(t, dir, Calls); calls[0].Run != "quiet" || kind == Refused && calls[1].Run != "ran" {

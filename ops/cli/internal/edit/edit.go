@@ -92,10 +92,8 @@ func (d *Document) Replace(name string, entry Entry) (dropped []string, _ error)
 			dropped = append(dropped, member.Key)
 		}
 	}
-	for len(d.entries(name)) > 1 { // it may be defined twice
-		if err := d.apply(d.cut(d.entries(name)[1])...); err != nil {
-			return nil, err
-		}
+	if err := d.cutAll(func() []*jsonc.Node { return d.entries(name)[1:] }); err != nil { // it may be defined twice
+		return nil, err
 	}
 	return dropped, d.apply(d.replaceIndented(d.entries(name)[0], value))
 }

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -88,8 +89,9 @@ func (e Entry) validate(name string) (*jsonc.Node, error) {
 
 func encode(value any) (*jsonc.Node, error) {
 	encoded, err := jsonenc.Marshal(value)
-	if err != nil {
-		return nil, fault.New(fault.InvalidRequest, "the value cannot be written as JSON: %v.", err)
+	node, unreadable := jsonc.Parse(string(encoded))
+	if err = cmp.Or(err, unreadable); err != nil {
+		return nil, fault.New(fault.InvalidRequest, "the value cannot be written in the config: %v", err)
 	}
-	return jsonc.Parse(string(encoded))
+	return node, nil
 }

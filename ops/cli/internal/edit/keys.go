@@ -170,12 +170,7 @@ func (d *Document) set(keys []string, value any) error {
 	return d.apply(splices...)
 }
 
-// unset removes a key. Two cuts may need the same comma, so a key that is written twice takes two rounds.
+// unset removes a key, wherever it is written.
 func (d *Document) unset(keys []string) error {
-	for len(d.nodesAt(keys)) > 0 {
-		if err := d.apply(d.cut(d.nodesAt(keys)[0])...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return d.cutAll(func() []*jsonc.Node { return d.nodesAt(keys) })
 }

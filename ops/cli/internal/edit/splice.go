@@ -3,7 +3,6 @@ package edit
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -31,14 +30,16 @@ func (d *Document) replaceIndented(member, value *jsonc.Node) splice {
 
 // apply makes the splices, which must be in the order of the text, and parses the result.
 func (d *Document) apply(splices ...splice) error {
-	text, newline := d.text, "\n"
-	if strings.Contains(text, "\r\n") {
+	newline, done := "\n", 0
+	if strings.Contains(d.text, "\r\n") {
 		newline = "\r\n"
 	}
-	for _, s := range slices.Backward(splices) {
-		text = text[:s.from] + strings.ReplaceAll(s.text, "\n", newline) + text[s.to:]
+	var text strings.Builder
+	for _, s := range splices {
+		text.WriteString(d.text[done:s.from] + strings.ReplaceAll(s.text, "\n", newline))
+		done = s.to
 	}
-	changed, err := newDocument(d.config.Path, text)
+	changed, err := newDocument(d.config.Path, text.String()+d.text[done:])
 	if err == nil {
 		*d = *changed
 	}
@@ -91,6 +92,21 @@ func (d *Document) insert(object *jsonc.Node, key string, value *jsonc.Node) (sp
 		return append(splices, splice{at + lineEnd, at + lineEnd, text})
 	}
 	return append(splices, splice{at, closing, text + "\n" + outer})
+}
+
+// cutAll removes the members that find returns, until there are none. Two neighbours may need the same comma, so a
+// round cuts every other one.
+func (d *Document) cutAll(find func() []*jsonc.Node) error {
+	for members := find(); len(members) > 0; members = find() {
+		var splices []splice
+		for i := 0; i < len(members); i += 2 {
+			splices = append(splices, d.cut(members[i])...)
+		}
+		if err := d.apply(splices...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cut removes a member with its comma, and its lines if nothing else is on them.

@@ -159,19 +159,16 @@ func saveCommand(env *cmdutil.Env) *cli.Command {
 					return err
 				}
 			}
-			return operate(c, env, request, save)
+			return operate(c, env, request, shownBy(printSaved))
 		},
 	}
 }
 
-func save(ctx context.Context, cl *client, request ops.Request) error {
-	_, err := show(ctx, cl, request, func(answer ops.SaveAnswer) {
-		cl.ui.Out.Println("Saved ", terminal.Bold(answer.Signature), " in ", terminal.Plain(answer.Path))
-		if answer.Replaced {
-			cl.ui.Out.Println("The version before it is kept. To see where: ", cl.ui.Command("scripts"))
-		}
-	})
-	return err
+func printSaved(ui *cmdutil.UI, _ ops.Request, answer ops.SaveAnswer) {
+	ui.Out.Println("Saved ", terminal.Bold(answer.Signature), " in ", terminal.Plain(answer.Path))
+	if answer.Replaced {
+		ui.Out.Println("The version before it is kept. To see where: ", ui.Command("scripts"))
+	}
 }
 
 // explainUnseenScript replaces the error for a saved script that the command does not see, because it is a model's.

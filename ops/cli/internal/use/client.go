@@ -59,8 +59,11 @@ type client struct {
 	replies []ops.Request // from --answer, for the questions in their order
 }
 
-// operate applies the group's flags, and has run send the request and print its answer.
-func operate(c *cli.Context, env *cmdutil.Env, request ops.Request, run func(context.Context, *client, ops.Request) error) error {
+// A runner sends a command's request, and prints the answer.
+type runner func(context.Context, *client, ops.Request) error
+
+// operate applies the group's flags, and then calls run.
+func operate(c *cli.Context, env *cmdutil.Env, request ops.Request, run runner) error {
 	for _, name := range []string{"workspace", "instance"} {
 		if c.IsSet(name) && c.String(name) == "" { // an unset shell variable must not mean the owner, or any instance
 			return cmdutil.UsageErrorf("--%s needs an id.", name)
@@ -134,6 +137,14 @@ func show[Answer any](ctx context.Context, cl *client, request ops.Request, forP
 	}
 	forPeople(answer)
 	return answer, nil
+}
+
+// shownBy returns the runner of a command that has only to show its answer.
+func shownBy[Answer any](forPeople func(*cmdutil.UI, ops.Request, Answer)) runner {
+	return func(ctx context.Context, cl *client, request ops.Request) error {
+		_, err := show(ctx, cl, request, func(answer Answer) { forPeople(cl.ui, request, answer) })
+		return err
+	}
 }
 
 // chooseInstance returns the instance with this id or, without an id, the Worker's or else a kept one.

@@ -232,23 +232,20 @@ func describeCommand(env *cmdutil.Env) *cli.Command {
 		UsageText: `describe everything get-sum
 			describe everything`,
 		Action: func(c *cli.Context) error {
-			return operate(c, env, ops.Request{Operation: "describe", Server: c.Args().Get(0), Tool: c.Args().Get(1)}, describe)
+			return operate(c, env, ops.Request{Operation: "describe", Server: c.Args().Get(0), Tool: c.Args().Get(1)}, shownBy(printDescription))
 		},
 	}
 }
 
-func describe(ctx context.Context, cl *client, request ops.Request) error {
-	_, err := show(ctx, cl, request, func(answer ops.DescribeAnswer) {
-		switch {
-		case answer.Guide != "":
-			cl.ui.Out.Println(answer.Guide)
-		case answer.Server != nil:
-			printServer(cl.ui, answer.Server)
-		default:
-			printTool(cl.ui, answer.Tool)
-		}
-	})
-	return err
+func printDescription(ui *cmdutil.UI, _ ops.Request, answer ops.DescribeAnswer) {
+	switch {
+	case answer.Guide != "":
+		ui.Out.Println(answer.Guide)
+	case answer.Server != nil:
+		printServer(ui, answer.Server)
+	default:
+		printTool(ui, answer.Tool)
+	}
 }
 
 func printTool(ui *cmdutil.UI, definition json.RawMessage) {

@@ -25,14 +25,9 @@ func resourcesCommand(env *cmdutil.Env) *cli.Command {
 			resources everything --limit 20 --offset 40`,
 		Flags: pageFlags(),
 		Action: func(c *cli.Context) error {
-			return operate(c, env, paged(c, ops.Request{Operation: "resources", Server: c.Args().First()}), listResources)
+			return operate(c, env, paged(c, ops.Request{Operation: "resources", Server: c.Args().First()}), shownBy(printResources))
 		},
 	}
-}
-
-func listResources(ctx context.Context, cl *client, request ops.Request) error {
-	_, err := show(ctx, cl, request, func(answer ops.ResourcesAnswer) { printResources(cl.ui, request, answer) })
-	return err
 }
 
 func printResources(ui *cmdutil.UI, request ops.Request, answer ops.ResourcesAnswer) {
@@ -81,7 +76,7 @@ func promptsCommand(env *cmdutil.Env) *cli.Command {
 		Action: func(c *cli.Context) error {
 			request := ops.Request{Operation: "prompts", Server: c.Args().Get(0), Prompt: c.Args().Get(1)}
 			if request.Prompt == "" {
-				return operate(c, env, request, listPrompts)
+				return operate(c, env, request, shownBy(printPrompts))
 			}
 			given, err := readArguments(c, c.Args().Slice()[2:])
 			if err != nil {
@@ -97,11 +92,6 @@ func promptsCommand(env *cmdutil.Env) *cli.Command {
 	}
 }
 
-func listPrompts(ctx context.Context, cl *client, request ops.Request) error {
-	_, err := show(ctx, cl, request, func(answer ops.PromptsAnswer) { printPrompts(cl.ui, request.Server, answer) })
-	return err
-}
-
 func getPrompt(ctx context.Context, cl *client, request ops.Request) error {
 	_, err := cl.showContent(ctx, ctx, request, func(ui *cmdutil.UI, answer gjson.Result) {
 		for _, message := range answer.Get("messages").Array() {
@@ -112,7 +102,7 @@ func getPrompt(ctx context.Context, cl *client, request ops.Request) error {
 	return err
 }
 
-func printPrompts(ui *cmdutil.UI, server string, answer ops.PromptsAnswer) {
+func printPrompts(ui *cmdutil.UI, request ops.Request, answer ops.PromptsAnswer) {
 	var rows [][]terminal.Span
 	for _, definition := range answer.Prompts {
 		prompt := gjson.ParseBytes(definition)
@@ -129,7 +119,7 @@ func printPrompts(ui *cmdutil.UI, server string, answer ops.PromptsAnswer) {
 		})
 	}
 	if len(rows) == 0 {
-		ui.Err.Println(server, " has no prompts.")
+		ui.Err.Println(request.Server, " has no prompts.")
 		return
 	}
 	ui.Out.Table([]string{"PROMPT", "ARGUMENTS", "DESCRIPTION"}, rows)
