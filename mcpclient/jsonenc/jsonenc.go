@@ -34,11 +34,23 @@ func Quote(text string) string {
 	return string(quoted)
 }
 
-// Readable returns a JSON string with only the escapes that it needs.
-func Readable(value gjson.Result) string {
-	// Half a surrogate pair decodes to RuneError, and can be written only as its escape.
-	if !strings.Contains(value.Raw, `\`) || strings.ContainsRune(value.Str, utf8.RuneError) {
-		return value.Raw
+// Compact returns a copy of a value without white space. It returns nil for what is no JSON, or is nested too deeply.
+func Compact(value string) []byte {
+	compacted := bytes.NewBuffer(make([]byte, 0, len(value)))
+	if json.Compact(compacted, []byte(value)) != nil {
+		return nil
 	}
-	return Quote(value.Str)
+	return compacted.Bytes()
+}
+
+// Readable returns one of Tokens, without the escapes that it does not need if it is a string.
+func Readable(token string) string {
+	if !strings.Contains(token, `\u`) && !strings.Contains(token, `\/`) {
+		return token
+	}
+	// Half a surrogate pair decodes to RuneError, and can be written only as its escape.
+	if text := gjson.Parse(token).Str; !strings.ContainsRune(text, utf8.RuneError) {
+		return Quote(text)
+	}
+	return token
 }

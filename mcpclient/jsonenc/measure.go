@@ -5,85 +5,43 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 )
 
-// A Measurement is what one pass over JSON learns, without parsing or copying it.
-type Measurement struct {
-	// Indented is at least the size of JavaScript's JSON.stringify(value, null, 2).
-	Indented int
-	HasNull  bool
-}
-
-// Measure reads valid JSON, or one member of an object, that stands depth levels deep in an answer. stringSize
-// gives the size of a JSON string: StringBound or ExactStringSize.
-func Measure(json string, depth int, stringSize func(string) int) (m Measurement) {
+// IndentedSize returns at least the size that JavaScript's JSON.stringify(value, null, 2) gives valid JSON, or one
+// member of an object, that stands depth levels deep in an answer.
+func IndentedSize(json string, depth int) (size int) {
 	var last byte
-	for i := 0; i < len(json); {
-		c, length := json[i], 1
-		if c <= ' ' {
-			i++
-			continue
-		}
+	for _, token := range Tokens(json) {
+		c := token[0]
 		opened, closing := last == '{' || last == '[', c == '}' || c == ']'
 		if closing {
 			depth--
 		}
 		if last == ',' || opened != closing {
-			m.Indented += LineStart(depth)
+			size += LineStart(depth)
 		}
-		switch c {
+		switch last = c; c {
 		case '"':
-			length = stringLength(json[i:])
-			m.Indented += stringSize(json[i : i+length])
+			size += stringSize(token)
 		case ':':
-			m.Indented += len(": ")
+			size += len(": ")
 		case '{', '[':
 			depth++
-			m.Indented++
-		case '}', ']', ',':
-			m.Indented++
+			size++
 		default:
-			if length = strings.IndexAny(json[i:], ",]} \t\r\n"); length < 0 {
-				length = len(json) - i
-			}
-			m.Indented += literalSize(json[i : i+length])
-			m.HasNull = m.HasNull || c == 'n'
+			size += literalSize(token)
 		}
-		last, i = c, i+length
 	}
-	return m
+	return size
 }
-
-// IndentedSize returns at least the size of valid JSON once a host has indented it, depth levels deep in an answer.
-func IndentedSize(json string, depth int) int { return Measure(json, depth, StringBound).Indented }
 
 // LineStart is the size of a newline and the indentation after it.
 func LineStart(depth int) int { return 1 + 2*depth }
 
-// stringLength returns the length of the JSON string that json starts with.
-func stringLength(json string) int {
-	for end := 1; ; end++ {
-		next := strings.IndexByte(json[end:], '"')
-		if next < 0 {
-			return len(json)
-		}
-		end += next
-		backslashes := 0
-		for json[end-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return end + 1
-		}
-	}
-}
-
-// StringBound returns at least the size of a JSON string once JavaScript has read it and written it again. That
-// only shortens escapes, but turns each byte that is not UTF-8 into three.
-func StringBound(json string) int {
-	if utf8.ValidString(json) {
+// stringSize returns the size of a JSON string once JavaScript has read it and written it again. That undoes needless
+// escapes, such as Python's for Chinese, and turns each byte that is not UTF-8 into three.
+func stringSize(json string) int {
+	if json = Readable(json); utf8.ValidString(json) {
 		return len(json)
 	}
 	size := 0
@@ -93,15 +51,7 @@ func StringBound(json string) int {
 	return size
 }
 
-// ExactStringSize is StringBound less the escapes that JavaScript does not write, such as Python's for Chinese.
-func ExactStringSize(json string) int {
-	if !strings.Contains(json, `\u`) && !strings.Contains(json, `\/`) {
-		return StringBound(json)
-	}
-	return StringBound(Readable(gjson.Parse(json)))
-}
-
-// literalSize returns at least the size of a number, true, false or null. JavaScript writes 1e20 with all its digits.
+// literalSize allows for JavaScript, which writes 1e20 with all its digits.
 func literalSize(literal string) int {
 	if literal[0] > '9' || len(literal) < 16 && !strings.ContainsAny(literal, "eE") {
 		return len(literal)

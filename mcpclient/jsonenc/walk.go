@@ -58,6 +58,42 @@ func endsLiteral(c byte) bool {
 	return c <= ' '
 }
 
+// stringLength returns the length of the JSON string that json starts with.
+func stringLength(json string) int {
+	for end := 1; ; end++ {
+		next := strings.IndexByte(json[end:], '"')
+		if next < 0 {
+			return len(json)
+		}
+		end += next
+		backslashes := 0
+		for json[end-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return end + 1
+		}
+	}
+}
+
+// ReplaceTokens returns JSON text with what replace gives for each of its Tokens. It copies nothing if none changes.
+func ReplaceTokens(json string, replace func(token string) string) string {
+	var out strings.Builder
+	done := 0
+	for start, token := range Tokens(json) {
+		if replacement := replace(token); replacement != token {
+			out.WriteString(json[done:start])
+			out.WriteString(replacement)
+			done = start + len(token)
+		}
+	}
+	if done == 0 {
+		return json
+	}
+	out.WriteString(json[done:])
+	return out.String()
+}
+
 // IsLargeInteger reports whether a token is an integer that a JavaScript number cannot hold safely.
 func IsLargeInteger(token string) bool {
 	const maxSafe = "9007199254740991"

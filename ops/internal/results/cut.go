@@ -1,70 +1,230 @@
 package results
 
 import (
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
-	"unicode/utf8"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/spool"
 )
 
 const (
-	// minText is the least text that is worth an answer.
-	minText = 64
-	// maxTextOverLimit bounds the text of an answer that is over its limit whatever we do.
-	maxTextOverLimit = 1 << 10
-	// maxLineSearch is how far back a cut may move to fall at a line's end.
-	maxLineSearch = 4 << 10
+	// markerKey is the member of _meta that gives a cut result's handle.
+	markerKey = "dev.queqiao.mcp/truncated"
+	// appendixTitle starts what follows the text and structured content in a document, if anything does.
+	appendixTitle = "[Parts of the result that did not fit in the answer]"
+	// smallPartsBytes is the room that a few links, notes and some _meta may take even under a low limit.
+	smallPartsBytes = 2 << 10
 )
 
-// lowered returns limit, or the bound that a request asked for if there is one and it is lower.
-func lowered(limit, requested int) int {
-	if requested > 0 {
-		return min(limit, requested)
-	}
-	return limit
+// notice tells the model how to get the rest of a document.
+func notice(handle string, next, total int, lifetime string) string {
+	return fmt.Sprintf(`[Truncated: %d of %d bytes shown. To work on all of it, use "run" with await read(%q). `+
+		`Or "read" that handle from offset %d, or with a query. It is kept for %s.]`, next, total, handle, next, lifetime)
 }
 
-// tooLow reports whether limit cannot be met, because what must be in the answer leaves no room for text.
-func tooLow(limit, overhead int) bool { return limit-overhead < minText }
+var noticePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\[Truncated: \d+ of \d+ bytes shown\.[^\]]{1,100}` + handlePrefix + `[a-z0-9]{26}`)
+})
 
-// textRoom returns what a limit leaves for text. A limit that is too low bounds the text alone.
-func textRoom(limit, overhead int) int {
-	if tooLow(limit, overhead) {
-		return min(limit, maxTextOverLimit)
+// HasCutNotice reports whether text, which may be JSON, has the notice that ends a result which was cut.
+func HasCutNotice(text []byte) bool { return noticePattern().Match(text) }
+
+// cut returns the start of a result with a handle, and the files that hold the rest. Text gets at least half of the
+// room that the notice leaves, unless the limit is low.
+func (f fitting) cut(r result) (answer string, files []spool.File) {
+	overhead := f.cutOverhead(r.kind)
+	room, isLow := textRoom(f.MaxBytes, overhead), tooLow(f.MaxBytes, overhead)
+	d := division{result: r, view: f.view, spare: max(room/2, min(room-minText, smallPartsBytes))}
+	if isLow {
+		d.spare = smallPartsBytes
 	}
-	return limit - overhead
+	if last := len(r.blocks) - 1; f.EndsInLog && len(r.blocks[last].body) < room/2 && d.keeps(r.blocks[last].json(), blockDepth) {
+		d.blocks, d.log = r.blocks[:last], r.blocks[last:]
+	}
+	mediaRoom := noMedia
+	if f.mediaAreFree() {
+		mediaRoom = maxCarriedBytes - f.MaxBytes - f.added - 2*smallPartsBytes // the last is for a limit that is too low
+	}
+	placed, files := f.store.placeMedia(d.result, mediaRoom, f.Limits)
+	d.divide(placed)
+	if !isLow {
+		room -= d.taken
+	}
+	handle, document := f.store.documentFile(&d, f.Limits)
+	next := cutPoint(d.document.String(), room)
+	return d.answer(next, d.document.Len(), handle, f.lifetime(), f.last), append(files, document)
 }
 
-// cutPoint returns how much of text to show in room bytes of a JSON string. A cut falls after a line's end if
-// one is near, so that half a row or half a number is not taken for the whole.
-func cutPoint(text string, room int) int {
-	end := prefixWithin(text, room)
-	if end == len(text) {
-		return end
-	}
-	from := end - min(end/2, maxLineSearch)
-	if i := strings.LastIndexByte(text[from:end], '\n'); i >= 0 {
-		return from + i + 1
-	}
-	return end
+// cutOverhead returns the most that a cut answer takes with no text and nothing of the server's.
+func (v view) cutOverhead(kind resultKind) int {
+	const longestHandle = handlePrefix + "abcdefghijklmnopqrstuvwxyz"
+	empty := division{result: result{kind: kind}, isError: []string{`"isError":false`}}
+	return v.answerSize(empty.answer(capacity, capacity, longestHandle, Limits{}.lifetime(), []block{kind.newText("")}))
 }
 
-// prefixWithin returns the length of the longest start of text that takes at most room bytes in a JSON string.
-// It never splits a character, and takes the first whatever its size, so that paging advances.
-func prefixWithin(text string, room int) int {
-	for i, r := range text {
-		if room -= quotedSize(r); room < 0 && i > 0 {
-			return i
+// A division shares a result between the answer and a stored document. All text goes to the document, whose start the
+// answer shows. Everything else stays in the answer while there is spare room, and otherwise goes to the document's
+// appendix.
+type division struct {
+	result
+	view
+	spare, taken int // the bytes that all but text may take in the answer, and those that it has
+
+	// These go into the answer.
+	parts                  []part
+	log                    []block
+	members, isError, meta []string
+
+	document, appendix strings.Builder
+	hasText            bool // the document has a piece of text, which may be empty
+	lastPlain          int  // the index in parts of the plain text that ends the document, plus one, or else zero
+}
+
+// A part is a block of the answer. A text block shows a span of the document.
+type part struct {
+	block
+	span
+}
+
+// A span is a range of bytes.
+type span struct{ start, end int }
+
+// divide gives each piece of the result its place. placed is its blocks, with notes for the media that are in files.
+func (d *division) divide(placed []block) {
+	d.divideMembers()
+	isKept := map[int]bool{}
+	for i, b := range d.blocks { // media come first, or a thousand links could crowd out a screenshot
+		if b.kind == mediaKind && len(isKept) < maxMedia {
+			isKept[i] = d.keeps(placed[i].before+placed[i].after, blockDepth)
 		}
 	}
-	return len(text)
+	for i, b := range placed {
+		switch {
+		case b.kind == textKind:
+			d.addText(b)
+		case isKept[i], d.blocks[i].kind != mediaKind && strings.HasPrefix(b.before, "{") && d.keeps(b.json(), blockDepth):
+			d.parts = append(d.parts, part{block: b})
+		case b.kind == embeddedText:
+			d.addToAppendix(b.withBody(`"[follows]"`))
+			d.addToAppendix(b.text)
+		default:
+			d.addToAppendix(b.json())
+		}
+	}
+	if d.structured.Exists() && !d.repeatsText() {
+		d.addPlain(d.write(indent(d.structured.Raw)))
+	}
+	if d.appendix.Len() > 0 {
+		d.addPlain(d.write(appendixTitle + d.appendix.String()))
+	}
 }
 
-// quotedSize returns the bytes that a character takes in a JSON string.
-func quotedSize(r rune) int {
-	switch {
-	case r == '"', r == '\\', r == '\n', r == '\r', r == '\t', r == '\b', r == '\f':
-		return len(`\n`)
-	case r < ' ', r == '\u2028', r == '\u2029':
-		return len(`\u0000`)
+// divideMembers places the members of the result and of its _meta, but for the list and the structured content.
+func (d *division) divideMembers() {
+	for key, value := range jsonenc.Members(d.root) {
+		isOurs := slices.Contains([]string{string(d.kind), structuredKey, "isError", "_meta"}, key.Str)
+		switch {
+		case value.Index == d.list.Index, value.Index == d.structured.Index, isOurs && value.Type == gjson.Null:
+		case key.Str == "isError" && value.IsBool():
+			d.isError = []string{`"isError":` + value.Raw}
+		case key.Str == "_meta" && value.IsObject():
+			for _, member := range membersExcept(value) {
+				if d.keeps(member, blockDepth) {
+					d.meta = append(d.meta, member)
+				} else {
+					d.addToAppendix(`{"_meta":{` + member + "}}")
+				}
+			}
+		case !isOurs && d.keeps(key.Raw+":"+value.Raw, memberDepth):
+			d.members = append(d.members, key.Raw+":"+value.Raw)
+		default:
+			d.addToAppendix("{" + key.Raw + ":" + value.Raw + "}")
+		}
 	}
-	return utf8.RuneLen(r)
+}
+
+// keeps takes spare room for a piece of JSON, and reports whether there was enough.
+func (d *division) keeps(json string, depth int) bool {
+	if d.taken+len(json) > d.spare {
+		return false
+	}
+	size := d.pieceSize(d.carried(json), depth) + len(`""`) // a medium comes without its body
+	if d.taken+size > d.spare {
+		return false
+	}
+	d.taken += size
+	return true
+}
+
+// addText adds a block's text to the document. Its other fields, such as a role or a URI, stay in the answer while
+// there is room for them and for the plain block that may follow.
+func (d *division) addText(b block) {
+	text := d.write(b.text)
+	if !b.isPlain {
+		frame := b.withBody(pointer(text))
+		if d.keeps(array([]string{frame, d.kind.newText("").json()}), blockDepth) {
+			d.parts, d.lastPlain = append(d.parts, part{b, text}), 0
+			return
+		}
+		d.addToAppendix(frame)
+	}
+	d.addPlain(text)
+}
+
+// pointer is the JSON string that stands for a text that is not shown.
+func pointer(text span) string {
+	return fmt.Sprintf(`"[%d bytes at offset %d]"`, text.end-text.start, text.start)
+}
+
+// addPlain joins a text to the plain one before it, so that any number of text blocks become one.
+func (d *division) addPlain(text span) {
+	if d.lastPlain == 0 {
+		d.parts = append(d.parts, part{d.kind.newText(""), text})
+		d.lastPlain = len(d.parts)
+	}
+	d.parts[d.lastPlain-1].end = text.end
+}
+
+// write adds a piece of text to the document, on a new line.
+func (d *division) write(text string) span {
+	if d.hasText {
+		d.document.WriteByte('\n')
+	}
+	d.hasText = true
+	d.document.WriteString(text)
+	return span{d.document.Len() - len(text), d.document.Len()}
+}
+
+func (d *division) addToAppendix(text string) {
+	d.appendix.WriteByte('\n')
+	d.appendix.WriteString(text)
+}
+
+// answer returns the result that shows the document up to next. The last blocks follow the notice.
+func (d *division) answer(next, total int, handle, lifetime string, last []block) string {
+	var blocks, afterText []string
+	for _, p := range d.parts {
+		switch {
+		case p.kind != textKind && d.kind == toolCall: // a tool's result starts with the document
+			afterText = append(afterText, p.json())
+		case p.kind != textKind:
+			blocks = append(blocks, p.json())
+		case p.start < next || p.start == 0:
+			blocks = append(blocks, p.withBody(jsonenc.Quote(d.document.String()[p.start:min(p.end, next)])))
+		case !p.isPlain:
+			blocks = append(blocks, p.withBody(pointer(p.span)))
+		}
+	}
+	for _, b := range slices.Concat(d.log, []block{d.kind.newText(notice(handle, next, total, lifetime))}, last) {
+		afterText = append(afterText, b.json())
+	}
+	list := fmt.Sprintf("%q:%s", d.kind, array(append(blocks, afterText...)))
+	marker := fmt.Sprintf(`%q:{"handle":%q,"totalBytes":%d,"nextOffset":%d}`, markerKey, handle, total, next)
+	return object(slices.Concat([]string{list}, d.members, d.isError, []string{`"_meta":` + object(append(d.meta, marker))}))
 }

@@ -1,124 +1,118 @@
 package results
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/spool"
 )
 
-// A document is the text of a stored result, which "read" pages and searches. Its file is a header on one line,
-// then the document, then any structured content that the document leaves out, and the outline.
-//
-// A file of format 1 has only the page size for a header, and no owner in its name.
-const documentFormat = 2
+const documentFormat = 3
 
-// A header describes a document's file. Offsets count from the end of the header.
-type header struct {
-	Format    int `json:"format"`
-	PageBytes int `json:"pageBytes"` // the bound on an answer that holds one page
-	BodyBytes int `json:"bodyBytes"` // all that follows the header, by which a file that was cut short is known
-	Size      int `json:"size"`      // of the document
-
-	Root string `json:"root,omitempty"`
-
-	Text       span `json:"text"`                // the text blocks
-	Structured span `json:"structured,omitzero"` // the structured content, unless that only wraps the text
-	Embedded   span `json:"embedded,omitzero"`   // the appendix, if it holds the text of an embedded resource
-	Outline    span `json:"outline,omitzero"`    // the rest of the result, for Load
-}
-
-// A span is a range of bytes.
-type span struct {
-	Start int `json:"start"`
-	End   int `json:"end"`
-}
-
-func (s span) size() int { return s.End - s.Start }
-
-func (s span) of(text string) string { return text[s.Start:s.End] }
-
-func (s span) within(size int) bool { return 0 <= s.Start && s.Start <= s.End && s.End <= size }
-
-// A draft is a document that is not stored yet.
-type draft struct {
-	header
-	body string
-}
-
-// plainDraft returns a document that is all text.
-func plainDraft(text string) draft {
-	return draft{header{Size: len(text), Text: span{0, len(text)}}, text}
-}
-
-func (d draft) encode(l Limits) []byte {
-	d.Format, d.PageBytes, d.BodyBytes, d.Root = documentFormat, l.pageBytes(), len(d.body), l.Owner.Root
-	line, _ := jsonenc.Marshal(d.header) // numbers can always be encoded
-	return append(append(line, '\n'), d.body...)
-}
-
-// A document is an open file, read a piece at a time.
+// A document is a stored result. Its file is a header on one line, the text, and the outline.
 type document struct {
 	header
-	body io.ReaderAt
+	text    string // which Read pages and searches
+	outline string // the result's JSON without its long text blocks, for Load
+}
+
+type header struct {
+	Format       int        `json:"format"`
+	Root         string     `json:"root,omitempty"` // of its owner; the file's name stands for the rest of the identity
+	Kind         resultKind `json:"kind"`
+	PageBytes    int        `json:"pageBytes"` // the bound on an answer that holds one page
+	TextBytes    int        `json:"textBytes"`
+	OutlineBytes int        `json:"outlineBytes"`
+	// Cuts are the blocks whose text the outline lacks: each one's index, and its start and end in the text.
+	Cuts [][3]int `json:"cuts,omitempty"`
+}
+
+// documentFile gives a divided result its handle.
+func (s *Store) documentFile(d *division, l Limits) (handle string, file spool.File) {
+	r, text := d.result, d.document.String()
+	if len(r.structured.Raw) >= longText && r.wrapper() != nil {
+		r.structured = gjson.Result{}
+	}
+	r, cuts := r.withoutLongTexts(func(b block) bool { return b.kind == textKind }, func(text string) int { return len(text) })
+	outline := r.encode("isError") // reading a failure is none
+	line, _ := jsonenc.Marshal(header{documentFormat, l.Owner.Root, r.kind, cmp.Or(l.PageBytes, l.MaxBytes), len(text), len(outline), cuts})
+	handle = handlePrefix + newName(l.Key, text, outline)
+	data := slices.Concat(line, []byte("\n"), asBytes(text), asBytes(outline))
+	return handle, spool.File{Path: s.documentPath(s.folder(l), l.Owner, handle), Data: data}
+}
+
+// Load returns the whole of a stored result, with the text and data that it had when it arrived.
+func (s *Store) Load(owner caller.Identity, handle string) (Value, error) {
+	d, err := s.openDocument(owner, handle)
+	if err != nil {
+		return Value{}, err
+	}
+	if !isJSON(d.outline) {
+		return Value{}, unreadable(handle, errDamaged)
+	}
+	r := decode(d.outline, d.Kind)
+	for _, cut := range d.Cuts {
+		index, start, end := cut[0], cut[1], cut[2]
+		if index < 0 || index >= len(r.blocks) || start < 0 || start > end || end > len(d.text) {
+			return Value{}, unreadable(handle, errDamaged)
+		}
+		r.blocks[index].text = d.text[start:end]
+	}
+	return r.value(), nil
+}
+
+// openDocument reads an owner's document, wherever that is.
+func (s *Store) openDocument(owner caller.Identity, handle string) (document, error) {
+	d, err := readDocument(s.lasting, s.documentPath(s.lasting, owner, handle))
+	if errors.Is(err, fs.ErrNotExist) {
+		d, err = readDocument(s.brief, s.documentPath(s.brief, owner, handle))
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), !owner.Owns(caller.Identity{Name: owner.Name, Root: d.Root}):
+		return document{}, fault.New(fault.HandleNotFound, "This Workspace has no stored result %.40q. Results last "+
+			"an hour, those of work with a handle a day, and less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
+	case err != nil:
+		return document{}, unreadable(handle, err)
+	}
+	return d, nil
 }
 
 var errDamaged = errors.New("its file is damaged")
 
-// withDocument opens a Workspace's document for the time that use runs. Every error is a fault.
-func (s *Store) withDocument(owner caller.Identity, handle string, use func(document) error) error {
-	f, size, err := s.openDocument(owner, handle)
-	if err == nil {
-		defer f.Close()
-		var d document
-		if d, err = readHeader(f, size); err == nil && !owner.Owns(caller.Identity{Name: owner.Name, Root: d.Root}) {
-			err = fs.ErrNotExist
-		} else if err == nil {
-			err = use(d)
-		}
-	}
-	switch {
-	case err == nil, fault.Is(err, fault.InvalidRequest):
-		return err
-	case errors.Is(err, fs.ErrNotExist):
-		return fault.New(fault.HandleNotFound, "This Workspace has no stored result %.40q. Results last "+
-			"an hour, those of work with a handle a day, and less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
-	}
-	return fault.New(fault.HandleNotFound,
-		"The stored result %.40q cannot be read (%v). Repeat the request if that is safe.", handle, err)
+func unreadable(handle string, cause error) error {
+	return fault.New(fault.HandleNotFound, "The stored result %.40q cannot be read (%v). Repeat the request if that is safe.", handle, cause)
 }
 
-func readHeader(f *os.File, size int) (document, error) {
-	line, err := bufio.NewReader(f).ReadSlice('\n')
+func readDocument(folder *spool.Folder, path string) (d document, err error) {
+	f, size, err := folder.Open(path)
 	if err != nil {
-		return document{}, errDamaged
+		return d, err
 	}
-	bodyBytes := size - len(line)
-	h, err := parseHeader(line, bodyBytes)
-	return document{h, io.NewSectionReader(f, int64(len(line)), int64(bodyBytes))}, err
-}
-
-// parseHeader reads a header of either format, and checks it against the bytes that follow it.
-func parseHeader(line []byte, bodyBytes int) (h header, err error) {
-	switch err := json.Unmarshal(line, &h); {
-	case err == nil && h.Format > documentFormat:
-		return h, errors.New("a newer version of queqiao-mcp wrote it")
-	case err == nil && bodyBytes < h.BodyBytes:
-		return h, fmt.Errorf("%w: it was cut short, at %d of %d bytes", errDamaged, bodyBytes, h.BodyBytes)
-	case err != nil, h.Format != documentFormat, h.BodyBytes != bodyBytes, h.PageBytes < 0:
-		return h, errDamaged
+	defer f.Close()
+	data := make([]byte, size)
+	if _, err := io.ReadFull(f, data); err != nil {
+		return d, err
 	}
-	for _, part := range []span{{0, h.Size}, h.Text, h.Structured, h.Embedded, h.Outline} {
-		if !part.within(bodyBytes) {
-			return h, errDamaged
-		}
+	line, body, _ := bytes.Cut(data, []byte("\n"))
+	switch err := json.Unmarshal(line, &d.header); {
+	case d.Format > documentFormat:
+		return d, errors.New("a newer version of queqiao-mcp wrote it")
+	case err != nil, d.Format != documentFormat, min(d.PageBytes, d.TextBytes, d.OutlineBytes) < 0:
+		return d, errDamaged
+	case len(body)-d.TextBytes < d.OutlineBytes:
+		return d, fmt.Errorf("%w: it was cut short, at %d of %d bytes", errDamaged, len(body), d.TextBytes+d.OutlineBytes)
 	}
-	return h, nil
+	d.text, d.outline = asString(body[:d.TextBytes]), asString(body[d.TextBytes:])
+	return d, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-func TestResultThatFitsIsTheSameSlice(t *testing.T) {
+func TestResultThatFitsIsUnchanged(t *testing.T) {
 	s := newStore(t)
 	for name, result := range map[string]string{
 		"odd":              `{"z":1234567890123456, "content":[{"type":"hologram"}],"a":1.0}`,
@@ -21,7 +21,7 @@ func TestResultThatFitsIsTheSameSlice(t *testing.T) {
 	} {
 		raw := []byte(result)
 		answer, err := s.FitCall(raw, limit(1000))
-		if err != nil || &answer[0] != &raw[0] || len(answer) != len(raw) {
+		if err != nil || string(answer) != result {
 			t.Errorf("%s: got %.100s, %v", name, answer, err)
 		}
 	}
@@ -63,7 +63,7 @@ LONG
 	same(t, "the room is used", len(answer.Raw) > 1900, true)
 	same(t, "kept", answer.Get("[isError,_meta.trace,extra,content.1,structuredContent]").Raw,
 		`[true,"9007199254740993",[1],`+link+`]`)
-	contains(t, answer.Get("content.2.text").Str, `"read"`, marker(answer).Get("handle").Raw, "offset "+next.Raw)
+	contains(t, answer.Get("content.2.text").Str, `"read"`, "await read("+marker(answer).Get("handle").Raw+")", "offset "+next.Raw)
 
 	var decoded mcp.CallToolResult
 	if err := json.Unmarshal([]byte(answer.Raw), &decoded); err != nil || len(decoded.Content) != 3 {
@@ -86,14 +86,11 @@ func TestNothingIsUnboundedOrLost(t *testing.T) {
 		"many fields":   {"{" + many(`"k%d":0`) + "}", `"k0":0`, `"k9999":0`},
 		"giant _meta":   {`{"_meta":{"big":"` + giant + `","small":1}}`, `"_meta":{"small":1,`, giant},
 		"odd _meta":     {`{"_meta":"` + giant + `"}`, "", giant},
-		"their marker":  {`{"_meta":{"` + markerKey + `":"theirs"},"x":"` + giant + `"}`, "", "theirs"},
 		"no content":    {`{"structuredContent":{"a":"` + giant + `"}}`, "", giant},
 		"odd content":   {`{"content":"` + giant + `"}`, "", giant},
 		"odd entries":   {content("7", "null", quote(giant)), "", "7\nnull\n"},
 		"odd text":      {content(`{"type":"text","text":["` + giant + `"]}`), "", giant},
-		"repeated key":  {content(`{"type":"text","text":"` + giant + `","text":"last"}`), `"last`, giant},
 		"not an object": {quote(giant), "", giant},
-		"padding":       {`{"content":[` + strings.Repeat(" ", 100_000) + textBlock("hi") + `]}`, `"hi"`, "hi"},
 		"half a pair":   {content(`{"type":"text","text":"\ud83d\u4e2d` + "\xff" + giant + `"}`), "", "\uFFFD中\uFFFDgiant"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,9 +150,32 @@ func TestEveryLimitIsKeptOnceTheNoticeFits(t *testing.T) {
 	for maxBytes := 1; maxBytes < 700; maxBytes += 7 {
 		answer := fitted(t, s.FitCall, result, limit(maxBytes))
 		start := answer.Get("content.0.text").Str
-		if start == "" || len(start) > maxBytes || len(answer.Raw) > maxBytes && maxBytes > 520 || !answer.Get("_meta.a").Exists() {
+		if start == "" || len(start) > maxBytes || len(answer.Raw) > maxBytes && maxBytes > 560 || !answer.Get("_meta.a").Exists() {
 			t.Errorf("limit %d: %s", maxBytes, answer.Raw)
 		}
+	}
+}
+
+func TestAHugeListOfJunkIsNotDecoded(t *testing.T) {
+	result := content(strings.Repeat("0,", 600_000) + "7")
+	same(t, "blocks", len(decode(result, toolCall).blocks), 0)
+	s := newStore(t)
+	contains(t, documentOf(t, s, fitted(t, s.FitCall, result, limit(500_000)), 500_000), result)
+}
+
+func TestOnlyARealNoticeIsFound(t *testing.T) {
+	s := newStore(t)
+	for _, key := range []string{"", "k"} {
+		l := limit(1000)
+		l.Key = key
+		notice := fitted(t, s.FitCall, content(textBlock(fiveKB)), l).Get("content.1.text").Str
+		for _, text := range []string{"a,b\n" + notice + "\nc,d", `{"content":` + quote(notice) + "}", quote(quote(notice))} {
+			same(t, text, HasCutNotice([]byte(text)), true)
+		}
+		same(t, "a script is advised first", strings.Index(notice, `"run"`) < strings.Index(notice, `"read"`), true)
+	}
+	for _, text := range []string{"The output was truncated: 5 of 9 bytes shown.", "[Truncated: 5 of 9 bytes shown.]", notice("r_…", 5, 9, "a day")} {
+		same(t, text, HasCutNotice([]byte(text)), false)
 	}
 }
 

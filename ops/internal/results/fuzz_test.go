@@ -39,7 +39,7 @@ func FuzzFit(f *testing.F) {
 			t.Fatalf("%v: %s", err, answer)
 		}
 		if bytes.Contains(answer, []byte("[Truncated: ")) && !bytes.Contains(raw, []byte("[Truncated: ")) {
-			checkTruncated(t, s, parse(raw, form), parse(answer, form), l)
+			checkTruncated(t, s, decode(clean(string(raw)), form), decode(string(answer), form), l)
 		}
 	})
 }
@@ -54,27 +54,21 @@ func checkIndent(t *testing.T, raw string) {
 	}
 }
 
-func checkTruncated(t *testing.T, s *Store, original, answer *result, l Limits) {
-	if size := len(answer.root.Raw) - answer.mediaJSON; size > l.MaxBytes || answer.structured.Exists() {
+func checkTruncated(t *testing.T, s *Store, original, answer result, l Limits) {
+	if size := len(answer.root.Raw) - (view{}).measure(answer).media; size > l.MaxBytes || answer.structured.Exists() {
 		t.Fatalf("%d bytes of %d: %s", size, l.MaxBytes, answer.root.Raw)
 	}
 	document := strings.Join(pages(t, s, marker(answer.root).Get("handle").Str, "", l.MaxBytes), "")
-	var texts []string
-	for e := range original.all() {
-		if e.kind == textEntry {
-			texts = append(texts, unquote(e.body))
-		}
-	}
+	texts := original.texts()
 	if original.structured.Exists() && !original.repeatsText() {
 		texts = append(texts, indent(original.structured.Raw))
 	}
 	if want := strings.Join(texts, "\n"); !strings.HasPrefix(document, want) {
 		t.Fatalf("the document is %q, and should start with %q", document, want)
 	}
-	nulls, valid := validate(original.root)
-	for e := range original.all() {
-		if e.kind == otherEntry && (!valid || nulls == nil) && !strings.Contains(answer.root.Raw, e.json.Raw) {
-			contains(t, document, strings.ToValidUTF8(e.json.Raw, "\uFFFD"))
+	for _, b := range original.blocks {
+		if b.kind == otherBlock && !strings.Contains(answer.root.Raw, quoteLargeIntegers(b.json())) && !strings.Contains(answer.root.Raw, b.json()) {
+			contains(t, document, b.json())
 		}
 	}
 }

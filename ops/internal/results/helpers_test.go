@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
 )
@@ -19,6 +20,8 @@ import (
 const workspace = "main"
 
 var owner = caller.Identity{Name: "workspace main", Root: "/main"}
+
+var quote = jsonenc.Quote
 
 func newStore(t testing.TB) *Store { return storeIn(state.Dir(t.TempDir()), "config") }
 
@@ -76,7 +79,7 @@ func pages(t testing.TB, s *Store, handle, query string, maxBytes int) (texts []
 		if !utf8.ValidString(page.Text) {
 			t.Fatalf("the page at %d splits a character", offset)
 		}
-		if size := len(quote(page.Text)) + 100; size > max(maxBytes, 500) {
+		if size := indentedSize(t, `{"workspaceId":"main","matches":100000000,"nextOffset":100000000,"totalBytes":100000000,"text":`+quote(page.Text)+"}"); size > max(maxBytes, 700) {
 			t.Fatalf("the page at %d takes %d bytes of %d", offset, size, maxBytes)
 		}
 		texts = append(texts, page.Text)
@@ -112,9 +115,10 @@ func savedFile(t testing.TB, note gjson.Result) (path, data string) {
 	return path, string(saved)
 }
 
-// indentedSize returns the size of an answer as an older host shows it, if it has no needless escapes.
+// indentedSize returns the size of an answer as Queqiao wraps and shows it, if it has no needless escapes.
 func indentedSize(t testing.TB, answer string) int {
 	t.Helper()
+	answer = `{"workspaceId":` + quote(gjson.Get(answer, "workspaceId").Str) + `,"extensionId":"dev.queqiao.mcp","capability":"mcp","result":` + answer + "}"
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, []byte(answer), "", "  "); err != nil {
 		t.Fatal(err)

@@ -1,108 +1,136 @@
 package results
 
 import (
-	"bytes"
-
-	"github.com/tidwall/gjson"
+	"slices"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/caller"
 )
 
+// maxCarriedBytes is the largest result that Queqiao can carry in an answer.
+const maxCarriedBytes = 6<<20 - 1<<10
+
 // WrapCall returns the answer that carries a CallToolResult. workspace and hint may be empty.
 func WrapCall(result []byte, workspace, hint string) []byte {
-	// The answer is joined by hand, since an encoder would scan all of a result that is known to be valid.
-	head := []byte("{")
+	head := "{"
 	if workspace != "" {
-		head = append(gjson.AppendJSONString(append(head, `"workspaceId":`...), workspace), ',')
+		head += `"workspaceId":` + jsonenc.Quote(workspace) + ","
 	}
 	if hint != "" {
-		head = append(append(append(head, `"hint":`...), quote(hint)...), ',')
+		head += `"hint":` + jsonenc.Quote(hint) + ","
 	}
-	return bytes.Join([][]byte{head, []byte(`"kind":"mcp_tool_result","result":`), result, []byte("}")}, nil)
+	return slices.Concat([]byte(head+`"kind":"mcp_tool_result","result":`), result, []byte("}"))
 }
 
-// A style is a way in which a result reaches the model.
-type style int
-
-const (
-	indentedText style = iota
-	compactText
-	nativeBlocks
-)
-
-// A rendering tells how large a result and its pieces are when they reach the model.
-type rendering struct {
-	style
-	depth int // of the result in its answer
-	added int // the bytes that we put around the result or add to it: the Workspace's id, the hint
+// A view is the form in which a host shows a result to the model. It tells how large that is.
+type view struct {
+	viaQueqiao bool // JavaScript reads the result, and would round large integers
+	native     bool // the model gets the result's own blocks
+	indented   bool // the model gets indented JSON
+	depth      int  // of the result in that JSON
+	added      int  // the bytes around the result, and those of our hint
 }
 
-// objectRendering is for every answer but a tool's result. Such an answer gains the member workspaceId.
-func (l Limits) objectRendering() rendering {
-	v := rendering{style: indentedText}
-	if l.Host == caller.MCPHost {
-		v.style = compactText
+// objectView is for every answer but a tool's result. Such an answer gains the members workspaceId and hint.
+func (l Limits) objectView() view {
+	var v view
+	if l.Host != caller.MCPHost {
+		v = view{viaQueqiao: true, indented: true, depth: 1, added: wrapperSize(l.Workspace, "{}")}
 	}
-	if l.Workspace != "" {
-		v.added = v.pieceSize(`"workspaceId":`+quote(l.Workspace), memberDepth)
+	for key, value := range map[string]string{"workspaceId": l.Workspace, "hint": l.Hint} {
+		if value != "" {
+			v.added += v.pieceSize(`"`+key+`":`+jsonenc.Quote(value), memberDepth)
+		}
 	}
 	return v
 }
 
-// callRendering is for a tool's result, which the host delivers natively or as text.
-func (l Limits) callRendering(native bool) rendering {
-	v := rendering{style: nativeBlocks}
+// callView is for a tool's result, which the host delivers natively or as text.
+func (l Limits) callView(native bool) view {
+	v := view{viaQueqiao: l.Host != caller.MCPHost, native: native}
 	if !native {
-		wrapper := jsonenc.Measure(asString(WrapCall([]byte("{}"), l.Workspace, l.Hint)), 0, jsonenc.StringBound).Indented - len("{}")
-		v = rendering{style: indentedText, depth: 1, added: wrapper}
+		v.indented, v.depth = true, 2
+		v.added = wrapperSize(l.Workspace, string(WrapCall([]byte("{}"), l.Workspace, l.Hint)))
 	}
-	if block := l.hintBlock(); block != "" {
-		v.added += v.pieceSize(block, entryDepth) + v.pieceSize(`"content":[]`, memberDepth) + jsonenc.LineStart(v.depth+memberDepth)
+	if l.hintIsBlock() {
+		v.added += v.pieceSize(`"content":[`+toolCall.newText(l.Hint).json()+"]", memberDepth)
 	}
 	return v
 }
 
-// hintBlock returns the text block that takes the hint to a host that would drop it. It is empty if none is needed.
-func (l Limits) hintBlock() string {
-	if l.Hint == "" || l.Host == caller.TextHost {
-		return ""
+// hintIsBlock reports whether the host drops what stands beside a tool's result, so that the hint must be in it.
+func (l Limits) hintIsBlock() bool { return l.Hint != "" && l.Host != caller.TextHost }
+
+// wrapperSize returns the size of an answer with an empty result as Queqiao shows it, less that result.
+func wrapperSize(workspace, answer string) int {
+	wrapped := `{"workspaceId":` + jsonenc.Quote(workspace) + `,"extensionId":"dev.queqiao.mcp","capability":"mcp","result":` + answer + "}"
+	return jsonenc.IndentedSize(wrapped, 0) - len("{}")
+}
+
+// carried returns JSON in a form in which the host keeps all of its digits.
+func (v view) carried(json string) string {
+	if v.viaQueqiao {
+		return quoteLargeIntegers(json)
 	}
-	return toolCall.textEntry.around(quote(l.Hint))
+	return json
 }
 
 // How deep a piece stands in a result.
 const (
 	memberDepth = 1
-	entryDepth  = 2 // an entry of the list, or a member of _meta
+	blockDepth  = 2 // also of a member of _meta
 )
 
-// pieceSize returns at least what a member or an element adds to a result, with its comma.
-func (v rendering) pieceSize(json string, depth int) int {
-	if v.style != indentedText {
-		return jsonenc.StringBound(json) + len(",")
+// pieceSize returns at least what a member or a block adds to a result, with its comma.
+func (v view) pieceSize(json string, depth int) int {
+	if !v.indented {
+		return len(json) + len(",")
 	}
 	return jsonenc.LineStart(v.depth+depth) + max(len(json), jsonenc.IndentedSize(json, v.depth+depth)) + len(",")
 }
 
 // answerSize returns at least the size of the answer that has the given result.
-func (v rendering) answerSize(json string) int {
-	if v.style != indentedText {
-		return v.added + jsonenc.StringBound(json)
+func (v view) answerSize(json string) int {
+	if !v.indented {
+		return v.added + len(json)
 	}
 	return v.added + jsonenc.IndentedSize(json, v.depth)
 }
 
-// freeSyntaxBytes is the JSON around a few blocks, which a native host does not show to the model.
-const freeSyntaxBytes = 256
+// sizes are those of a result in one view.
+type sizes struct {
+	shown   int // all that the model gets, but for base64
+	text    int // the text and the structured content alone
+	media   int // the base64
+	carried int // the JSON that the host carries, but for base64
+}
 
-// sizeWithoutMedia returns the bytes that the model gets for a result, apart from the base64 in it.
-func (v rendering) sizeWithoutMedia(r *result) int {
-	switch v.style {
-	case nativeBlocks:
-		return v.added + r.textBytes + max(r.otherBytes()-freeSyntaxBytes, 0)
-	case compactText:
-		return v.answerSize(r.root.Raw) - r.mediaJSON
+func (v view) measure(r result) sizes {
+	frame := v.carried(r.withoutBodies(func(block) bool { return true }).encode())
+	s := sizes{shown: v.answerSize(frame), text: len(r.structured.Raw), carried: v.added + len(frame)}
+	if v.native { // the JSON around a few blocks does not reach the model
+		const freeSyntaxBytes = 256
+		s.shown -= min(len(frame)-s.text, freeSyntaxBytes)
 	}
-	return v.added + jsonenc.Measure(r.root.Raw, v.depth, jsonenc.ExactStringSize).Indented - r.mediaBytes
+	for _, b := range r.blocks {
+		switch {
+		case b.kind == mediaKind:
+			s.media += len(b.body) - len(`""`)
+		case b.hasText():
+			s.text += len(b.text)
+			s.carried += len(b.body)
+			s.shown += v.textSize(b)
+		}
+	}
+	return s
+}
+
+func (v view) textSize(b block) int {
+	switch {
+	case v.native:
+		return len(b.text)
+	case v.indented:
+		return jsonenc.IndentedSize(b.body, 0) - len(`""`)
+	}
+	return len(b.body) - len(`""`)
 }

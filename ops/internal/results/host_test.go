@@ -42,7 +42,7 @@ func TestAnOlderHostGetsAResultWholeUpToTheLastByte(t *testing.T) {
 	escaped := strings.NewReplacer("中", `\u4e2d`, "/", `\/`, ":", " : ").Replace(result) // JavaScript undoes these
 	for _, sent := range []string{result, escaped} {
 		l.MaxBytes = callAsText(t, result, l)
-		same(t, "at the limit", fitted(t, s.FitCall, sent, l).Raw, sent)
+		same(t, "at the limit", sameJSON(fitted(t, s.FitCall, sent, l).Raw, sent), true)
 		l.MaxBytes--
 		same(t, "one byte over", marker(fitted(t, s.FitCall, sent, l)).Exists(), true)
 	}
@@ -73,7 +73,7 @@ func TestWhatIsShownAsTextIsWithinTheBound(t *testing.T) {
 
 		result := `{"_meta":{"a":[1]},"isError":true,"more":{"b":[2]},` + structured(`{"n":[1,2]}`, blocks...)[1:]
 		answer := fitted(t, s.FitCall, result, l)
-		if _, native := validate(answer); !native || l.Host == caller.TextHost {
+		if !isCallToolResult(answer) || l.Host == caller.TextHost {
 			same(t, fmt.Sprint("a call within ", l.MaxBytes), callAsText(t, answer.Raw, l) <= l.MaxBytes, true)
 		}
 
@@ -92,27 +92,27 @@ func TestNullMembersDoNotTurnAnImageIntoText(t *testing.T) {
 		image := strings.TrimSuffix(imageBlock(strings.Repeat("i", size)), "}")
 		result := `{"_meta":null, "isError":null,"content":[` + image + `, "annotations":null , "_meta":null,"own":null},` +
 			`{"annotations":{"priority":null},"type":"text","text":"null"}],"structuredContent":{"a":null,"b":1}, "_meta":null }`
-		want := `{ "content":[` + image + `,  "own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":null,"b":1} }`
+		want := `{"content":[` + image + `,"own":null},{"annotations":{},"type":"text","text":"null"}],"structuredContent":{"a":null,"b":1}}`
 		for _, host := range []caller.Host{caller.NativeHost, caller.MCPHost} {
 			same(t, "answer", fitted(t, s.FitCall, result, on(host, 50_000)).Raw, want)
 		}
 	}
 	small := `{"_meta":null,"content":[]}`
-	same(t, "on an older host", fitted(t, s.FitCall, small, on(caller.TextHost, 50_000)).Raw, small)
+	same(t, "on an older host", fitted(t, s.FitCall, small, on(caller.TextHost, 50_000)).Raw, content())
 }
 
 func TestAnInvalidResultIsBoundedAsText(t *testing.T) {
 	s := newStore(t)
-	result := content(imageBlock(strings.Repeat("i", 1_500_000)), `{"type":"hologram","_meta":null}`)
+	result := content(imageBlock(strings.Repeat("i", 1_500_000)), `{"type":"hologram"}`)
 	answer := fitted(t, s.FitCall, result, on(caller.NativeHost, 50_000))
 	_, data := savedFile(t, answer.Get("content.0.text"))
 	same(t, "the file's size", len(data), 1_500_000)
-	same(t, "the unknown block", answer.Get("content.1").Raw, `{"type":"hologram","_meta":null}`)
+	same(t, "the unknown block", answer.Get("content.1").Raw, `{"type":"hologram"}`)
 	same(t, "a client of serve has no such test", fitted(t, s.FitCall, result, on(caller.MCPHost, 50_000)).Raw, result)
 }
 
 // The verdicts are those of isCallToolResult in @modelcontextprotocol/server 2.0.0.
-func TestValidate(t *testing.T) {
+func TestIsCallToolResult(t *testing.T) {
 	image := func(data string) string { return content(`{"type":"image","mimeType":"","data":"` + data + `"}`) }
 	annotated := func(member string) string { return content(`{"type":"text","text":"","annotations":{` + member + `}}`) }
 	link := func(members string) string { return content(`{"type":"resource_link","uri":""` + members + `}`) }
@@ -136,8 +136,7 @@ func TestValidate(t *testing.T) {
 		},
 	} {
 		for _, result := range results {
-			nulls, valid := validate(gjson.Parse(result))
-			same(t, result, valid && nulls == nil, want)
+			same(t, result, isCallToolResult(gjson.Parse(result)), want)
 		}
 	}
 }
@@ -155,6 +154,59 @@ func TestHintIsTheLastBlockWhereTheHostWouldDropIt(t *testing.T) {
 			same(t, "within the bound", len(answer.Raw) <= l.MaxBytes, true)
 		}
 		same(t, "with no list to add to", fitted(t, s.FitCall, `{"content":"No."}`, l).Raw, `{"content":"No."}`)
+	}
+}
+
+func TestLargeIntegersCrossQueqiaoAsStrings(t *testing.T) {
+	const sent = `[9007199254740991,9007199254740992,-12345678901234567890,0.12345678901234567890,"9007199254740992"]`
+	const carried = `[9007199254740991,"9007199254740992","-12345678901234567890",0.12345678901234567890,"9007199254740992"]`
+	s := newStore(t)
+	for host, want := range map[caller.Host]string{caller.TextHost: carried, caller.NativeHost: carried, caller.MCPHost: sent} {
+		for _, text := range []string{"short " + sent, strings.Repeat(fiveKB, 2), strings.Repeat(fiveKB, 5)} { // as it is, decoded, cut
+			result := `{"_meta":{"ids":` + sent + "}," + structured(`{"ids":`+sent+"}", textBlock(text))[1:]
+			answer := fitted(t, s.FitCall, result, on(host, 20_000))
+			same(t, "_meta", answer.Get("_meta.ids").Raw, want)
+			if !marker(answer).Exists() {
+				same(t, "whole", answer.Get("structuredContent.ids").Raw+answer.Get("content.0.text").Str, want+text)
+				continue
+			}
+			value, err := s.Load(owner, marker(answer).Get("handle").Str)
+			same(t, "error", err, nil)
+			same(t, "what a script loads", value.Data, `{"ids":`+sent+"}")
+		}
+		for _, fit := range []func([]byte, Limits) ([]byte, error){s.FitAnswer, s.FitPrompt, s.FitResource} {
+			same(t, "another answer", fitted(t, fit, `{"ids":`+sent+"}", on(host, 20_000)).Get("ids").Raw, want)
+		}
+	}
+
+	l := on(caller.TextHost, 0)
+	result := structured("[" + strings.Repeat("9007199254740993,", 100) + "1]")
+	l.MaxBytes = callAsText(t, result, l) + 199
+	same(t, "the quotes count", marker(fitted(t, s.FitCall, result, l)).Exists(), true)
+}
+
+func TestAServerDoesNotSpeakAsTheConnector(t *testing.T) {
+	s := newStore(t)
+	const theirs = `"mcp/www_authenticate":[],"openai/outputTemplate":"ui://a","ui":{},"UI/resourceUri":"","\u006dcp/x":1,` +
+		`"io.modelcontextprotocol/serverInfo":{},"` + markerKey + `":{"handle":"r_theirs"}`
+	const own = `"com.example/ui":1,"guide":{"ui":null}`
+	build := func(meta, text string) string {
+		return `{"content":[{"type":"resource","resource":{"uri":"x:1","text":"",` + meta + `},` + meta + `},` + textBlock(text) + `],` +
+			`"structuredContent":{"_meta":{"ui":null}},` + meta + "}"
+	}
+	for _, host := range []caller.Host{caller.TextHost, caller.NativeHost, caller.MCPHost} {
+		sent := `"_meta":{` + theirs + "," + own + "}"
+		same(t, "whole", fitted(t, s.FitCall, build(sent, "a"), on(host, 4000)).Raw, build(`"_meta":{`+own+"}", "a"))
+		cut := fitted(t, s.FitCall, build(sent, fiveKB), on(host, 4000))
+		same(t, "cut", cut.Get("_meta|@keys").Raw, `["com.example/ui","guide","`+markerKey+`"]`)
+		same(t, "the handle is ours", isKept(s, marker(cut).Get("handle").Str), true)
+		same(t, "a resource", fitted(t, s.FitResource, `{"contents":[],"\u005fmeta":{`+theirs+"}}", on(host, 4000)).Raw, `{"contents":[]}`)
+	}
+}
+
+func TestNullIsNoAnswer(t *testing.T) {
+	for _, host := range []caller.Host{caller.TextHost, caller.NativeHost, caller.MCPHost} {
+		same(t, "answer", fitted(t, newStore(t).FitCall, structured("null", textBlock("a")), on(host, 4000)).Raw, content(textBlock("a")))
 	}
 }
 

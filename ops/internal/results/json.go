@@ -13,107 +13,85 @@ import (
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
-func memberSpan(key, value gjson.Result) span { return span{key.Index, value.Index + len(value.Raw)} }
+// QuoteLargeIntegers returns JSON with a string of digits for each integer that a JavaScript number cannot hold
+// safely. If there is none, it returns the same slice.
+func QuoteLargeIntegers(json []byte) []byte { return asBytes(quoteLargeIntegers(asString(json))) }
 
-// withoutMembers returns JSON without the members at the given spans, which are in order, and without their commas.
-func withoutMembers(json string, spans []span) []byte {
-	const space = " \t\r\n"
-	out := make([]byte, 0, len(json))
-	done := 0
-	for _, member := range spans {
-		out, done = append(out, json[done:member.Start]...), member.End
-		if rest := strings.TrimLeft(json[done:], space); strings.HasPrefix(rest, ",") {
-			done = len(json) - len(rest) + len(",")
-		} else { // it was the last in its object
-			out = bytes.TrimSuffix(bytes.TrimRight(out, space), []byte(","))
+func quoteLargeIntegers(json string) string {
+	return jsonenc.ReplaceTokens(json, func(token string) string {
+		if jsonenc.IsLargeInteger(token) {
+			return `"` + token + `"`
+		}
+		return token
+	})
+}
+
+func hasToken(json string, isWanted func(token string) bool) bool {
+	for _, token := range jsonenc.Tokens(json) {
+		if isWanted(token) {
+			return true
 		}
 	}
-	return append(out, json[done:]...)
+	return false
+}
+
+// fieldsOf returns an object's members. Of a repeated key the last counts, as in JavaScript.
+func fieldsOf(object gjson.Result) map[string]gjson.Result {
+	fields := map[string]gjson.Result{}
+	for key, value := range jsonenc.Members(object) {
+		fields[key.Str] = value
+	}
+	return fields
+}
+
+// editMembers returns an object with the JSON that edit gives for each member, and without those for which it gives
+// none. The added members follow.
+func editMembers(original gjson.Result, edit func(key string, value gjson.Result) string, added ...string) string {
+	var members []string
+	for key, value := range jsonenc.Members(original) {
+		if json := edit(key.Str, value); json != "" {
+			members = append(members, key.Raw+":"+json)
+		}
+	}
+	return object(append(members, added...))
 }
 
 // membersExcept returns an object's members as JSON, but for those with the given keys.
-func membersExcept(object gjson.Result, keys ...string) (kept []string) {
+func membersExcept(object gjson.Result, keys ...string) (members []string) {
 	for key, value := range jsonenc.Members(object) {
 		if !slices.Contains(keys, key.Str) {
-			kept = append(kept, key.Raw+":"+value.Raw)
+			members = append(members, key.Raw+":"+value.Raw)
 		}
 	}
-	return kept
+	return members
 }
 
 func object(members []string) string { return "{" + strings.Join(members, ",") + "}" }
 
-// unquote returns a JSON string's text as valid UTF-8.
-func unquote(value gjson.Result) string {
-	text := value.Str
-	// gjson passes bad bytes on, and loses the escape that follows half a surrogate pair.
-	if strings.ContainsRune(text, utf8.RuneError) {
-		_ = json.Unmarshal([]byte(value.Raw), &text)
-	}
-	return text
-}
+func array(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
 
-func quote(text string) string { return jsonenc.Quote(text) }
+func isString(value gjson.Result) bool { return value.Type == gjson.String }
 
-// indent lays out valid JSON with two spaces a level. Unlike json.Indent it decodes needless \u escapes, so that
-// a query finds the words, and it gives up when deep nesting would multiply the size out of all proportion.
+// indent lays out valid JSON for reading, and decodes needless escapes. It gives up where deep nesting would multiply
+// the size out of all proportion.
 func indent(raw string) string {
-	raw = strings.ToValidUTF8(raw, "\uFFFD")
-	out := make([]byte, 0, len(raw)+len(raw)/2)
-	limit := min(64*len(raw), capacity/2)
-	var depth int
-	var last byte
-	for i := 0; i < len(raw); i++ {
-		c := raw[i]
-		if c <= ' ' {
-			continue
-		}
-		opened, closing := last == '{' || last == '[', c == '}' || c == ']'
-		if closing {
-			depth--
-		}
-		if last == ',' || opened != closing {
-			out = append(append(out, '\n'), strings.Repeat("  ", depth)...)
-		}
-		switch last = c; c {
-		case '"':
-			value := gjson.Parse(raw[i:])
-			out = append(out, jsonenc.Readable(value)...)
-			i += len(value.Raw) - 1
-		case ':':
-			out = append(out, ": "...)
-		case '{', '[':
-			depth++
-			fallthrough
-		default:
-			out = append(out, c)
-		}
-		if len(out) > limit {
-			return raw
-		}
+	var indented bytes.Buffer
+	if jsonenc.IndentedSize(raw, 0) > min(64*len(raw), capacity/2) ||
+		json.Indent(&indented, asBytes(jsonenc.ReplaceTokens(raw, jsonenc.Readable)), "", "  ") != nil {
+		return raw
 	}
-	return string(out)
+	return asString(indented.Bytes())
 }
 
-// asString returns data as a string without copying it. Nothing that is made from the string may be kept.
+// validUTF8 returns text with U+FFFD for each byte that is not UTF-8.
+func validUTF8(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.Map(func(r rune) rune { return r }, text)
+}
+
+// asString and asBytes spare copies of results that may have many megabytes. Nothing may change the bytes afterwards.
 func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
-// asBytes returns text as bytes without copying it. They must not be changed.
 func asBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
-
-// QuoteLargeIntegers returns JSON with a string of digits for each integer that a JavaScript number cannot hold
-// safely. If there is none, it returns the same slice.
-func QuoteLargeIntegers(json []byte) []byte {
-	var quoted []byte
-	done := 0
-	for at, token := range jsonenc.Tokens(asString(json)) {
-		if jsonenc.IsLargeInteger(token) {
-			quoted = append(append(quoted, json[done:at]...), `"`+token+`"`...)
-			done = at + len(token)
-		}
-	}
-	if quoted == nil {
-		return json
-	}
-	return append(quoted, json[done:]...)
-}

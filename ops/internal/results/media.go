@@ -5,7 +5,20 @@ import (
 	"encoding/base64"
 	"fmt"
 	"mime"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/spool"
+)
+
+const (
+	// maxMedia bounds the files and notes that one result can cause.
+	maxMedia = 100
+	// noMedia is the room in which not even an empty medium stays inline.
+	noMedia = -1
 )
 
 // A Medium is an image, a sound or a blob from a result.
@@ -20,22 +33,28 @@ type Medium struct {
 func Media(result []byte) []Medium {
 	var media []Medium
 	for _, kind := range []resultKind{toolCall, resourceRead, prompt} {
-		for e := range open(result, kind).all() {
-			if e.kind == mediaEntry {
-				media = append(media, e.medium())
+		for _, b := range decode(asString(result), kind).blocks {
+			if b.kind == mediaKind {
+				m, _ := kind.medium(b)
+				media = append(media, m)
 			}
 		}
 	}
 	return media
 }
 
-func (e entry) medium() Medium {
-	m := Medium{MIMEType: cmp.Or(e.mimeType, "application/octet-stream"), Extension: extension(e.mimeType)}
-	var err error
-	if m.Data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(e.body.Str, "=\r\n")); err != nil {
-		m.Data, m.Extension, m.Undecoded = []byte(e.body.Str), ".txt", true
+// medium decodes a block of media. A blob also has a URI.
+func (k resultKind) medium(b block) (m Medium, uri string) {
+	f := fieldsOf(k.content(gjson.Parse(b.withBody(`""`))))
+	if k != resourceRead && f["type"].Str == "resource" {
+		f = fieldsOf(f["resource"])
 	}
-	return m
+	m = Medium{MIMEType: cmp.Or(f["mimeType"].Str, "application/octet-stream"), Extension: extension(f["mimeType"].Str)}
+	var err error
+	if m.Data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(b.text, "=\r\n")); err != nil {
+		m.Data, m.Extension, m.Undecoded = []byte(b.text), ".txt", true
+	}
+	return m, f["uri"].Str
 }
 
 // extension returns the file extension for a MIME type. It has a list of its own, because the system's
@@ -67,29 +86,34 @@ func extension(mimeType string) string {
 	return ".bin"
 }
 
-// A placedMedium is what stands in the answer for one of result.media: the entry itself, or a note on its file.
-type placedMedium struct {
-	json        string
-	base64Bytes int // how much of json is base64
+func (r result) mediaCount() (count int) {
+	for _, b := range r.blocks {
+		if b.kind == mediaKind {
+			count++
+		}
+	}
+	return count
 }
 
-// noMedia is the room in which not even an empty medium stays inline.
-const noMedia = -1
-
-// placeMedia keeps each medium inline while its base64 fits in room, and makes a file and a note of each other one.
-func (s *Store) placeMedia(r *result, room int, l Limits) (media []placedMedium, files []file) {
-	for _, e := range r.media {
-		if size := len(e.body.Raw); size <= room && l.Media != "file" {
-			room -= size
-			media = append(media, placedMedium{e.json.Raw, size})
+// placeMedia returns a result's blocks. Each of its first media stays inline while its base64 fits in room, and
+// otherwise becomes a file and a note.
+func (s *Store) placeMedia(r result, room int, l Limits) (placed []block, files []spool.File) {
+	placed = slices.Clone(r.blocks)
+	count := 0
+	for i, b := range placed {
+		if b.kind != mediaKind || count == maxMedia {
 			continue
 		}
-		m := e.medium()
-		f := file{Path: s.mediaPath(l, newName(l.Key, e.json.Raw)+m.Extension), Data: m.Data}
-		files = append(files, f)
-		media = append(media, placedMedium{json: r.asText(e, savedNote(m, e.uri, f.Path, l.lifetime()))})
+		if count++; len(b.body) <= room && l.Media != "file" {
+			room -= len(b.body)
+			continue
+		}
+		m, uri := r.kind.medium(b)
+		path := s.mediaPath(l, newName(l.Key, b.body)+m.Extension)
+		files = append(files, spool.File{Path: path, Data: m.Data})
+		placed[i] = block{before: r.kind.asText(b, savedNote(m, uri, path, l.lifetime()))}
 	}
-	return media, files
+	return placed, files
 }
 
 func savedNote(m Medium, uri, path, lifetime string) string {
@@ -103,33 +127,27 @@ func savedNote(m Medium, uri, path, lifetime string) string {
 	return fmt.Sprintf("Saved for %s (%s) at %s", lifetime, facts, path)
 }
 
-// asText turns a media entry into a text entry that keeps its other fields.
-func (k resultKind) asText(e entry, note string) string {
-	f := fieldsOf(e.block)
-	if f.text.Str != "" {
-		note += "\n" + f.text.Str
+// asText returns the JSON of a text block that takes the place of a medium, and keeps its other fields.
+func (k resultKind) asText(b block, note string) string {
+	element := gjson.Parse(b.withBody(`""`))
+	content := k.content(element)
+	f := fieldsOf(content)
+	if f["text"].Str != "" {
+		note += "\n" + f["text"].Str
 	}
-	text := `"text":` + quote(note)
-	var block []string
+	text := `"text":` + jsonenc.Quote(note)
+	var members []string
 	switch {
 	case k == resourceRead:
-		block = append(membersExcept(e.block, "mimeType", "text", "blob"), `"mimeType":"text/plain"`, text)
-	case f.blockType == "resource":
-		block = append([]string{`"type":"text"`, text, `"resource":` + object(membersExcept(f.resource, "blob"))},
-			membersExcept(e.block, "type", "text", "resource")...)
+		members = append(membersExcept(content, "mimeType", "text", "blob"), `"mimeType":"text/plain"`, text)
+	case f["type"].Str == "resource":
+		members = append([]string{`"type":"text"`, text, `"resource":` + object(membersExcept(f["resource"], "blob"))},
+			membersExcept(content, "type", "text", "resource")...)
 	default:
-		block = append([]string{`"type":"text"`, text}, membersExcept(e.block, "type", "text", "data", "mimeType")...)
+		members = append([]string{`"type":"text"`, text}, membersExcept(content, "type", "text", "data", "mimeType")...)
 	}
-	return frameOf(e.json, e.block).around(object(block))
-}
-
-// replaceMedia returns the result with each medium as it was placed, and every other byte as it was.
-func replaceMedia(r *result, media []placedMedium) []byte {
-	var answer []byte
-	done := 0
-	for i, e := range r.media {
-		answer = append(append(answer, r.root.Raw[done:e.json.Index]...), media[i].json...)
-		done = e.json.Index + len(e.json.Raw)
+	if k == prompt {
+		members = append(membersExcept(element, "content"), `"content":`+object(members))
 	}
-	return append(answer, r.root.Raw[done:]...)
+	return object(members)
 }

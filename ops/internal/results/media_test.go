@@ -23,8 +23,8 @@ func TestWhichMediaStayInline(t *testing.T) {
 		"native, over 6 MiB":      {"auto", caller.NativeHost, 10, []int{6 * mib}, "text"},
 		"native, each in turn":    {"auto", caller.NativeHost, 10, []int{4 * mib, 4 * mib, mib}, "image text image"},
 		"native, truncated text":  {"auto", caller.NativeHost, 60_000, []int{5 * mib, mib}, "image text text"},
-		"older host":              {"auto", caller.TextHost, 10, []int{49_600}, "image"},
-		"older host, text counts": {"auto", caller.TextHost, 300, []int{49_600}, "text"},
+		"older host":              {"auto", caller.TextHost, 10, []int{49_500}, "image"},
+		"older host, text counts": {"auto", caller.TextHost, 300, []int{49_500}, "text"},
 		"older host, truncated":   {"auto", caller.TextHost, 60_000, []int{4}, "text text"},
 		"inline on an older host": {"inline", caller.TextHost, 10, []int{mib}, "image"},
 		"inline, over 6 MiB":      {"inline", caller.TextHost, 10, []int{6 * mib}, "text"},
@@ -51,7 +51,7 @@ var toFiles = Limits{Owner: owner, Workspace: workspace, Host: caller.NativeHost
 
 func TestSavedMediaKeepTheRestOfTheResult(t *testing.T) {
 	s := newStore(t)
-	const before, after = `{"z": 1234567890123456,"content":[{"type":"hologram"}, `, `],"structuredContent":{"a":1}}`
+	const before, after = `{"z":1.10,"content":[{"type":"hologram"},`, `],"structuredContent":{"a":1}}`
 	answer := fitted(t, s.FitCall, before+`{"type":"audio","data":"`+encode("\x00\xffsound")+
 		`","mimeType":"audio/wav","annotations":{"priority":1}}`+after, toFiles)
 

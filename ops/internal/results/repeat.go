@@ -12,30 +12,36 @@ import (
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
-// wrapsText reports whether the structured content is nothing but the text in a wrapper: one member that holds
-// the text, as in {"content": "…"}, or that holds the content blocks again.
-func (r *result) wrapsText(texts []string) bool {
-	inner := r.structured
-	if member := onlyMember(inner); member.Exists() {
-		inner = member
+// wrapper returns how to make the structured content, if that is nothing but the text in a wrapper: one member that
+// holds the text, as in {"content": "…"}, or that holds the content blocks again.
+func (r result) wrapper() *Wrapper {
+	w, inner := &Wrapper{}, r.structured
+	if key, member := onlyMember(inner); member.Exists() {
+		w.Key, inner = &key, member
 	}
-	if inner.Type == gjson.String {
-		return len(texts) > 0 && unquote(inner) == strings.Join(texts, "\n")
+	switch texts := r.texts(); {
+	case isString(inner) && len(texts) > 0 && unquote(inner) == strings.Join(texts, "\n"):
+		w.Repeats = "text"
+	case inner.IsArray() && inner.Get("0.type").Exists() && sameJSON(inner.Raw, r.encodeList()):
+		w.Repeats = "content"
+	default:
+		return nil
 	}
-	return inner.IsArray() && inner.Get("0.type").Exists() && sameJSON(inner.Raw, r.entries.Raw)
+	return w
 }
 
 // repeatsText reports whether a reader of the text would learn nothing from the structured content. Besides
 // wrapping the text, it or its one member may be the JSON that a text block has, or a list with a block for each item.
-func (r *result) repeatsText() bool {
+func (r result) repeatsText() bool {
 	if !r.structured.Exists() {
 		return false
 	}
-	texts := r.texts()
-	if r.wrapsText(texts) {
+	if r.wrapper() != nil {
 		return true
 	}
-	for _, value := range []gjson.Result{r.structured, onlyMember(r.structured)} {
+	texts := r.texts()
+	_, member := onlyMember(r.structured)
+	for _, value := range []gjson.Result{r.structured, member} {
 		if value.Exists() && (isOneOf(value, texts) || isListOf(value, texts)) {
 			return true
 		}
@@ -65,21 +71,21 @@ func isListOf(value gjson.Result, texts []string) bool {
 
 // says reports whether text is the string that value is, or the same JSON.
 func says(text string, value gjson.Result) bool {
-	if value.Type == gjson.String {
+	if isString(value) {
 		return text == unquote(value)
 	}
 	return sameJSON(trimJSON(text), value.Raw)
 }
 
-// onlyMember returns the value of an object that has exactly one member.
-func onlyMember(object gjson.Result) (only gjson.Result) {
-	for _, value := range jsonenc.Members(object) {
+// onlyMember returns the member of an object that has exactly one.
+func onlyMember(object gjson.Result) (key string, only gjson.Result) {
+	for name, value := range jsonenc.Members(object) {
 		if only.Exists() {
-			return gjson.Result{}
+			return "", gjson.Result{}
 		}
-		only = value
+		key, only = name.Str, value
 	}
-	return only
+	return key, only
 }
 
 // sameJSON reports whether a and b are JSON for the same value, whatever their spacing, escapes and order of keys.
@@ -87,16 +93,13 @@ func sameJSON(a, b string) bool {
 	if a == "" || b == "" || a[0] != b[0] {
 		return false
 	}
-	var compactA, compactB bytes.Buffer
-	if json.Compact(&compactA, []byte(a)) != nil || json.Compact(&compactB, []byte(b)) != nil {
-		return false
-	}
-	return bytes.Equal(compactA.Bytes(), compactB.Bytes()) || sameValue(decode(&compactA), decode(&compactB))
+	compactA, compactB := jsonenc.Compact(a), jsonenc.Compact(b)
+	return compactA != nil && compactB != nil && (bytes.Equal(compactA, compactB) || sameValue(parseExactly(compactA), parseExactly(compactB)))
 }
 
-// decode reads valid JSON without rounding its numbers.
-func decode(valid *bytes.Buffer) (value any) {
-	decoder := json.NewDecoder(valid)
+// parseExactly reads valid JSON without rounding its numbers.
+func parseExactly(valid []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(valid))
 	decoder.UseNumber()
 	_ = decoder.Decode(&value)
 	return value

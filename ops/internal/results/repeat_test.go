@@ -16,7 +16,10 @@ func TestAFileThatFitsOnceIsNotCut(t *testing.T) {
 	s, text := newStore(t), strings.Repeat("2831,北京,8066\n", 1530)
 	for _, host := range []caller.Host{caller.TextHost, caller.NativeHost, caller.MCPHost} {
 		same(t, "26 KB", fitted(t, s.FitCall, fileResult(text), on(host, 50_000)).Raw, content(textBlock(text)))
-		same(t, "with room for both", fitted(t, s.FitCall, fileResult(text), on(host, 60_000)).Raw, content(textBlock(text)))
+		small := fileResult(fiveKB[:1950])
+		same(t, "a small one", fitted(t, s.FitCall, small, on(host, 50_000)).Raw, small)
+		same(t, "without room for both", fitted(t, s.FitCall, small, on(host, 3000)).Raw, content(textBlock(fiveKB[:1950])))
+		same(t, "past 4,000 bytes", fitted(t, s.FitCall, fileResult(fiveKB[:2000]), on(host, 50_000)).Raw, content(textBlock(fiveKB[:2000])))
 	}
 	same(t, "files", filesIn(s), 0)
 }

@@ -1,209 +1,195 @@
 package results
 
 import (
-	"iter"
+	"encoding/json"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
-// A resultKind is one of the three MCP results that hold a list of text and media.
-type resultKind struct {
-	subject   string // completes the sentence "… did run" in an error
-	listKey   string
-	textEntry frame // makes an entry of the list from a text of ours
-}
-
-var (
-	toolCall     = resultKind{"The call", "content", frame{`{"type":"text","text":`, `}`}}
-	prompt       = resultKind{"The request", "messages", frame{`{"role":"user","content":{"type":"text","text":`, `}}`}}
-	resourceRead = resultKind{"The request", "contents", frame{`{"uri":"queqiao-mcp:note","text":`, `}`}}
-)
-
-// A frame is the JSON on either side of a value.
-type frame struct{ before, after string }
-
-// frameOf returns what surrounds inner, which is a value somewhere inside outer.
-func frameOf(outer, inner gjson.Result) frame {
-	start := inner.Index - outer.Index
-	return frame{outer.Raw[:start], outer.Raw[start+len(inner.Raw):]}
-}
-
-func (f frame) around(json string) string { return f.before + json + f.after }
-
-// A result is a server's raw JSON. Its entries are walked when they are needed and not kept, since there may be millions.
-type result struct {
-	resultKind
-	root              gjson.Result
-	entries           gjson.Result // the list, if there is one
-	structured        gjson.Result // a tool's structured content, unless that is null
-	structuredMembers []span       // where root has the key structuredContent
-
-	// The other fields are set by parse.
-	textBytes  int // decoded text, and structured content as it was sent
-	textJSON   int // the same as it was sent, with its quotes and escapes
-	mediaBytes int // base64 in quotes, without needless escapes
-	mediaJSON  int // the same as it was sent
-	mediaCount int
-	media      []entry // the first maxMedia
-}
-
-// open finds a result's list and structured content.
-func open(raw []byte, kind resultKind) *result { return openJSON(string(raw), kind) }
-
-func openJSON(raw string, kind resultKind) *result {
-	r := &result{resultKind: kind, root: gjson.Parse(strings.TrimSpace(raw))}
-	for key, value := range jsonenc.Members(r.root) {
-		switch {
-		case key.Str == kind.listKey && value.IsArray():
-			r.entries = value
-		case key.Str == "structuredContent" && kind == toolCall && value.Type != gjson.Null:
-			r.structured, r.structuredMembers = value, append(r.structuredMembers, memberSpan(key, value))
-		}
-	}
-	return r
-}
-
-// parse opens a result, and counts its text and media.
-func parse(raw []byte, kind resultKind) *result {
-	r := open(raw, kind)
-	r.textBytes, r.textJSON = len(r.structured.Raw), len(r.structured.Raw)
-	for e := range r.all() {
-		switch e.kind {
-		case textEntry, embeddedText:
-			r.textBytes += jsonenc.StringBound(e.body.Str)
-			r.textJSON += len(e.body.Raw)
-		case mediaEntry:
-			r.mediaBytes += jsonenc.ExactStringSize(e.body.Raw)
-			r.mediaJSON += len(e.body.Raw)
-			if r.mediaCount++; r.mediaCount <= maxMedia {
-				r.media = append(r.media, e)
-			}
-		}
-	}
-	return r
-}
-
-// otherBytes counts what is neither text nor media: links, _meta, unknown blocks and the JSON around it all.
-func (r *result) otherBytes() int { return len(r.root.Raw) - r.textJSON - r.mediaJSON }
-
-// withLastEntry returns the result with one more entry. If it has something else in place of its list, or is no
-// object, it is returned as it is.
-func (r *result) withLastEntry(entry string) []byte {
-	raw := r.root.Raw
-	insert := func(at int, text string) []byte {
-		if last := strings.TrimSpace(raw[:at]); !strings.HasSuffix(last, "[") && !strings.HasSuffix(last, "{") {
-			text = "," + text
-		}
-		return []byte(raw[:at] + text + raw[at:])
-	}
-	switch {
-	case r.entries.Exists():
-		return insert(r.entries.Index+len(r.entries.Raw)-len("]"), entry)
-	case r.root.IsObject() && !r.root.Get(r.listKey).Exists():
-		return insert(len(raw)-len("}"), quote(r.listKey)+":["+entry+"]")
-	}
-	return []byte(raw)
-}
-
-type entryKind int
+// A resultKind is one of the three MCP results that hold a list of text and media. It is the key of that list.
+type resultKind string
 
 const (
-	otherEntry entryKind = iota
-	textEntry
-	embeddedText // a text resource in a tool's result, which is not one of its text blocks
-	mediaEntry
+	toolCall     resultKind = "content"
+	resourceRead resultKind = "contents"
+	prompt       resultKind = "messages"
 )
 
-// An entry is one element of a result's list.
-type entry struct {
-	json     gjson.Result
-	block    gjson.Result // json itself, or a prompt message's content
-	kind     entryKind
-	body     gjson.Result // the text or the base64
-	onlyText bool         // a text block that has no other field
+const structuredKey = "structuredContent"
 
-	mimeType, uri string
+// A result is a server's JSON, decoded as far as we need it. All else stays as the server wrote it, so that unknown
+// members and the digits of numbers pass through unchanged.
+type result struct {
+	kind       resultKind
+	root, list gjson.Result // as they were sent
+	blocks     []block
+	structured gjson.Result // a tool's structured content, unless that is null
 }
 
-// all yields the entries in order.
-func (r *result) all() iter.Seq[entry] {
-	return func(yield func(entry) bool) {
-		r.entries.ForEach(func(_, json gjson.Result) bool { return yield(r.classify(json)) })
-	}
+// A block is one element of a result's list. Its JSON is before + body + after.
+type block struct {
+	kind          blockKind
+	isPlain       bool // a text block that has no role, URI or annotations
+	before, after string
+	body          string // the JSON string that holds its text or base64
+	text          string // the body, decoded
 }
 
-// classify finds the text or the media in an element of the list.
-func (k resultKind) classify(json gjson.Result) entry {
-	e := entry{json: json, block: json}
+type blockKind uint8
+
+const (
+	otherBlock blockKind = iota // a link, or what we do not know; it has no body
+	textKind
+	embeddedText // a text resource in a tool's result, which is not one of its text blocks
+	mediaKind
+)
+
+func (b block) hasText() bool { return b.kind == textKind || b.kind == embeddedText }
+
+func (b block) json() string { return b.withBody(b.body) }
+
+func (b block) withBody(body string) string { return b.before + body + b.after }
+
+// newText returns a block that holds a text of ours.
+func (k resultKind) newText(text string) block {
+	b := block{kind: textKind, isPlain: true, before: `{"type":"text","text":`, body: jsonenc.Quote(text), after: "}", text: text}
 	switch k {
 	case resourceRead:
-		e.readResource(json, textEntry)
+		b.before = `{"uri":"queqiao-mcp:note","text":`
 	case prompt:
-		e.block = gjson.Result{}
-		for key, value := range jsonenc.Members(json) {
-			if key.Str == "content" {
-				e.block = value
-			}
-		}
-		e.readBlock(textEntry)
-		e.onlyText = false // it has a role
-	default:
-		e.readBlock(embeddedText)
+		b.before, b.after = `{"role":"user","content":`+b.before, "}}"
 	}
-	return e
+	return b
 }
 
-// readBlock reads a content block. resourceText is the kind that an embedded text resource gets.
-func (e *entry) readBlock(resourceText entryKind) {
-	f := fieldsOf(e.block)
+// decode reads a result, which shares the bytes of json.
+func decode(json string, kind resultKind) result {
+	if json = validUTF8(strings.TrimSpace(json)); !strings.HasPrefix(json, "{") {
+		json = `{"result":` + json + "}"
+	}
+	r := result{kind: kind, root: gjson.Parse(json)}
+	for key, value := range jsonenc.Members(r.root) {
+		switch {
+		case key.Str == string(kind) && value.IsArray():
+			r.list = value
+		case key.Str == structuredKey && kind == toolCall && value.Type != gjson.Null:
+			r.structured = value
+		}
+	}
+	// A list such as [0,0,0,…] would take forty times its size as blocks, so a huge one stays an unknown member.
+	const maxOthers = 1 << 19
+	others := 0
+	for element := range jsonenc.Elements(r.list) {
+		b := kind.decodeBlock(element)
+		if b.kind == otherBlock {
+			others++
+		}
+		if r.blocks = append(r.blocks, b); others > maxOthers {
+			r.list, r.blocks = gjson.Result{}, nil
+			break
+		}
+	}
+	return r
+}
+
+// decodeBlock finds the text or the media in an element of the list.
+func (k resultKind) decodeBlock(element gjson.Result) block {
+	withBody := func(kind blockKind, body gjson.Result) block {
+		start := body.Index - element.Index
+		return block{kind: kind, before: element.Raw[:start], body: body.Raw, after: element.Raw[start+len(body.Raw):], text: unquote(body)}
+	}
+	f := fieldsOf(k.content(element))
 	switch {
-	case f.blockType == "text" && f.text.Type == gjson.String:
-		e.kind, e.body, e.onlyText = textEntry, f.text, f.count == 2
-	case (f.blockType == "image" || f.blockType == "audio") && f.data.Type == gjson.String:
-		e.kind, e.body, e.mimeType = mediaEntry, f.data, f.mimeType
-	case f.blockType == "resource":
-		e.readResource(f.resource, resourceText)
+	case k == resourceRead:
+	case f["type"].Str == "text" && isString(f["text"]):
+		b := withBody(textKind, f["text"])
+		b.isPlain = k == toolCall && len(f) == 2
+		return b
+	case (f["type"].Str == "image" || f["type"].Str == "audio") && isString(f["data"]):
+		return withBody(mediaKind, f["data"])
+	case f["type"].Str == "resource":
+		f = fieldsOf(f["resource"])
+	default:
+		return block{before: element.Raw}
 	}
-}
-
-func (e *entry) readResource(resource gjson.Result, text entryKind) {
-	switch f := fieldsOf(resource); {
-	case f.blob.Type == gjson.String && f.text.Str == "":
-		e.kind, e.body, e.mimeType, e.uri = mediaEntry, f.blob, f.mimeType, f.uri
-	case f.text.Type == gjson.String:
-		e.kind, e.body = text, f.text
+	switch {
+	case isString(f["blob"]) && f["text"].Str == "":
+		return withBody(mediaKind, f["blob"])
+	case isString(f["text"]) && k == toolCall:
+		return withBody(embeddedText, f["text"])
+	case isString(f["text"]):
+		return withBody(textKind, f["text"])
 	}
+	return block{before: element.Raw}
 }
 
-// fields are those of a content block or a resource. Of a repeated key the last counts, as in JavaScript.
-type fields struct {
-	blockType, mimeType, uri   string
-	text, data, blob, resource gjson.Result
-	count                      int
+// content returns an element of the list, or its content if it is a prompt's message.
+func (k resultKind) content(element gjson.Result) gjson.Result {
+	if k == prompt {
+		return fieldsOf(element)["content"]
+	}
+	return element
 }
 
-func fieldsOf(object gjson.Result) (f fields) {
-	for key, value := range jsonenc.Members(object) {
-		f.count++
-		switch key.Str {
-		case "type":
-			f.blockType = value.Str
-		case "mimeType":
-			f.mimeType = value.Str
-		case "uri":
-			f.uri = value.Str
-		case "text":
-			f.text = value
-		case "data":
-			f.data = value
-		case "blob":
-			f.blob = value
-		case "resource":
-			f.resource = value
+// encode returns the result as JSON, with the blocks and the structured content that it has now, and without the
+// members that are named.
+func (r result) encode(without ...string) string {
+	var added []string
+	if !r.list.Exists() && len(r.blocks) > 0 && !r.root.Get(string(r.kind)).Exists() {
+		added = append(added, jsonenc.Quote(string(r.kind))+":"+r.encodeList())
+	}
+	return editMembers(r.root, func(key string, value gjson.Result) string {
+		switch {
+		case slices.Contains(without, key):
+			return ""
+		case key == structuredKey && r.kind == toolCall && value.Index != r.structured.Index:
+			return ""
+		case value.Index == r.list.Index:
+			return r.encodeList()
+		}
+		return value.Raw
+	}, added...)
+}
+
+func (r result) encodeList() string {
+	elements := make([]string, len(r.blocks))
+	for i, b := range r.blocks {
+		elements[i] = b.json()
+	}
+	return array(elements)
+}
+
+// withoutBodies returns the result with an empty string for the body of each block that is chosen.
+func (r result) withoutBodies(isChosen func(block) bool) result {
+	r.blocks = slices.Clone(r.blocks)
+	for i, b := range r.blocks {
+		if b.kind != otherBlock && isChosen(b) {
+			r.blocks[i].body = `""`
 		}
 	}
-	return f
+	return r
+}
+
+// texts returns the text of each text block.
+func (r result) texts() (texts []string) {
+	for _, b := range r.blocks {
+		if b.kind == textKind {
+			texts = append(texts, b.text)
+		}
+	}
+	return texts
+}
+
+// unquote returns a JSON string's text.
+func unquote(value gjson.Result) string {
+	text := value.Str
+	if strings.Contains(text, string(utf8.RuneError)) { // gjson loses the escape that follows half a surrogate pair
+		_ = json.Unmarshal(asBytes(value.Raw), &text)
+	}
+	return text
 }

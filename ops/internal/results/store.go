@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/spool"
@@ -105,33 +104,10 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// openDocument opens the file of an owner's document, wherever that is.
-func (s *Store) openDocument(owner caller.Identity, handle string) (f *os.File, size int, err error) {
-	if f, size, err := s.lasting.Open(s.documentPath(s.lasting, owner, handle)); err == nil {
-		return f, size, nil
-	}
-	return s.brief.Open(s.documentPath(s.brief, owner, handle))
-}
-
 // newName returns a name for content that nobody can guess. With a key, the same content gets the same name.
-func newName(key, content string) string {
+func newName(key string, content ...string) string {
 	if key == "" {
 		return strings.ToLower(rand.Text())
 	}
-	return spool.Hash(13, key, content)
-}
-
-// A file is waiting to be saved.
-type file = spool.File
-
-// documentFile gives a document its handle.
-func (s *Store) documentFile(d draft, l Limits) (handle string, f file) {
-	handle = handlePrefix + newName(l.Key, d.body)
-	return handle, file{Path: s.documentPath(s.folder(l), l.Owner, handle), Data: d.encode(l)}
-}
-
-// notStored explains a failed save. subject completes the sentence "… did run".
-func notStored(subject string, err error) error {
-	return fault.New(fault.TooLarge, "%s did run, but its result is too large to return and could not be stored (%v). "+
-		"Free some disk space or ask for less; repeat it only if it is safe to run twice.", subject, err)
+	return spool.Hash(13, append(content, key)...)
 }

@@ -50,6 +50,49 @@ func TestHandleWorksAfterARestartAndOnlyInItsWorkspace(t *testing.T) {
 	}
 }
 
+func TestAResultBelongsToAConfigACallerAndARoot(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	s, elsewhere := storeIn(dir, "config"), storeIn(dir, "another config")
+	answer := fitted(t, s.FitCall, content(textBlock(strings.Repeat(fiveKB, 11)), imageBlock("png")), toFiles)
+	handle := marker(answer).Get("handle").Str
+	image, _ := savedFile(t, answer.Get("content.1.text"))
+	for _, c := range []struct {
+		store *Store
+		who   caller.Identity
+		owns  bool
+	}{
+		{s, owner, true},
+		{s, caller.Identity{Name: owner.Name}, true},
+		{s, caller.Identity{Name: owner.Name, Root: "/a new folder"}, false},
+		{s, caller.Identity{Name: "serve"}, false},
+		{elsewhere, owner, false},
+	} {
+		_, readErr := c.store.Read(c.who, handle, Selection{})
+		_, loadErr := c.store.Load(c.who, handle)
+		same(t, fmt.Sprint(c), [3]bool{readErr == nil, loadErr == nil, c.store.OwnsFile(c.who, image)}, [3]bool{c.owns, c.owns, c.owns})
+	}
+	for _, path := range []string{s.documentPath(s.brief, owner, handle), s.brief.Dir, dir.Path(filepath.Base(image))} {
+		same(t, path, s.OwnsFile(owner, path), false)
+	}
+}
+
+// Files outlive a release, so their name and header must not change within a format.
+func TestFormatThree(t *testing.T) {
+	s := newStore(t)
+	write := func(data string) {
+		same(t, "error", state.WriteFile(filepath.Join(s.brief.Dir, "38cbb368-34b6166528a66518ef9080f44798cce6.result"), []byte(data)), nil)
+	}
+	write(`{"format":3,"root":"/main","kind":"content","pageBytes":3,"textBytes":5,"outlineBytes":63,"cuts":[[0,0,5]]}` +
+		"\nhello" + structured("[1]", textBlock("")))
+	same(t, "pages", strings.Join(pages(t, s, "r_1", "", 3), "|"), "hel|lo")
+	value, _ := s.Load(owner, "r_1")
+	same(t, "value", of(value), textAndData{"hello", "[1]"})
+
+	write(`{"format":4}` + "\n")
+	_, err := s.Load(owner, "r_1")
+	contains(t, fmt.Sprint(err), "newer version")
+}
+
 func TestFilesLastAnHour(t *testing.T) {
 	s := newStore(t)
 	old, recent := stored(t, s, fiveKB, 1000), stored(t, s, fiveKB, 1000)
@@ -122,7 +165,7 @@ func TestAFileThatWasCutShortIsRefused(t *testing.T) {
 	handle := stored(t, s, fiveKB, 1000)
 	same(t, "error", os.Truncate(s.documentPath(s.brief, owner, handle), 3000), nil)
 	_, err := s.Read(owner, handle, Selection{})
-	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5043 bytes")
+	contains(t, fmt.Sprint(err), "handle_not_found: ", "cut short", "of 5039 bytes")
 	_, err = s.Load(owner, handle)
 	contains(t, fmt.Sprint(err), "cut short")
 }

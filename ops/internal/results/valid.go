@@ -1,6 +1,7 @@
 package results
 
 import (
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,91 +13,60 @@ import (
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
-// A newer Queqiao delivers a result natively only if isCallToolResult of @modelcontextprotocol/server 2.0.0 accepts
-// it. This file makes the same test, so that we know how the model will get a result.
+// A check reports whether a JSON value is valid.
+type check = func(gjson.Result) bool
 
-// A validator checks a CallToolResult, and notes the optional members that fail only because they are null.
-type validator struct {
-	nulls []span
+// rules are the checks of an object's members. Members without a rule are allowed.
+type rules map[string]check
+
+// isCallToolResult makes the test of the same name in @modelcontextprotocol/server 2.0.0. A newer Queqiao delivers a
+// result natively only if that accepts it.
+var isCallToolResult = objectOf(rules{"content": arrayOf(isBlock), "isError": gjson.Result.IsBool, "_meta": gjson.Result.IsObject}, "content")
+
+func isBlock(block gjson.Result) bool {
+	accepts := blockChecks[fieldsOf(block)["type"].Str]
+	return accepts != nil && accepts(block)
 }
 
-// A rule is a member that an object may or must have. Members without a rule are allowed.
-type rule struct {
-	key      string
-	required bool
-	accepts  func(gjson.Result) bool
-}
-
-func required(key string, accepts func(gjson.Result) bool) rule { return rule{key, true, accepts} }
-
-func optional(key string, accepts func(gjson.Result) bool) rule { return rule{key, false, accepts} }
-
-// validate reports whether result is valid once the members at the returned spans, which are null, are left out.
-func validate(result gjson.Result) (nulls []span, valid bool) {
-	var v validator
-	valid = v.object(result,
-		required("content", arrayOf(v.block)), optional("isError", gjson.Result.IsBool), optional("_meta", gjson.Result.IsObject))
-	return v.nulls, valid
-}
-
-func (v *validator) object(object gjson.Result, rules ...rule) bool {
-	var present uint // a bit for each rule
-	for key, value := range jsonenc.Members(object) {
-		switch i := slices.IndexFunc(rules, func(r rule) bool { return r.key == key.Str }); {
-		case i < 0:
-		case value.Type == gjson.Null && !rules[i].required:
-			v.nulls = append(v.nulls, memberSpan(key, value))
-		case rules[i].accepts(value):
-			present |= 1 << i
-		default:
-			return false
-		}
+var (
+	blockChecks = map[string]check{
+		"text":     blockOf(rules{"text": isString}, "text"),
+		"image":    blockOf(rules{"data": isBase64, "mimeType": isString}, "data", "mimeType"),
+		"audio":    blockOf(rules{"data": isBase64, "mimeType": isString}, "data", "mimeType"),
+		"resource": blockOf(rules{"resource": isResource}, "resource"),
+		"resource_link": blockOf(rules{
+			"uri": isString, "name": isString, "title": isString, "description": isString, "mimeType": isString,
+			"size": isNumber, "icons": arrayOf(isIcon),
+		}, "uri", "name"),
 	}
-	for i, r := range rules {
-		if r.required && present&(1<<i) == 0 {
-			return false
-		}
-	}
-	return object.IsObject()
-}
+	isAnnotations = objectOf(rules{"audience": arrayOf(oneOf("user", "assistant")), "priority": isFraction, "lastModified": isTime})
+	isIcon        = objectOf(rules{"src": isString, "mimeType": isString, "sizes": arrayOf(isString), "theme": oneOf("light", "dark")}, "src")
+	hasURI        = objectOf(rules{"uri": isString, "mimeType": isString, "_meta": gjson.Result.IsObject}, "uri")
+)
 
-func (v *validator) block(block gjson.Result) bool {
-	blockType := block.Get("type").Str
-	rules := []rule{required("type", oneOf(blockType)), optional("annotations", v.annotations), optional("_meta", gjson.Result.IsObject)}
-	switch blockType {
-	case "text":
-		rules = append(rules, required("text", isString))
-	case "image", "audio":
-		rules = append(rules, required("data", isBase64), required("mimeType", isString))
-	case "resource":
-		rules = append(rules, required("resource", v.resource))
-	case "resource_link":
-		rules = append(rules, required("uri", isString), required("name", isString), optional("title", isString),
-			optional("description", isString), optional("mimeType", isString), optional("size", isNumber),
-			optional("icons", arrayOf(v.icon)))
-	default:
-		return false
-	}
-	return v.object(block, rules...)
-}
-
-func (v *validator) resource(resource gjson.Result) bool {
+func isResource(resource gjson.Result) bool {
 	f := fieldsOf(resource)
-	return (isString(f.text) || isBase64(f.blob)) && v.object(resource,
-		required("uri", isString), optional("mimeType", isString), optional("_meta", gjson.Result.IsObject))
+	return hasURI(resource) && (isString(f["text"]) || isBase64(f["blob"]))
 }
 
-func (v *validator) annotations(annotations gjson.Result) bool {
-	return v.object(annotations,
-		optional("audience", arrayOf(oneOf("user", "assistant"))), optional("priority", isFraction), optional("lastModified", isTime))
+func blockOf(all rules, required ...string) check {
+	all["_meta"], all["annotations"] = gjson.Result.IsObject, isAnnotations
+	return objectOf(all, required...)
 }
 
-func (v *validator) icon(icon gjson.Result) bool {
-	return v.object(icon,
-		required("src", isString), optional("mimeType", isString), optional("sizes", arrayOf(isString)), optional("theme", oneOf("light", "dark")))
+func objectOf(all rules, required ...string) check {
+	return func(object gjson.Result) bool {
+		f := fieldsOf(object)
+		for key, accepts := range all {
+			if value, has := f[key]; has && !accepts(value) || !has && slices.Contains(required, key) {
+				return false
+			}
+		}
+		return object.IsObject()
+	}
 }
 
-func arrayOf(accepts func(gjson.Result) bool) func(gjson.Result) bool {
+func arrayOf(accepts check) check {
 	return func(array gjson.Result) bool {
 		if !array.IsArray() {
 			return false
@@ -110,13 +80,14 @@ func arrayOf(accepts func(gjson.Result) bool) func(gjson.Result) bool {
 	}
 }
 
-func oneOf(words ...string) func(gjson.Result) bool {
+func oneOf(words ...string) check {
 	return func(value gjson.Result) bool { return slices.Contains(words, value.Str) }
 }
 
-func isString(value gjson.Result) bool { return value.Type == gjson.String }
-
-func isNumber(value gjson.Result) bool { return value.Type == gjson.Number }
+// isNumber refuses an integer that the answer will have as a string.
+func isNumber(value gjson.Result) bool {
+	return value.Type == gjson.Number && !jsonenc.IsLargeInteger(value.Raw)
+}
 
 func isFraction(value gjson.Result) bool { return isNumber(value) && value.Num >= 0 && value.Num <= 1 }
 
@@ -132,22 +103,10 @@ func isTime(value gjson.Result) bool {
 
 // isBase64 accepts what JavaScript's atob does: white space anywhere, and padding that is either right or absent.
 func isBase64(value gjson.Result) bool {
-	const space = " \t\n\f\r"
-	data := strings.TrimRight(value.Str, "="+space)
-	digits, padding := 0, strings.Count(value.Str[len(data):], "=")
-	for i := range len(data) {
-		if base64Digits[data[i]] {
-			digits++
-		} else if strings.IndexByte(space, data[i]) < 0 {
-			return false
-		}
+	data, encoding := strings.NewReplacer(" ", "", "\t", "", "\f", "").Replace(value.Str), base64.RawStdEncoding
+	if strings.Contains(data, "=") {
+		encoding = base64.StdEncoding
 	}
-	return isString(value) && digits%4 != 1 && (padding == 0 || padding <= 2 && (digits+padding)%4 == 0)
+	_, err := encoding.DecodeString(data) // it skips line ends
+	return isString(value) && err == nil
 }
-
-var base64Digits = func() (digits [256]bool) {
-	for _, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
-		digits[c] = true
-	}
-	return digits
-}()

@@ -5,6 +5,11 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode/utf16"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A Value is a result as a script uses it. It shares the result's bytes.
@@ -16,9 +21,8 @@ type Value struct {
 	// DataWithNaN is empty unless the server wrote NaN. It has the string NaNMark where Data has null for that.
 	DataWithNaN string
 
-	result    *result // nil if only the text and the data were stored
-	pieces    []piece
-	wrapsText bool // the structured content is the text, or the blocks, again
+	result  result
+	wrapper *Wrapper // nil unless the structured content is the text, or the blocks, again
 }
 
 // NaNMark is the JSON that stands for NaN in DataWithNaN.
@@ -28,57 +32,90 @@ const NaNMark = `"\u0000NaN"`
 func (v Value) DataIsText() bool { return v.Data == strings.Trim(v.Text, " \t\r\n") }
 
 // DataIsStructured reports whether Data is the structured content of the Outline.
-func (v Value) DataIsStructured() bool {
-	return v.result != nil && v.result.structured.Exists() && !v.wrapsText
-}
-
-// A piece is the text of one entry of a result.
-type piece struct {
-	index int // of the entry
-	text  string
-}
+func (v Value) DataIsStructured() bool { return v.result.structured.Exists() && v.wrapper == nil }
 
 // CallValue returns the text and data of a CallToolResult.
-func CallValue(result []byte) Value { return openJSON(asString(result), toolCall).value() }
+func CallValue(result []byte) Value { return decode(asString(result), toolCall).value() }
 
 // ResourceValue returns the text and data of a ReadResourceResult.
-func ResourceValue(result []byte) Value { return openJSON(asString(result), resourceRead).value() }
+func ResourceValue(result []byte) Value { return decode(asString(result), resourceRead).value() }
 
-func (r *result) value() Value {
-	v := Value{result: r}
-	var all, blocks []string // the second has no embedded resources
-	index := 0
-	for e := range r.all() {
-		if e.kind == textEntry || e.kind == embeddedText {
-			text := unquote(e.body)
-			all, v.pieces = append(all, text), append(v.pieces, piece{index, text})
-			if e.kind == textEntry {
-				blocks = append(blocks, text)
-			}
+func (r result) value() Value {
+	var pieces []string
+	for _, b := range r.blocks {
+		if b.hasText() {
+			pieces = append(pieces, b.text)
 		}
-		index++
 	}
-	v.Text = strings.Join(all, "\n")
-	v.wrapsText = r.structured.Exists() && r.wrapsText(blocks)
+	v := Value{Text: strings.Join(pieces, "\n"), result: r, wrapper: r.wrapper()}
+	text := v.Text
+	if texts := r.texts(); len(texts) < len(pieces) { // it has embedded resources
+		text = strings.Join(texts, "\n")
+	}
 	switch {
-	case r.structured.Exists() && !v.wrapsText:
+	case v.DataIsStructured():
 		v.Data = r.structured.Raw
-	case len(blocks) == len(all):
-		v.findData(v.Text, all)
+	case v.wrapper != nil && v.wrapper.Repeats == "text" && isLiteral(trimJSON(text)):
+		v.Data = jsonenc.Quote(text) // the server says that it is a string, such as the version 1.10
 	default:
-		v.findData(strings.Join(blocks, "\n"), all)
+		v.findData(text, pieces)
 	}
 	return v
 }
 
-// texts returns the text of each text block.
-func (r *result) texts() (texts []string) {
-	for e := range r.all() {
-		if e.kind == textEntry {
-			texts = append(texts, unquote(e.body))
-		}
+// An Outline is a result for JavaScript that has the result's Text, so that a long text is there only once.
+type Outline struct {
+	JSON string `json:"-"`
+	// Cuts are the blocks whose text was left out: each one's index, and its start and end in Text, in UTF-16 units.
+	Cuts [][3]int `json:"cuts,omitempty"`
+	// Wrapper says how to make the structured content, if that was left out.
+	Wrapper *Wrapper `json:"wrapper,omitempty"`
+}
+
+// A Wrapper is structured content that only repeats a member of the result.
+type Wrapper struct {
+	Repeats string  `json:"repeats"`       // "text" or "content"
+	Key     *string `json:"key,omitempty"` // of the one member that holds it, unless it stands alone
+}
+
+// longText is the least that an outline leaves out. Putting a shorter piece back costs more than a second copy.
+const longText = 4 << 10
+
+// Outline returns the result without its long texts.
+func (v Value) Outline() (o Outline) {
+	r := v.result
+	if v.wrapper != nil && len(r.structured.Raw) >= longText && (v.wrapper.Repeats == "content" || !r.hasEmbeddedText()) {
+		o.Wrapper, r.structured = v.wrapper, gjson.Result{}
 	}
-	return texts
+	r, o.Cuts = r.withoutLongTexts(block.hasText, func(text string) (units int) {
+		for _, character := range text {
+			units += utf16.RuneLen(character)
+		}
+		return units
+	})
+	o.JSON = r.encode()
+	return o
+}
+
+func (r result) hasEmbeddedText() bool {
+	return slices.ContainsFunc(r.blocks, func(b block) bool { return b.kind == embeddedText })
+}
+
+// withoutLongTexts empties the long ones of the blocks whose texts are joined by newlines somewhere else. For each it
+// returns its index, and its start and end there, in the units of length.
+func (r result) withoutLongTexts(isJoined func(block) bool, length func(string) int) (_ result, cuts [][3]int) {
+	start := 0
+	for i, b := range r.blocks {
+		if !isJoined(b) {
+			continue
+		}
+		end := start + length(b.text)
+		if len(b.text) >= longText {
+			cuts = append(cuts, [3]int{i, start, end})
+		}
+		start = end + len("\n")
+	}
+	return r.withoutBodies(func(b block) bool { return isJoined(b) && len(b.text) >= longText }), cuts
 }
 
 // findData looks for JSON in the joined text blocks, and then in the pieces.
@@ -113,12 +150,17 @@ func jsonOfPieces(pieces []string) string {
 		items = slices.DeleteFunc(items, func(item string) bool { return !opensContainer(item) })
 	}
 	if len(items) > 1 {
-		return "[" + strings.Join(items, ",") + "]"
+		return array(items)
 	}
 	return cmp.Or(items...)
 }
 
 func isJSON(text string) bool { return json.Valid(asBytes(text)) }
+
+// isLiteral reports whether text is a number, true, false or null.
+func isLiteral(text string) bool {
+	return !opensContainer(text) && !strings.HasPrefix(text, `"`) && isJSON(text)
+}
 
 func opensContainer(text string) bool {
 	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
@@ -126,34 +168,22 @@ func opensContainer(text string) bool {
 
 // isPythonJSON reports whether text is an object or an array that is JSON but for NaN and Infinity.
 func isPythonJSON(text string) bool {
-	return opensContainer(text) && isJSON(replaceNonFinite(text, "null"))
+	return opensContainer(text) && (strings.Contains(text, "NaN") || strings.Contains(text, "Infinity")) && isJSON(replaceNonFinite(text, "null"))
 }
 
 // replaceNonFinite replaces each NaN outside a string, and writes Infinity as a number that overflows to it.
 func replaceNonFinite(text, nan string) string {
-	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
-		return text
-	}
-	var out strings.Builder
-	done, inString := 0, false
-	replace := func(at int, word, with string) {
-		if strings.HasPrefix(text[at:], word) {
-			out.WriteString(text[done:at] + with)
-			done = at + len(word)
+	return jsonenc.ReplaceTokens(text, func(token string) string {
+		switch token {
+		case "NaN":
+			return nan
+		case "Infinity":
+			return "1e999"
+		case "-Infinity":
+			return "-1e999"
 		}
-	}
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			inString = !inString
-		case c == '\\':
-			i++
-		case !inString && i >= done:
-			replace(i, "NaN", nan)
-			replace(i, "Infinity", "1e999")
-		}
-	}
-	return out.String() + text[done:]
+		return token
+	})
 }
 
 // trimJSON removes what may surround JSON in a file: white space and a byte order mark.

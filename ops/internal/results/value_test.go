@@ -1,6 +1,7 @@
 package results
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -52,6 +53,9 @@ var values = map[string]struct {
 
 	"wrapped text":   {structured(`{"content":"\u4e2d\n"}`, textBlock("中\n")), textAndData{"中\n", ""}, true},
 	"wrapped JSON":   {structured(`{"result":"[1]"}`, textBlock("[1]")), textAndData{"[1]", "[1]"}, true},
+	"a version":      {structured(`{"version":"1.10"}`, textBlock("1.10")), textAndData{"1.10", `"1.10"`}, true},
+	"the word true":  {structured(`{"result":"true"}`, textBlock("true")), textAndData{"true", `"true"`}, true},
+	"a number":       {structured(`{"result":1.10}`, textBlock("1.10")), textAndData{"1.10", `{"result":1.10}`}, true},
 	"wrapped blocks": {structured(`{"content":[{"text":"hi","type":"text"}]}`, textBlock("hi")), textAndData{"hi", ""}, true},
 	"the same JSON":  {structured(`{"b":1.0,"a":"\u4e2d"}`, textBlock(`{"a": "中", "b": 1}`)), textAndData{`{"a": "中", "b": 1}`, `{"b":1.0,"a":"\u4e2d"}`}, true},
 	"after a title":  {structured(`{"a":1}`, textBlock("Found:"), textBlock(`{"a":1}`)), textAndData{"Found:\n" + `{"a":1}`, `{"a":1}`}, true},
@@ -73,7 +77,7 @@ func TestValueIsTheSameBeforeAndAfterStoring(t *testing.T) {
 				t.Errorf("loaded data %s, want %s", loaded.Data, c.want.Data)
 			}
 			document := strings.Join(pages(t, s, handle, "", 1000), "")
-			if r := open([]byte(c.result), toolCall); r.structured.Exists() {
+			if r := decode(c.result, toolCall); r.structured.Exists() {
 				same(t, "the document is the text alone", document == c.want.Text, c.repeat)
 			}
 			_, err = s.Load(caller.Identity{Name: "other"}, handle)
@@ -117,4 +121,28 @@ func TestLoadGivesTheWholeResult(t *testing.T) {
 	value, err := s.Load(owner, handle)
 	same(t, "error", err, nil)
 	same(t, "result", value.Outline().JSON, result)
+}
+
+func TestAnOutlineLeavesOutLongTexts(t *testing.T) {
+	s, long := newStore(t), "😀"+fiveKB
+	result := structured(`{"content":`+quote("北\n"+long)+"}", textBlock("北"), imageBlock("png"), textBlock(long))
+	o := CallValue([]byte(result)).Outline()
+	same(t, "JSON", o.JSON, content(textBlock("北"), imageBlock("png"), textBlock("")))
+	same(t, "cuts", fmt.Sprint(o.Cuts), "[[2 2 5004]]")
+	same(t, "wrapper", o.Wrapper.Repeats+" in "+*o.Wrapper.Key, "text in content")
+
+	handle, err := s.Keep([]byte(result), limit(1000))
+	same(t, "error", err, nil)
+	loaded, err := s.Load(owner, handle)
+	same(t, "error", err, nil)
+	same(t, "loaded", fmt.Sprint(loaded.Text, loaded.Outline().JSON, loaded.Outline().Cuts), fmt.Sprint("北\n"+long, o.JSON, o.Cuts))
+}
+
+func BenchmarkValueOfALog(b *testing.B) {
+	const line = "2026-01-01T00:00:00Z INFO service=checkout served a page in 12 ms\n"
+	result := []byte(content(textBlock(strings.Repeat(line, 25<<20/len(line)))))
+	b.ReportAllocs()
+	for b.Loop() {
+		CallValue(result).Outline()
+	}
 }
