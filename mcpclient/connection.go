@@ -222,8 +222,6 @@ func (s *Server) resolve(entry *config.Server) (*config.Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, secret := range launch.Secrets {
-		s.log.Hide(secret)
-	}
+	s.pool.Redactor().Add(launch.Secrets...) // a file may have changed again since it was read
 	return launch, nil
 }

@@ -21,7 +21,7 @@ func (s *Server) oauthTarget(launch *config.Launch) oauth.Target {
 		Launch:       launch,
 		State:        s.pool.options.State,
 		LoginCommand: s.command("login"),
-		OnSecret:     s.log.Hide,
+		OnSecret:     func(token string) { s.pool.secrets.redactor.Add(tokenOf(s.Name, token)) },
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/catalog"
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -39,6 +40,7 @@ type Pool struct {
 	source      *config.Source
 	catalogs    *catalog.Store
 	connections connectionSet
+	secrets     secretWatch
 	// ctx is cancelled by Close. That also ends the connections which are only finishing their requests.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -66,6 +68,7 @@ func (v View) Server(name string) *Server {
 // NewPool returns a pool that has not yet read the config file or started anything.
 func NewPool(options Options) *Pool {
 	p := &Pool{options: options, source: config.NewSource(options.ConfigPath), catalogs: catalog.NewStore(options.State)}
+	p.secrets.redactor = redact.New()
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())
 	return p
 }

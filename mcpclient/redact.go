@@ -1,5 +1,76 @@
 package mcpclient
 
-// Redact replaces, in text, each secret that the server's entry or its login has given so far. Resolve makes those of
-// the entry known.
-func (s *Server) Redact(text string) string { return s.log.Redact(text) }
+import (
+	"cmp"
+	"sync"
+
+	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/internal/oauth"
+	"queqiao-mcp/mcpclient/redact"
+	"queqiao-mcp/mcpclient/secrets"
+	"queqiao-mcp/mcpclient/state"
+)
+
+// Redactor returns the pool's one redactor, once it knows every credential that we hold now: those in the store, the
+// tokens, and those of every entry, started or not. While none changes, that costs a stat of the config, of two folders
+// and of each file that the config refers to. It takes no lock of the pool or of a server.
+func (p *Pool) Redactor() *redact.Redactor {
+	current, _ := p.source.Current()
+	p.secrets.update(current, p.options.State)
+	return p.secrets.redactor
+}
+
+// A secretWatch tells a redactor of each new secret. A file in the two folders is only ever replaced, which changes the
+// folder's stamp.
+type secretWatch struct {
+	redactor *redact.Redactor
+
+	mu             sync.Mutex
+	config         *config.Config
+	stored, tokens state.FileCache[struct{}]
+	files          map[string]*state.FileCache[struct{}] // that the config refers to
+}
+
+func (w *secretWatch) update(current *config.Config, dir state.Dir) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A read that fails is tried again at the next update. Whoever needs that secret reports the error.
+	onChange := func(cache *state.FileCache[struct{}], path string, read func() error) {
+		_, _ = cache.Get(path, func(none struct{}) (struct{}, error) { return none, read() })
+	}
+	entriesChanged := current != w.config
+	onChange(&w.stored, secrets.Folder(dir), func() error {
+		entriesChanged = true
+		stored, err := secrets.All(dir)
+		for _, secret := range stored {
+			w.redactor.Add(config.Credentials(secret.Name, secret.Value)...)
+		}
+		return err
+	})
+	onChange(&w.tokens, oauth.Folder(dir), func() error {
+		return oauth.ReportAll(dir, func(server, token string) { w.redactor.Add(tokenOf(server, token)) })
+	})
+	for path, cache := range w.files {
+		onChange(cache, path, func() error { entriesChanged = true; return nil })
+	}
+	if !entriesChanged {
+		return
+	}
+	files := map[string]*state.FileCache[struct{}]{}
+	for _, entry := range current.Servers {
+		found, paths := entry.Secrets()
+		w.redactor.Add(found...)
+		for _, path := range paths {
+			// A file that is new here has no stamp yet, so the next update reads it once more.
+			files[path] = cmp.Or(w.files[path], new(state.FileCache[struct{}]))
+		}
+	}
+	w.config, w.files = current, files
+}
+
+func tokenOf(server, token string) redact.Secret {
+	return redact.Secret{Name: config.VariableName(server, "token"), Value: token, Server: server, Kind: redact.Token}
+}
+
+// Redact is to go with its last callers.
+func (s *Server) Redact(text string) string { return s.pool.Redactor().Text(text) }

@@ -27,7 +27,7 @@ type serverGroup struct {
 
 func newServerGroup(pool *Pool, entry *config.Server) *serverGroup {
 	g := &serverGroup{own: map[Workspace]*Server{}}
-	g.shared = &Server{Name: entry.Name, pool: pool, group: g, log: serverlog.New(pool.options.State, entry.Name, pool.options.Trace)}
+	g.shared = &Server{Name: entry.Name, pool: pool, group: g, log: serverlog.New(pool.options.State, entry.Name, pool.secrets.redactor, pool.options.Trace)}
 	g.shared.entry.Store(entry)
 	return g
 }

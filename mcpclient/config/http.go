@@ -88,11 +88,6 @@ func (r *resolver) http(launch *Launch) {
 		r.fail(r.URL, "with its references filled in, "+urlAdvice)
 		return
 	}
-	for name, contents := range address.Query() {
-		if IsCredentialName(name) {
-			r.hide(contents[0], url.QueryEscape(contents[0]))
-		}
-	}
 	if address.User != nil {
 		r.basicAuthorization(launch.Headers, address.User)
 		address.User = nil
@@ -121,7 +116,7 @@ func (r *resolver) basicAuthorization(headers map[string]string, user *url.Useri
 	password, _ := user.Password()
 	encoded := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 	headers["Authorization"] = "Basic " + encoded
-	r.hide(password, encoded)
+	r.hide(Credentials(VariableName(r.server, "password"), encoded)...)
 }
 
 // dataInURL matches an address whose placeholder is in the user, the password or a query value. A variable there is

@@ -14,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -34,7 +35,7 @@ type Launch struct {
 	Elicitation bool
 	Roots       []string // absolute folders; nil without a roots key
 
-	Secrets []string // to keep out of errors, logs and caches; longest first
+	Secrets []redact.Secret // that went into the fields above
 }
 
 // Resolve is ResolveFor without a Workspace.
@@ -49,7 +50,7 @@ func (s *Server) ResolveFor(workspaceRoot string) (*Launch, error) {
 	if err := s.CheckWorkspaceRoot(workspaceRoot); err != nil {
 		return nil, err
 	}
-	r := &resolver{recipe: s.recipe, workspaceRoot: workspaceRoot}
+	r := &resolver{recipe: s.recipe, server: s.Name, workspaceRoot: workspaceRoot}
 	launch := &Launch{Transport: s.Transport, Elicitation: s.Elicitation, Roots: r.roots()}
 	if s.Transport == Stdio {
 		r.stdio(launch)
@@ -59,9 +60,23 @@ func (s *Server) ResolveFor(workspaceRoot string) (*Launch, error) {
 	if err := r.failure(); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	launch.Secrets = slices.Compact(r.secrets)
+	launch.Secrets = r.secrets
 	return launch, nil
+}
+
+// Secrets returns the secrets that the entry has now, even if it cannot be launched, and the files that it refers to.
+func (s *Server) Secrets() (_ []redact.Secret, files []string) {
+	r := &resolver{recipe: s.recipe, server: s.Name}
+	r.args()
+	r.each(r.Env, r.withHome)
+	r.each(r.Headers, r.withHome)
+	if r.URL != nil {
+		r.http(&Launch{})
+	}
+	if r.OAuth != nil {
+		r.oauth()
+	}
+	return r.secrets, r.files
 }
 
 // UsesWorkspaceFolder reports whether the entry holds ${workspaceFolder}.
@@ -79,9 +94,10 @@ func (s *Server) CheckWorkspaceRoot(root string) *fault.Error {
 // A resolver fills in one recipe. It carries on after a mistake, so as to name every unset variable at once.
 type resolver struct {
 	recipe
-	workspaceRoot string
+	server, workspaceRoot string
 
-	secrets []string
+	secrets []redact.Secret
+	files   []string // of secrets
 	err     *fault.Error
 
 	unset      []string
@@ -106,22 +122,29 @@ func (r *resolver) failure() *fault.Error {
 	return r.firstUnset.place.mistake("the environment variables %s are not set. Set them, "+restart, strings.Join(r.unset, ", "))
 }
 
-// hide adds texts to the launch's secrets.
-func (r *resolver) hide(texts ...string) {
-	for _, secret := range texts {
-		if secret = strings.TrimSpace(secret); secret != "" {
-			_, bare := CutScheme(secret) // a server that echoes a token leaves its scheme out
-			r.secrets = append(r.secrets, secret, bare)
-		}
+// hide adds to the launch's secrets.
+func (r *resolver) hide(found ...redact.Secret) {
+	for _, secret := range found {
+		secret.Server = r.server
+		r.secrets = append(r.secrets, secret)
 	}
 }
 
-// text resolves a value.
+// text resolves a value, and notes the secrets in it.
 func (r *resolver) text(v *value) string {
 	if v.InFile {
 		return v.Prefix + r.file(v)
 	}
-	return v.Prefix + r.expand(v)
+	text, name := v.Prefix+r.expand(v), v.place.node.Key
+	// A short value that is written out is a setting, as in "USE_TOKEN": true.
+	if IsCredentialName(name) && len(text) >= redact.MinResultBytes || !v.Verbatim && isKey(name, text) {
+		r.hide(Credentials(name, text)...)
+	}
+	if name == "" || v == r.URL {
+		name = VariableName(r.server, "password")
+	}
+	r.hide(credentialsWithin(name, text)...)
+	return text
 }
 
 // public resolves a value that is known to be no secret.
@@ -195,14 +218,16 @@ func (r *resolver) expand(v *value) string {
 			text.WriteString(part.Text)
 			continue
 		}
-		written := content
+		switch {
+		case part.IsStored || IsCredentialName(v.place.node.Key) || IsCredentialName(part.Variable) || isKey(part.Variable, content):
+			r.hide(Credentials(part.Variable, content)...)
+		case isPrivate(part.Variable, content):
+			r.hide(privateValues(content)...)
+		}
 		if v == r.URL {
-			written = escapeInURL(v, i, content)
+			content = escapeInURL(v, i, content)
 		}
-		if part.IsStored || IsCredentialName(v.place.node.Key) || isSecret(part.Variable, content) {
-			r.hide(content, written)
-		}
-		text.WriteString(written)
+		text.WriteString(content)
 	}
 	return text.String()
 }
@@ -260,6 +285,7 @@ func (r *resolver) file(v *value) string {
 	case !utf8.ValidString(content) || strings.ContainsRune(content, 0):
 		r.fail(v, "%s is not UTF-8 text. Save it as UTF-8.", path)
 	}
-	r.hide(content)
+	r.files = append(r.files, path)
+	r.hide(Credentials(cmp.Or(v.place.node.Key, filepath.Base(path)), content)...)
 	return content
 }

@@ -13,6 +13,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -45,7 +46,6 @@ func surroundings(t *testing.T) (folder, home string) {
 func TestResolve(t *testing.T) {
 	folder, home := surroundings(t)
 	type texts = map[string]string
-	secret := []string{planted}
 	for members, want := range map[string]Launch{
 		`"command": "npx", "args": ["-y", 8080, 1.50, true, "", "a\nb", "$A %B%"]`: {
 			Command: "npx", Dir: folder, Args: []string{"-y", "8080", "1.50", "true", "", "a\nb", "$A %B%"}},
@@ -54,32 +54,31 @@ func TestResolve(t *testing.T) {
 		`"command": "x", "args": ["~/a", "~a", "a/~", {"value": "~/${A}"}, "${HOME}/b", "${Q_ONE}"]`: {
 			Command: "x", Dir: folder, Args: []string{home + "/a", "~a", "a/~", "~/${A}", home + "/b", "1"}},
 		`"command": "x", "args": ["${Q_UNSET:-a:b}", "${Q_EMPTY:-c}", "<${Q_EMPTY}>", "$${Q_KEY}", "${Q_KEY:-d}${env:Q_KEY}"]`: {
-			Command: "x", Dir: folder, Args: []string{"a:b", "c", "<>", "${Q_KEY}", planted + planted}, Secrets: secret},
+			Command: "x", Dir: folder, Args: []string{"a:b", "c", "<>", "${Q_KEY}", planted + planted}},
 		`"command": "x", "args": ["--api-key", "first", "--token=second", "third"]`: {
-			Command: "x", Dir: folder, Args: []string{"--api-key", "first", "--token=second", "third"}, Secrets: []string{"second", "first"}},
+			Command: "x", Dir: folder, Args: []string{"--api-key", "first", "--token=second", "third"}},
 		`"command": "x", "env": {"A": {"file": "plain"}, "B": {"file": "bom"}, "C": {"file": "utf16", "prefix": "p "}}`: {
-			Command: "x", Dir: folder, Env: texts{"A": planted, "B": planted, "C": "p " + planted}, Secrets: secret},
+			Command: "x", Dir: folder, Env: texts{"A": planted, "B": planted, "C": "p " + planted}},
 		`"command": "x", "env": {"PAD_TOKEN": {"value": "<pad>"}, "USE_TOKEN": true, "MAX_TOKENS": 5, "A_SECRET": "${Q_ONE}"}`: {
-			Command: "x", Dir: folder, Env: texts{"PAD_TOKEN": "<pad>", "USE_TOKEN": "true", "MAX_TOKENS": "5", "A_SECRET": "1"}, Secrets: []string{"1"}},
+			Command: "x", Dir: folder, Env: texts{"PAD_TOKEN": "<pad>", "USE_TOKEN": "true", "MAX_TOKENS": "5", "A_SECRET": "1"}},
 
 		`"url": "https://h/mcp", "headers": {"Authorization": {"env": "Q_KEY", "prefix": "Bearer "}}`: {
-			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}, Secrets: secret},
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}},
 		`"url": " https://h/mcp ", "headers": {"Authorization": "${Q_AUTH}"}`: {
-			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}, Secrets: []string{"Bearer " + planted, planted}},
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Bearer " + planted}},
 		`"url": "${Q_BASE}/mcp?k=${Q_ODD}"`: {
-			URL: "https://h:1/a/mcp?k=a%2Bb%26c%20d%40%2F", Secrets: []string{"a%2Bb%26c%20d%40%2F", "https://h:1/a", "a+b&c d@/"}},
-		`"url": "https://h/?api_key=hunter2"`: {URL: "https://h/?api_key=hunter2", Secrets: secret},
+			URL: "https://h:1/a/mcp?k=a%2Bb%26c%20d%40%2F"},
+		`"url": "https://h/?api_key=hunter2"`: {URL: "https://h/?api_key=hunter2"},
 		`"url": "https://me:${Q_ODD}@h/mcp"`: {
-			URL: "https://h/mcp", Headers: texts{"Authorization": "Basic bWU6YStiJmMgZEAv"},
-			Secrets: []string{"a%2Bb%26c%20d%40%2F", "bWU6YStiJmMgZEAv", "a+b&c d@/"}},
+			URL: "https://h/mcp", Headers: texts{"Authorization": "Basic bWU6YStiJmMgZEAv"}},
 		`"url": "http://h", "oauth": {}`: {URL: "http://h", OAuth: &OAuth{Grant: "authorization_code"}},
 		`"url": "http://h", "oauth": {"grant": "client_credentials", "clientId": "${Q_BASE}", "clientSecret": {"file": "plain"},
 			"scopes": ["a b", "c"], "callbackPort": 8, "clientMetadataUrl": "https://h/c"}`: {
-			URL: "http://h", Secrets: secret, OAuth: &OAuth{Grant: "client_credentials", ClientID: "https://h:1/a", ClientSecret: planted,
+			URL: "http://h", OAuth: &OAuth{Grant: "client_credentials", ClientID: "https://h:1/a", ClientSecret: planted,
 				ClientMetadataURL: "https://h/c", Scopes: []string{"a", "b", "c"}, CallbackPort: 8}},
 	} {
 		got, err := serverIn(t, folder, members).Resolve()
-		if diff := cmp.Diff(&want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Launch{}, "Transport")); diff != "" {
+		if diff := cmp.Diff(&want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Launch{}, "Transport", "Secrets")); diff != "" {
 			t.Errorf("%s: %v\n%s", members, err, diff)
 		}
 	}
@@ -152,7 +151,7 @@ func TestStoredSecrets(t *testing.T) {
 		launch, err := server.Resolve()
 		must(t, err)
 		if launch.URL != "https://h/?a="+inURL+"&b=none" || launch.Headers["Authorization"] != "Bearer "+value ||
-			!slices.Contains(launch.Secrets, value) || !slices.Contains(launch.Secrets, inURL) {
+			!slices.ContainsFunc(launch.Secrets, func(s redact.Secret) bool { return s.Value == value }) {
 			t.Errorf("%s: got %+v", value, launch)
 		}
 	}
@@ -198,7 +197,7 @@ func TestDefaultPath(t *testing.T) {
 
 func TestASettingIsNoSecret(t *testing.T) {
 	for variable, want := range map[string]bool{"LOG_LEVEL=error": false, "PGUSER=postgres": false, "DB_PASS=postgres": true, "DB_HOST=me:pw@db": true} {
-		if name, content, _ := strings.Cut(variable, "="); isSecret(name, content) != want {
+		if name, content, _ := strings.Cut(variable, "="); (IsCredentialName(name) || isPrivate(name, content)) != want {
 			t.Errorf("%s: want %t", variable, want)
 		}
 	}

@@ -1,12 +1,18 @@
 package config
 
 import (
+	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/redact"
 )
 
 var credentialEndings = []string{"authorization", "token", "apikey", "secret", "password", "secretkey", "secretaccesskey"}
@@ -76,11 +82,89 @@ var (
 	plainWord   = regexp.MustCompile(`^[\w.-]{1,16}$`)
 )
 
-// isSecret reports whether a variable's content must be redacted. A setting such as DEBUG=1 is not, or every 1 in
-// every message would be hidden.
-func isSecret(variable, content string) bool {
+// isPrivate reports whether a variable's content is kept out of errors and logs. A setting such as DEBUG=1 is not, or
+// every 1 in every message would be hidden.
+func isPrivate(variable, content string) bool {
 	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName.MatchString(variable) && plainWord.MatchString(content)
-	return IsCredentialName(variable) || !isSetting && !IsOrdinaryVariable(variable)
+	return !isSetting && !IsOrdinaryVariable(variable)
+}
+
+var keyName = regexp.MustCompile(`(?i)(key|passwd|passphrase|(^|[_.-])(pass|pwd|pat))$`)
+
+// isKey reports whether a value is a credential by a name that a setting may have too, as SORT_KEY=date does. Such a
+// value may be written in the config. The path of a key's file is no credential.
+func isKey(name, text string) bool {
+	if len(text) < redact.MinResultBytes || !keyName.MatchString(name) {
+		return false
+	}
+	path, _ := paths.ExpandHome(text)
+	isPath := strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../") || !paths.IsNetwork(path) && paths.Exists(path)
+	return !isPath
+}
+
+// privateValues returns a text and each of its lines, since a server's output is redacted a line at a time.
+func privateValues(text string) (found []redact.Secret) {
+	_, text = CutScheme(strings.TrimSpace(text)) // a server that echoes a token leaves its scheme out
+	for line := range strings.Lines(text) {
+		found = append(found, redact.Secret{Value: strings.TrimSpace(line)})
+	}
+	if len(found) > 1 {
+		found = append(found, redact.Secret{Value: text})
+	}
+	return found
+}
+
+// keyMaterial matches a line that is a secret by itself. One such as "kind: Config" is in other files too.
+var keyMaterial = regexp.MustCompile(`^[\w+/][\w+/-]*=*$`)
+
+// Credentials returns a credential, and the parts of it that a server may show alone.
+func Credentials(name, text string) []redact.Secret {
+	found := privateValues(text)
+	for i := range found {
+		if i == len(found)-1 || keyMaterial.MatchString(found[i].Value) {
+			found[i].Name, found[i].Kind = name, redact.Credential
+		}
+	}
+	if Fold(name) == "cookie" {
+		for cookie := range strings.SplitSeq(text, ";") {
+			if _, content, _ := strings.Cut(cookie, "="); len(content) >= redact.MinResultBytes {
+				found = append(found, redact.Secret{Name: name, Value: content, Kind: redact.Credential})
+			}
+		}
+	}
+	return append(found, credentialsWithin(name, text)...)
+}
+
+var (
+	urlLogin = regexp.MustCompile(`(\w+)://([^/?#:\s"]*)(?::([^/?#\s"]*))?@`)
+	// namedPart finds a name and its value in a query, a connection string, a header or JSON.
+	namedPart = regexp.MustCompile(`(?i)([\w.-]*(?:authorization|token|secret|pass\w*|pwd|key))["']?\s*[=:]\s*` +
+		`(?:("(?:[^"\\]|\\.)*")|'([^']*)'|((?:(?:bearer|basic|token) )?[^\s&;#"']+))`)
+)
+
+// credentialsWithin returns the passwords of the URLs in a text, and the values that have a credential's name there.
+func credentialsWithin(name, text string) (found []redact.Secret) {
+	add := func(name, content string) {
+		found = append(found, Credentials(name, content)...)
+		if decoded, err := url.PathUnescape(content); err == nil && decoded != content {
+			found = append(found, Credentials(name, decoded)...)
+		}
+	}
+	for _, match := range urlLogin.FindAllStringSubmatch(text, -1) {
+		switch scheme, user, password := match[1], match[2], match[3]; {
+		case password == "" && strings.HasPrefix(scheme, "http") && len(user) >= redact.MinResultBytes:
+			add(name, user) // a token in the user's place
+		case password != user && password != scheme: // hiding "postgres" would garble every message
+			add(name, password)
+		}
+	}
+	for _, match := range namedPart.FindAllStringSubmatch(text, -1) {
+		key, content := strings.TrimLeft(match[1], "-"), cmp.Or(gjson.Parse(match[2]).Str, match[3], match[4])
+		if IsCredentialName(key) && content != "true" && content != "false" || isKey(key, content) {
+			add(key, content)
+		}
+	}
+	return found
 }
 
 var placeholderText = sync.OnceValue(func() *regexp.Regexp {

@@ -69,24 +69,32 @@ func PossiblePaths(texts ...string) []string {
 	return slices.DeleteFunc(slices.Compact(pieces), func(piece string) bool { return piece == "" })
 }
 
-// stdio fills in the launch of a program. The value of a flag with a credential's name counts as a secret.
+// stdio fills in the launch of a program.
 func (r *resolver) stdio(launch *Launch) {
 	launch.Dir = r.folder
 	if r.Cwd != nil {
 		launch.Dir = paths.From(r.folder, r.path(r.Cwd))
 	}
 	launch.Command = r.program(launch.Dir)
+	launch.Args = r.args()
+	launch.Env = r.each(r.Env, r.withPaths)
+}
+
+// args resolves the arguments. The value of a flag with a credential's name counts as a secret.
+func (r *resolver) args() (args []string) {
 	flag := ""
 	for _, v := range r.Args {
 		arg := r.withPaths(v, r.text(v))
-		if name, content, joined := strings.Cut(arg, "="); joined && IsCredentialName(name) {
-			r.hide(content)
-		} else if strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && IsCredentialName(flag) && !strings.HasPrefix(arg, "-") {
-			r.hide(arg)
+		name, content, joined := strings.Cut(arg, "=")
+		if isValue := strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(arg, "-"); isValue && (!joined || !IsCredentialName(name)) {
+			name, content = flag, arg
 		}
-		launch.Args, flag = append(launch.Args, arg), arg
+		if IsCredentialName(name) || !v.Verbatim && isKey(name, content) {
+			r.hide(Credentials(strings.TrimLeft(name, "-"), content)...)
+		}
+		args, flag = append(args, arg), arg
 	}
-	launch.Env = r.each(r.Env, r.withPaths)
+	return args
 }
 
 // withPaths makes the paths in an argument or variable absolute. Without a cwd the server runs in its own folder, where

@@ -14,6 +14,8 @@ import (
 	"queqiao-mcp/mcpclient/state"
 )
 
+const reservedSuffix = ".reserved.json"
+
 var reservedFormat = protected.Format{Version: 1, Key: "reserved"}
 
 // A Reserved is a record of the program's own, kept as JSON. No config entry and no secret command can name or read it.
@@ -23,7 +25,7 @@ type Reserved[T any] struct {
 }
 
 func (r Reserved[T]) path() string {
-	return filepath.Join(Folder(r.State), state.FileName(r.Name)+".reserved.json")
+	return filepath.Join(Folder(r.State), state.FileName(r.Name)+reservedSuffix)
 }
 
 // Read returns the record, or the zero value if none is stored. A file that cannot be understood is an error.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,7 +31,8 @@ var ErrNotStored = errors.New("it is not stored")
 
 var secretFormat = protected.Format{Version: 1, Key: "secret"}
 
-type secret struct {
+// A Secret is a name and its value.
+type Secret struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
@@ -57,7 +59,7 @@ func pathOf(dir state.Dir, name string) string {
 
 // Get returns a secret.
 func Get(dir state.Dir, name string) (string, error) {
-	var stored secret
+	var stored Secret
 	err := secretFormat.Read(pathOf(dir, name), &stored)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -90,7 +92,7 @@ func Set(dir state.Dir, name, value string) error {
 	}
 	_, err := Get(dir, name)
 	if _, newer := errors.AsType[protected.NewerError](err); !newer {
-		err = secretFormat.Write(pathOf(dir, name), secret{name, strings.TrimSpace(value)})
+		err = secretFormat.Write(pathOf(dir, name), Secret{name, strings.TrimSpace(value)})
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store the secret in %s: %w", pathOf(dir, name), err)
@@ -117,7 +119,7 @@ func List(dir state.Dir) (names []string, problems []error) {
 		if !strings.HasSuffix(file.Name(), secretSuffix) {
 			continue
 		}
-		var stored secret
+		var stored Secret
 		path := filepath.Join(Folder(dir), file.Name())
 		if err := secretFormat.Read(path, &stored); err != nil {
 			problems = append(problems, fmt.Errorf("cannot read %s: %w", path, err))
@@ -127,4 +129,23 @@ func List(dir state.Dir) (names []string, problems []error) {
 	}
 	slices.Sort(names)
 	return names, problems
+}
+
+var (
+	secretFile   = regexp.MustCompile(`^([\w-]*)` + regexp.QuoteMeta(secretSuffix) + `$`)
+	reservedFile = regexp.MustCompile(`^([\w-]*)-[0-9a-f]{12}` + regexp.QuoteMeta(reservedSuffix) + `$`)
+)
+
+// All returns every secret, and each text member of a reserved record under the record's name, so that they can be
+// redacted. Its error is for files that could not be read just now.
+func All(dir state.Dir) (all []Secret, err error) {
+	secretsErr := protected.ReadAll(secretFormat, Folder(dir), secretFile, func(_ string, stored Secret) { all = append(all, stored) })
+	reservedErr := protected.ReadAll(reservedFormat, Folder(dir), reservedFile, func(name string, record map[string]any) {
+		for _, member := range record {
+			if text, isText := member.(string); isText {
+				all = append(all, Secret{name, text})
+			}
+		}
+	})
+	return all, errors.Join(secretsErr, reservedErr)
 }

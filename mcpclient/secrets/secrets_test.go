@@ -43,7 +43,7 @@ func TestSetGetListRemove(t *testing.T) {
 
 func TestWhatIsRefused(t *testing.T) {
 	dir := state.Dir(t.TempDir())
-	for _, bad := range []secret{
+	for _, bad := range []Secret{
 		{"", "x"}, {"../a", "x"}, {"-a", "x"}, {"a b", "x"}, {"a}", "x"}, {strings.Repeat("a", 101), "x"},
 		{"a", " \n"}, {"a", "x\x00"}, {"a", "\xb2\xe2"}, {"a", strings.Repeat("x", MaxBytes+1)},
 	} {
@@ -95,9 +95,9 @@ func TestStoredFormats(t *testing.T) {
 
 func TestReservedIsNoSecret(t *testing.T) {
 	dir := state.Dir(t.TempDir())
-	reserved := Reserved[secret]{dir, "a"}
+	reserved := Reserved[Secret]{dir, "a"}
 	refusal := errors.New("refused")
-	if err := reserved.Update(t.Context(), func(s *secret) error { *s = secret{"a", "key"}; return refusal }); !errors.Is(err, refusal) {
+	if err := reserved.Update(t.Context(), func(s *Secret) error { *s = Secret{"a", "key"}; return refusal }); !errors.Is(err, refusal) {
 		t.Fatal(err)
 	}
 	names, problems := List(dir)
@@ -110,11 +110,11 @@ func TestReservedIsNoSecret(t *testing.T) {
 	}
 
 	must(t, os.WriteFile(reserved.path(), []byte("{"), 0o600))
-	if reserved.Update(t.Context(), func(*secret) error { return nil }) == nil {
+	if reserved.Update(t.Context(), func(*Secret) error { return nil }) == nil {
 		t.Error("a damaged record passed for an empty one")
 	}
 	must(t, reserved.Remove(t.Context()))
-	if record, err := reserved.Read(); record != (secret{}) || err != nil {
+	if record, err := reserved.Read(); record != (Secret{}) || err != nil {
 		t.Errorf("after its removal: %v, %v", record, err)
 	}
 }

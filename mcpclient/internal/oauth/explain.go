@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"golang.org/x/oauth2"
+
+	"queqiao-mcp/mcpclient/redact"
 )
 
 // A settingError is a refusal that a key of the config can lift. Its text names the key. What it quotes from a server
@@ -33,11 +35,12 @@ func (t Target) explain(err error, r *record, more ...string) string {
 	clientSecret := t.clientSecret(r.Client)
 	basic := url.QueryEscape(cmp.Or(r.Client.ID, t.settings().ClientID)) + ":" + url.QueryEscape(clientSecret)
 	secrets := []string{base64.StdEncoding.EncodeToString([]byte(basic)), clientSecret, r.RefreshToken, r.AccessToken}
-	for _, secret := range slices.Concat(secrets, more, t.Launch.Secrets) {
-		if secret != "" {
-			text = strings.NewReplacer(secret, "[redacted]", url.QueryEscape(secret), "[redacted]").Replace(text)
-		}
+	redactor := redact.New()
+	redactor.Add(t.Launch.Secrets...)
+	for _, secret := range slices.Concat(secrets, more) {
+		redactor.Add(redact.Secret{Value: secret})
 	}
+	text = redactor.Text(text)
 	if _, needsSetting := errors.AsType[settingError](err); needsSetting {
 		return text
 	}

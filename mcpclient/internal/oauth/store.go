@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -138,4 +139,15 @@ func (t Target) reportSecrets(r *record) {
 			t.OnSecret(secret)
 		}
 	}
+}
+
+// tokenFileName captures the server's name, as far as state.FileName keeps it.
+var tokenFileName = regexp.MustCompile(`^([\w-]*)-[0-9a-f]{12}-[0-9a-f]{32}\.json$`)
+
+// ReportAll reports every stored token and client secret, also those of other configs and of entries that are gone. Its
+// error is for files that could not be read just now.
+func ReportAll(dir state.Dir, report func(server, secret string)) error {
+	return protected.ReadAll(tokenFile, Folder(dir), tokenFileName, func(server string, stored record) {
+		Target{OnSecret: func(secret string) { report(server, secret) }}.reportSecrets(&stored)
+	})
 }

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 
 	"queqiao-mcp/mcpclient/state"
 )
@@ -53,6 +56,29 @@ func (f Format) Read(path string, record any) error {
 		return ErrDamaged
 	}
 	return nil
+}
+
+// ReadAll visits the record of each file in a folder whose name matches a pattern, with what the pattern captures. It
+// passes over a file that cannot be understood. Its error is for those that could not be read, which may pass.
+func ReadAll[T any](f Format, folder string, pattern *regexp.Regexp, visit func(captured string, record T)) error {
+	files, failure := os.ReadDir(folder)
+	if errors.Is(failure, fs.ErrNotExist) {
+		return nil
+	}
+	for _, file := range files {
+		match := pattern.FindStringSubmatch(file.Name())
+		if match == nil {
+			continue
+		}
+		var record T
+		err := f.Read(filepath.Join(folder, file.Name()), &record)
+		if err == nil {
+			visit(match[1], record)
+		} else if _, unread := errors.AsType[*fs.PathError](err); unread {
+			failure = errors.Join(failure, err)
+		}
+	}
+	return failure
 }
 
 // Write replaces the file in one step, durably.

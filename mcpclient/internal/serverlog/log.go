@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -26,17 +27,25 @@ func Files(dir state.Dir, server string) (older, current string) {
 
 // A Log belongs to one server, over all of its starts. It is safe for concurrent use.
 type Log struct {
-	secrets
-	server string
-	files  state.Log
-	trace  io.Writer  // nil unless tracing is on
-	fileMu sync.Mutex // keeps a write and a rotation apart
+	redactor *redact.Redactor
+	server   string
+	files    state.Log
+	trace    io.Writer  // nil unless tracing is on
+	fileMu   sync.Mutex // keeps a write and a rotation apart
 }
 
 // New returns a server's log. trace, unless nil, gets the wire traffic.
-func New(dir state.Dir, server string, trace io.Writer) *Log {
+func New(dir state.Dir, server string, redactor *redact.Redactor, trace io.Writer) *Log {
 	older, current := Files(dir, server)
-	return &Log{server: server, trace: trace, files: state.Log{Older: older, Current: current, MaxFileBytes: maxFileBytes}}
+	return &Log{redactor: redactor.For(server), server: server, trace: trace, files: state.Log{Older: older, Current: current, MaxFileBytes: maxFileBytes}}
+}
+
+// Redact replaces the secrets in a text from this server or about it.
+func (l *Log) Redact(text string) string { return l.redactor.Text(text) }
+
+// RedactDefinition replaces the secrets in a definition from this server, except in its member idMember.
+func (l *Log) RedactDefinition(definition []byte, idMember string) []byte {
+	return l.redactor.Definition(definition, idMember)
 }
 
 // Note adds a line of our own to the log, with the time.
@@ -59,7 +68,7 @@ func (l *Log) Excerpt(text string) string {
 
 // logLine returns text redacted, as valid UTF-8, and cut to the length of a line in the log.
 func (l *Log) logLine(text string) string {
-	return strings.ToValidUTF8(l.redactPrefix(text, maxLineBytes), "\uFFFD")
+	return strings.ToValidUTF8(l.redactor.Prefix(text, maxLineBytes), "\uFFFD")
 }
 
 // append ignores errors, because a log that cannot be written must not fail a call.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"sync"
+
+	"queqiao-mcp/mcpclient/redact"
 )
 
 const (
@@ -82,5 +84,5 @@ func (o *Output) record(raw []byte) string {
 
 // neededPart returns as much of a line as logLine looks at, given that this many bytes of it are held already.
 func neededPart(line []byte, held int) []byte {
-	return line[:min(len(line), maxLineBytes+lookaheadBytes-held)]
+	return line[:min(len(line), maxLineBytes+redact.LookaheadBytes-held)]
 }

@@ -22,8 +22,7 @@ func TestAnUnfinishedLineIsLoggedOnceItStandsStill(t *testing.T) {
 		for _, stream := range []string{"stdout", "stderr"} {
 			synctest.Test(t, func(t *testing.T) {
 				dir := state.Dir(t.TempDir())
-				output := New(dir, "one", nil).NewOutput()
-				output.log.Hide("sk-first-half-second-half")
+				output := newLog(dir, "sk-first-half-second-half").NewOutput()
 				watched := iotest.OneByteReader(strings.NewReader(printed))
 				if stream == "stderr" {
 					watched = io.TeeReader(watched, output)
@@ -50,8 +49,7 @@ func TestOutputThatIsNotUTF8(t *testing.T) {
 	if decoded, ok := fromCodePage(big5); ok {
 		want = decoded
 	}
-	log := New(state.Dir(t.TempDir()), "one", nil)
-	log.Hide("secret-value")
+	log := newLog(state.Dir(t.TempDir()), "secret-value")
 	output := log.NewOutput()
 	_, _ = io.WriteString(output, big5+"\r\n\xa7secret-value\n"+"正常"[:4])
 	lines := strings.Split(output.Tail(), "\n")

@@ -32,7 +32,7 @@ func (w *promptWatch) saw(data []byte, o *Output) {
 	w.line = append(w.line, data[:min(len(data), tailLineBytes+1-len(w.line))]...)
 	if len(w.line) > 0 && len(w.line) <= tailLineBytes && w.line[0] != '{' { // which starts a message
 		prompt := bytes.Clone(w.line)
-		if len(o.log.knownForms()) > 0 {
+		if o.log.redactor.HasSecrets() {
 			prompt = lastWord.ReplaceAll(prompt, []byte("..."))
 		}
 		w.timer = time.AfterFunc(promptDelay, func() { o.Line(prompt) })

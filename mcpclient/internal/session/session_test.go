@@ -12,6 +12,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -34,7 +35,7 @@ func (c *testCaller) Awaited() <-chan struct{} {
 }
 
 func newTestSession(t *testing.T) *Session {
-	return &Session{Options: Options{Log: serverlog.New(state.Dir(t.TempDir()), "one", nil)}}
+	return &Session{Options: Options{Log: serverlog.New(state.Dir(t.TempDir()), "one", redact.New(), nil)}}
 }
 
 func (s *Session) begin(principal string, caller Caller) *call {

@@ -19,6 +19,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -29,7 +30,7 @@ func (deafHandler) Request(*ServerRequest, *Request)  {}
 func (deafHandler) LateAnswer(int64, string, []byte)  {}
 
 func newTestConn(t testing.TB) *Conn {
-	return NewConn(serverlog.New(state.Dir(t.TempDir()), "one", nil), deafHandler{})
+	return NewConn(serverlog.New(state.Dir(t.TempDir()), "one", redact.New(), nil), deafHandler{})
 }
 
 // exchange sends a request that gets these lines and nothing else.
@@ -107,7 +108,7 @@ func FuzzReceive(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	log := serverlog.New(state.Dir(f.TempDir()), "fuzz", nil)
+	log := serverlog.New(state.Dir(f.TempDir()), "fuzz", redact.New(), nil)
 	f.Fuzz(func(t *testing.T, line []byte) {
 		c, r := NewConn(log, deafHandler{}), &Request{}
 		c.Bind(r, 1, ListTools)
@@ -138,7 +139,9 @@ func TestJunkTakesMemoryNearItsSize(t *testing.T) {
 		fmt.Fprintf(&members, `"%d":1,`, i)
 	}
 	c := newTestConn(t)
-	c.Log.Hide("a secret")
+	redactor := redact.New()
+	redactor.Add(redact.Secret{Server: "one", Value: "a secret"})
+	c.Log = serverlog.New(state.Dir(t.TempDir()), "one", redactor, nil)
 	for _, line := range []string{
 		"[" + repeat("{},") + "{}]",
 		`[{"jsonrpc":"2.0"},` + repeat("{},") + "{}]",

@@ -1,4 +1,4 @@
-package serverlog
+package redact
 
 import (
 	"slices"
@@ -19,11 +19,11 @@ var (
 	valueMembers = []string{"enum", "const", "default", "examples"}
 )
 
-// RedactDefinition replaces the secrets in the compact JSON definition of a tool, prompt or resource. The top-level
+// Definition replaces the secrets in the compact JSON definition of a tool, prompt or resource. The top-level
 // member named idMember stays, because requests have to repeat it. So do all bytes that hold no secret.
-func (s *secrets) RedactDefinition(definition []byte, idMember string) []byte {
+func (r *Redactor) Definition(definition []byte, idMember string) []byte {
 	text := string(definition)
-	if s.Redact(text) == text {
+	if r.Text(text) == text {
 		return definition
 	}
 	var redacted []byte
@@ -45,7 +45,7 @@ func (s *secrets) RedactDefinition(definition []byte, idMember string) []byte {
 		case value.Type == gjson.JSON,
 			value.Type == gjson.String && !slices.Contains(structuralMembers, member),
 			value.Type == gjson.Number && slices.Contains(valueMembers, member):
-			clean = s.Redact(clean)
+			clean = r.Text(clean)
 		}
 		if clean != value.String() {
 			redacted = append(append(redacted, text[done:value.Index]...), jsonenc.Quote(clean)...)
