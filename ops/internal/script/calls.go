@@ -49,7 +49,7 @@ type callRecord struct {
 	entries []*callEntry
 	recent  []*callEntry // those that still have their results
 	ended   int
-	share   *share // pays for those results
+	share   *share // of the budget, which those results count against
 }
 
 func (c *callRecord) add(q *request) *callEntry {
@@ -63,8 +63,8 @@ func (c *callRecord) add(q *request) *callEntry {
 	return entry
 }
 
-// finish records a server's result. For an isError result, fail follows. While the budget for results is spent, a large
-// one is kept only until the next.
+// finish records a server's result, and drops the oldest one. While the budget for results is spent, it drops the
+// earlier large ones too. For an isError result, the caller then calls fail.
 func (c *callRecord) finish(entry *callEntry, result []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -143,7 +143,7 @@ func (c *callRecord) report(host Host) string {
 		lines = append(lines, c.totalsByTool()...)
 		all, _ := jsonenc.Marshal(c.entries) // the arguments are valid JSON
 		lines = append(lines, fmt.Sprintf("All %d, each as {server, tool, arguments, outcome}: (%s).data. The last ones:", len(listed), keepText(host, string(all))))
-		listed = c.mostTelling()
+		listed = c.excerpt()
 	}
 	for _, entry := range listed {
 		lines = append(lines, entry.line(host))
@@ -151,8 +151,8 @@ func (c *callRecord) report(host Host) string {
 	return strings.Join(lines, "\n")
 }
 
-// mostTelling picks from a long record the last calls that were not done, and those that still have their results.
-func (c *callRecord) mostTelling() (picked []*callEntry) {
+// excerpt picks from a long record the last calls that were not done, and those that still have their results.
+func (c *callRecord) excerpt() (picked []*callEntry) {
 	notDone := 0
 	for _, entry := range slices.Backward(c.entries) {
 		if entry.Outcome != outcomeDone {

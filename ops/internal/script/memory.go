@@ -5,12 +5,12 @@ import (
 	"sync/atomic"
 )
 
-// All scripts of a process share one budget for the results that the parent holds for them. A request's share is
-// expected to be as large as its server's last answer, is corrected when the answer has come, and is freed when the
-// engine has taken it. The results that are kept for a failure's report count too.
+// All scripts of a process share one budget for the results that the parent holds for them. A call reserves as much as
+// its server's last answer took, which is nothing for the first ones. The amount is corrected when its answer has come,
+// and freed when the engine has taken that. The results that are kept for a failure's report count too.
 //
-// While the budget is spent, a script sends calls that bring large results one at a time for each server. It then waits
-// only for its own call, so no script can block another.
+// While the budget is spent, a script has only one call at a time on each server whose answers are large. It always
+// has that one, so no script can block another.
 const (
 	resultBudget = 128 << 20
 	largeResult  = 1 << 20

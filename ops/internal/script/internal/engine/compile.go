@@ -55,7 +55,8 @@ func (e *engine) sourceOf(code string) (string, error) {
 	return "", e.whyNot(code)
 }
 
-// whyNot returns the error of the reading that got further, which is the one that the author meant.
+// whyNot parses code as a body and as an expression. It returns the error that lies further in, since that is the form
+// which the author meant.
 func (e *engine) whyNot(code string) error {
 	failure := e.syntaxErrorOf(asBody(code))
 	if failure == nil {
@@ -96,9 +97,9 @@ func (e *engine) expressionIn(code string) (string, bool) {
 	return "", false
 }
 
-// asExpressions returns the readings of code as an expression that stands alone, without a semicolon. The second one
-// leaves out the comments at the end, which only compiling can tell from a part of a string.
-// A function's declaration with more code after it has no such reading, since it could pass for a call of that function.
+// asExpressions returns candidates for code as one expression, for the parser to try: the code without its last
+// semicolon, and then also without what looks like comments at its end. There is none for a function's declaration with
+// more code after it, since "function f() {} (x)" would parse as a call of f.
 func asExpressions(code string) []string {
 	expressions := []string{strings.TrimRightFunc(code, func(r rune) bool { return r == ';' || unicode.IsSpace(r) })}
 	if lastLine := expressions[0][strings.LastIndexByte(expressions[0], '\n')+1:]; strings.Contains(lastLine, "//") || strings.HasSuffix(lastLine, "*/") {

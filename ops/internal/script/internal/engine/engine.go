@@ -37,7 +37,7 @@ type engine struct {
 
 	checkedAt time.Time
 	// busyAt is a recent backtrace of the script, or empty if it has not been busy since it last waited.
-	// It stands in for the one that the engine cannot make when memory is full.
+	// A failure reports it when memory is too full to make a new one.
 	busyAt string
 	// outOfTime is set once the script has been interrupted for its computing time.
 	outOfTime bool
@@ -158,7 +158,7 @@ func (e *engine) fail(failure wire.Failure) {
 	switch {
 	case e.outOfTime:
 		failure.Cause = wire.ComputeLimit
-	// With no memory left for an Error, the engine throws null, and with none for its text that is empty.
+	// The engine throws null if it has no memory for an Error, and gives "" if it has none for the Error's text.
 	case failure.Error == "InternalError: out of memory", failure.Cause != wire.Syntax && failure.Error == "null",
 		failure.Cause == wire.Threw && failure.Error == "":
 		failure.Cause = wire.MemoryLimit
@@ -202,8 +202,8 @@ func (e *engine) flush() {
 	}
 }
 
-// receive waits for the parent's next message. Reading only when idle makes the parent hold back the results that a
-// busy script has no room for.
+// receive waits for the parent's next message. It is called only when the script is idle, so results that a busy
+// script has not yet taken wait in the parent, and not in the engine's memory.
 func (e *engine) receive() wire.Message {
 	message, err := wire.Read(e.in, math.MaxInt)
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 )
 
 // A sorter orders items as V8 does. It asks only whether a later item goes before an earlier one, so a comparator that
-// never gives 0, or that gives a boolean, leaves the same order as in Node. A list that is sorted by insertion is
-// asked the very same questions, which matters if the comparator contradicts itself.
+// never gives 0, or that gives a boolean, leaves the same order as in Node. For a short list it makes the very same
+// comparisons as V8, which matters if the comparator contradicts itself.
 type sorter struct {
 	native
 	compare lib.TJSValue

@@ -2,7 +2,7 @@
 "use strict";
 const host = require("./host.cjs");
 
-/** @type {(number: number) => boolean} Whether it is as round as 1e18 or 2 ** 64, and so was hardly meant for another. */
+/** @type {(number: number) => boolean} Whether it is like 1e18 or 2 ** 64, which rounding an id is unlikely to give. */
 const isRound = (number) => Number(number.toPrecision(3)) === number || 2 ** Math.round(Math.log2(Math.abs(number))) === Math.abs(number);
 
 /** @param {BigIntConstructor} EngineBigInt */

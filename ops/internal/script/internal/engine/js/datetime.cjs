@@ -33,7 +33,7 @@ function patternFor({ patterns }, skeleton) {
   const keys = [skeleton, narrowed, shortMonth, shortMonth.replace(/(?<!M)MM(?!M)/, "M")];
   const key = [...keys, ...keys.map((each) => each.replace(/E+/, "E"))].find((each) => each in patterns);
   if (key === undefined) return undefined;
-  // To ask for two digits in a month or a day is to ask for one in the other, unless there is a weekday.
+  // If only one of month and day is "2-digit", Node does not pad the other, unless there is a weekday.
   const isExact = !key.includes("E") && /(?<!M)MM(?!M)|dd/.test(skeleton) && !key.includes("MM");
   return patterns[key].replace(FIELD_OR_LITERAL, (written, /** @type {string | undefined} */ letter) => {
     const same = new RegExp(`${{ L: "M", c: "E" }[letter ?? ""] ?? letter}+`);
@@ -47,7 +47,7 @@ function patternFor({ patterns }, skeleton) {
 /**
  * @param {Locale} locale
  * @param {Options} options
- * @param {boolean} isOtherClock whether the time is not on the locale's usual clock, which makes Node take a style apart
+ * @param {boolean} isOtherClock whether the time is not on the locale's usual clock, in which case Node lays out a dateStyle field by field
  * @returns {{pattern: string | undefined, joiner: string}}
  */
 function dateForm(locale, { dateStyle, year, month, weekday, day }, isOtherClock) {
@@ -77,7 +77,7 @@ function timePattern(locale, options, hour12) {
   if (timeStyle && locale.names.B) return pattern.replace("a", "B");
   if (timeStyle) return !locale.hour12 && locale.patterns.Hm.startsWith("HH") ? pattern.replace(/([hH])+/, "$1$1") : pattern;
   if (fractionalSecondDigits) return second ? pattern.replace("ss", `ss${locale.signs.decimal ?? "."}S`) : undefined;
-  // Beside fields that all have two digits, a numeric hour is taken at its word.
+  // Node does not pad a "numeric" hour if the other fields are "2-digit".
   const isBare = !locale.hour12 && !timeZoneName && hour === "numeric" && minute === "2-digit" && second !== "numeric";
   return isBare ? pattern.replace("HH", "H") : pattern;
 }
@@ -101,7 +101,7 @@ function wholePattern(locale, options, hour12) {
  * @param {typeof Intl.DateTimeFormat} American the library's formatter
  * @param {string} tag
  * @param {Options} options
- * @returns {import("./intl.cjs").Layout | undefined} none if en-US has to do
+ * @returns {import("./intl.cjs").Layout | undefined} undefined if the locale has no such form
  */
 function layOutDates(American, tag, options) {
   const locale = LOCALES[tag];

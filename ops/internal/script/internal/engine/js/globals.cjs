@@ -89,7 +89,7 @@ function captureStackTrace(error) {
   defineMethods(error, { stack: new Error().stack });
 }
 
-/** Sends the everyday jobs at which the engine is slowest to shortcuts.cjs, which gives null for those that it leaves. */
+/** Sends the everyday jobs at which the engine is slowest to shortcuts.cjs, and does the cases that it declines. */
 function takeShortcuts() {
   const [engineSplit, engineFrom] = [RegExp.prototype[Symbol.split], Uint8Array.from];
   /** @type {typeof import("./shortcuts.cjs") | undefined} */

@@ -77,8 +77,8 @@ function onRejection(promise, reason, isHandled) {
 }
 
 /**
- * A script that ends in main(), with no await, does its work after it has returned, and a pause must not end that
- * work halfway. A script that returned a value has its answer, and its timers are mostly deadlines that it beat.
+ * Whether to wait for the timers of a script that has returned. One that ends in main(), without await, is still doing
+ * its work. One that returned a value is done, and its timers are mostly timeouts that are no longer needed.
  */
 function goesOn() {
   return !returned?.isAnswer && unhandled.size === 0 && timers.hasTimeout();

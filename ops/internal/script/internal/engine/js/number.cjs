@@ -42,7 +42,7 @@ function compactParts(American, { compact }, options) {
  * @param {typeof Intl.NumberFormat} American the library's formatter
  * @param {string} tag
  * @param {Options} options
- * @returns {import("./intl.cjs").Layout | undefined} none if en-US has to do
+ * @returns {import("./intl.cjs").Layout | undefined} undefined if the locale has no such form
  */
 function layOutNumbers(American, tag, options) {
   const locale = LOCALES[tag];

@@ -2,7 +2,7 @@
 "use strict";
 const { parse, replaceStrings } = require("./json.cjs");
 
-/** It holds its content up to three times, so it is never written out whole. */
+/** Its text, data and content may all say the same, so summaryOf chooses what to write of it. */
 class Result {
   text = "";
   /** @type {unknown} */

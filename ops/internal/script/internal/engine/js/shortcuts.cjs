@@ -1,4 +1,4 @@
-// Everyday jobs that Go does many times faster than the engine. Each gives null for the cases that it leaves.
+// Everyday jobs that Go does many times faster than the engine. Each gives null for a case that it does not handle.
 "use strict";
 const host = require("./host.cjs");
 
@@ -29,7 +29,8 @@ function split(separator, text, limit) {
 }
 
 /**
- * Uint8Array.from(atob(base64), c => c.charCodeAt(0)), for which the engine would take 20 bytes and a call for each byte.
+ * Uint8Array.from(atob(base64), c => c.charCodeAt(0)), which is known by its callback's source. Calling that for each
+ * byte makes the benchmark's job on base64 ten times slower, and takes 20 bytes of memory for each.
  * @param {unknown} text
  * @param {unknown} map
  */
