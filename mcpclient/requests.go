@@ -32,7 +32,7 @@ type RequestOptions struct {
 
 // A Caller is on whose behalf a tool call, a read or a prompt is sent.
 type Caller interface {
-	// Check has the last word on sending. It runs after all waiting and with no lock held: before each attempt, before
+	// Check has the last word on sending. It runs with no lock held: before each attempt that was not Checked, before
 	// each later round, and before the reply to a question that could be this request's. It may run on several
 	// goroutines at once. For a tool call, tools is the server's list, or nil if that could not be read. It is
 	// fresh if NeedsToolList is set, except before a reply: a server that waits for one may be unable to list.
@@ -61,7 +61,7 @@ type Prepared struct {
 func (s *Server) Prepare(ctx context.Context, options RequestOptions, tool string) (prepared Prepared, err error) {
 	err = s.use(ctx, options, false, func(a *attempt) error {
 		a.tool, prepared.connection = tool, a.connection
-		prepared.Tools, err = a.toolsForCall(ctx, a.began)
+		prepared.Tools, err = a.firstTools(ctx)
 		return err
 	})
 	return prepared, err
@@ -74,7 +74,7 @@ type attempt struct {
 	options RequestOptions
 	began   time.Time
 	tool    string // empty unless it is a tool call
-	// refusal is the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
+	// refusal is ErrNoSuchTool or the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
 	refusal error
 }
 
@@ -84,7 +84,7 @@ func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, r
 	for resent := false; ; {
 		a := &attempt{Listener: options.Caller, options: options, began: time.Now()}
 		err := s.try(ctx, a, isCall, request)
-		if err == nil || a.refusal != nil || errors.Is(err, ErrNoSuchTool) {
+		if err == nil || a.refusal != nil {
 			return err
 		}
 		options.Checked = Prepared{}
@@ -134,7 +134,7 @@ func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(
 // even if the check stopped it by applying an edit of the config.
 func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([]byte, *fault.Failure)) ([]byte, error) {
 	if a.options.Checked.connection != a.connection {
-		tools, err := a.toolsForCall(ctx, a.began)
+		tools, err := a.firstTools(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -158,6 +158,15 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 		return nil, failure
 	}
 	return result, nil
+}
+
+// firstTools is toolsForCall for a call that has not left.
+func (a *attempt) firstTools(ctx context.Context) (*Catalog, error) {
+	tools, err := a.toolsForCall(ctx, a.began)
+	if errors.Is(err, ErrNoSuchTool) {
+		a.refusal = err
+	}
+	return tools, err
 }
 
 func (a *attempt) AllowRound(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
 )
 
 // maxTextBytes is more than any name, URI or query needs. Errors repeat those, so they have to be bounded.
@@ -121,7 +122,7 @@ func operationFields() (fields []*field) {
 func setText(target func(*Request) *string) func(*Request, string, gjson.Result) error {
 	return func(r *Request, name string, value gjson.Result) error {
 		if value.Type == gjson.JSON {
-			return invalid("%s must be text, not %.40s.", name, value.Raw)
+			return advice.Invalid("%s must be text, not %.40s.", name, value.Raw)
 		}
 		if len(value.Raw) > maxTextBytes {
 			return fault.New(fault.TooLarge, "%s has more than %d bytes. Shorten it.", name, maxTextBytes)
@@ -134,7 +135,7 @@ func setText(target func(*Request) *string) func(*Request, string, gjson.Result)
 func setBool(target func(*Request) *bool) func(*Request, string, gjson.Result) error {
 	return func(r *Request, name string, value gjson.Result) (err error) {
 		if *target(r), err = strconv.ParseBool(value.String()); err != nil {
-			return invalid("%s must be true or false, not %.40s.", name, value.Raw)
+			return advice.Invalid("%s must be true or false, not %.40s.", name, value.Raw)
 		}
 		return nil
 	}
@@ -151,7 +152,7 @@ func setOptionalNumber(target func(*Request) **int) func(*Request, string, gjson
 func wholeNumber(name string, value gjson.Result) (int, error) {
 	number, err := strconv.ParseFloat(strings.TrimSpace(value.String()), 64)
 	if err != nil || number != math.Trunc(number) || math.Abs(number) > 1<<53 {
-		return 0, invalid("%s must be a whole number, not %.40s.", name, value.Raw)
+		return 0, advice.Invalid("%s must be a whole number, not %.40s.", name, value.Raw)
 	}
 	return int(number), nil
 }

@@ -6,8 +6,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/signature"
 )
 
@@ -39,32 +41,26 @@ type guideList struct {
 }
 
 // guide returns all that a script has, and what the caller has.
-func (r *activeRequest) guide() string {
-	scope := r.scope()
+func guide(s *Service, now scope.Scope) string {
 	servers := guideList{heading: "Servers:", more: `"servers" lists them`}
-	for _, server := range scope.enabledServers() {
-		servers.lines = append(servers.lines, guideLine(server.Name, scope.serverStatus(server).Description))
+	for _, server := range now.Enabled() {
+		servers.lines = append(servers.lines, guideLine(server.Name, serverStatus(now, server).Description))
 	}
 	if len(servers.lines) == 0 {
 		servers.lines = []string{"none. The owner adds them with: queqiao-mcp add"}
 	}
 	scripts := guideList{heading: `Saved scripts, for the operation "call" with the server "saved". A script cannot call one:`, more: `"search" with that server lists them`}
-	for _, tool := range savedTools(scope.savedScripts()) {
+	for _, tool := range savedTools(savedScripts(s.saved, now)) {
 		scripts.lines = append(scripts.lines, guideLine(signature.Of(tool.Definition), signature.Summary(tool.Definition)))
 	}
 	unfinished := guideList{heading: `Unfinished work, for "wait":`, more: `"wait" without a handle lists them`}
-	for _, work := range r.listWork() {
+	for _, work := range listWork(s.jobs, now) {
 		if work.isUnfinished {
-			what := sentences(work.Operation, work.Server, work.Tool)
+			what := advice.Join(work.Operation, work.Server, work.Tool)
 			unfinished.lines = append(unfinished.lines, guideLine(work.Handle, fmt.Sprintf("%s, %s since %s", what, work.Status, work.StartedAt.Format(time.RFC3339))))
 		}
 	}
 	return scriptGuide + fitLists(maxGuideBytes-len(scriptGuide), servers, scripts, unfinished)
-}
-
-func (s scope) enabledServers() []*mcpclient.Server {
-	servers, _ := s.namedOrAll("") // a config that does not parse has none
-	return servers
 }
 
 // guideLine keeps a text that a user or a server wrote on one short line.
@@ -121,17 +117,17 @@ X is one of:
 // Instructions returns a text for the custom instructions of the AI client that works in a Workspace. Without an id it
 // suits a host that has only one, and names the servers that every Workspace sees.
 func (s *Service) Instructions(workspaceID string) string {
-	workspace, principal := "", Principal{WorkspaceID: "\x00"} // an id that no entry lists
+	workspace, who := "", caller.Caller{Kind: caller.Workspace, WorkspaceID: "\x00"} // an id that no entry lists
 	if workspaceID != "" {
-		workspace, principal = `"workspaceId":`+jsonenc.Quote(workspaceID)+",", Principal{WorkspaceID: workspaceID}
+		workspace, who.WorkspaceID = `"workspaceId":`+jsonenc.Quote(workspaceID)+",", workspaceID
 	}
 	text := fmt.Sprintf(instructionsFormat, workspace)
-	scope := s.scope(principal)
+	now := s.scope(who)
 	var servers, scripts []string
-	for _, server := range scope.enabledServers() {
+	for _, server := range now.Enabled() {
 		servers = append(servers, server.Name)
 	}
-	for _, tool := range savedTools(scope.savedScripts()) {
+	for _, tool := range savedTools(savedScripts(s.saved, now)) {
 		scripts = append(scripts, signature.Of(tool.Definition))
 	}
 	room := maxInstructionsLength - utf8.RuneCountInString(text) - len("\n")

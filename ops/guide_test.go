@@ -23,7 +23,7 @@ func TestTheGuideAndTheInstructionsStayShortWithManyServers(t *testing.T) {
 	service := New(Options{ConfigPath: path, State: state.Dir(t.TempDir())})
 	defer service.Close()
 
-	guide := service.newRequest(Request{}, mainModel).guide()
+	guide := guide(service, service.scope(mainModel))
 	if len(guide) > 4000 || !strings.Contains(guide, "- 伺服器0: 說明") || !strings.Contains(guide, ` more: "servers" lists them`) {
 		t.Errorf("the guide has %d bytes: %s", len(guide), guide)
 	}

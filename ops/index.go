@@ -7,6 +7,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/search"
 )
 
@@ -25,7 +26,7 @@ type indexCache struct {
 	recent []*toolSet // the most recent last
 }
 
-// A toolSet is the tools that a principal may see on some servers. Hidden tools are not in it, so they cannot even sway
+// A toolSet is the tools that a caller may see on some servers. Hidden tools are not in it, so they cannot even sway
 // a ranking. Each part is built when it is first needed, and only callers of the same set wait for that.
 type toolSet struct {
 	sources []toolSource
@@ -39,38 +40,41 @@ type toolSet struct {
 
 // A toolSource is all that decides which tools of one server are in a set.
 type toolSource struct {
-	entry  *config.Server // immutable, so its address tells it from another; nil for the saved scripts
-	tools  []mcpclient.Item
-	policy policyKey
+	entry *config.Server // immutable, so its address tells it from another; nil for the saved scripts
+	tools []mcpclient.Item
+	// These tell two callers' rules for one entry apart.
+	readOnly, restricted bool
+	pin                  string
 }
 
 // equal compares the definitions only if the lists differ in their addresses, as those of two Workspaces' instances do.
 func (a toolSource) equal(b toolSource) bool {
-	if a.entry != b.entry || a.policy != b.policy || len(a.tools) != len(b.tools) {
+	if a.entry != b.entry || a.readOnly != b.readOnly || a.restricted != b.restricted || a.pin != b.pin || len(a.tools) != len(b.tools) {
 		return false
 	}
 	return &a.tools[0] == &b.tools[0] ||
 		slices.EqualFunc(a.tools, b.tools, func(a, b mcpclient.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }
 
-// toolSet returns the tools of lists that the principal may see, and its saved scripts. ofAll is false if the request named one server.
-func (s scope) toolSet(lists []mcpclient.ListResult, scripts []mcpclient.Item, ofAll bool) *toolSet {
+// toolSet returns the tools of lists that the caller may see, and its saved scripts. ofAll is false if the request named one server.
+func (c *indexCache) toolSet(now scope.Scope, lists []mcpclient.ListResult, scripts []mcpclient.Item, ofAll bool) *toolSet {
 	lists = slices.DeleteFunc(slices.Clone(lists), func(list mcpclient.ListResult) bool { return list.Catalog == nil || len(list.Catalog.Items) == 0 })
 	sources := make([]toolSource, len(lists))
 	for i, list := range lists {
-		sources[i] = toolSource{list.Server.Config(), list.Catalog.Items, s.policyKey(list.Server)}
+		rules := now.Rules(list.Server)
+		sources[i] = toolSource{rules.Entry, list.Catalog.Items, rules.ReadOnly, rules.Restricted, rules.Pin.ID()}
 	}
 	if len(scripts) > 0 {
 		sources = append(sources, toolSource{tools: scripts})
 	}
-	s.service.index.follow(s.view.Config)
-	return s.service.index.get(sources, ofAll, func() [][]search.Tool {
+	c.follow(now.Config)
+	return c.get(sources, ofAll, func() [][]search.Tool {
 		byServer := make([][]search.Tool, len(sources))
 		for _, script := range scripts {
 			byServer[len(lists)] = append(byServer[len(lists)], search.Tool{Server: savedServer, Name: script.Key, Definition: script.Definition})
 		}
 		for i, list := range lists {
-			for _, tool := range s.allowedTools(list.Server, list.Catalog) {
+			for _, tool := range now.Rules(list.Server).Tools(list.Catalog) {
 				byServer[i] = append(byServer[i], search.Tool{
 					Server: list.Server.Name, ServerDescription: sources[i].entry.Description, Name: tool.Key, Definition: tool.Definition,
 				})

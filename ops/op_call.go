@@ -2,10 +2,10 @@ package ops
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/script"
 )
@@ -20,43 +20,43 @@ var callOperation = &operation{
 // garbledSampleBytes is how much of a result is searched for unreadable characters.
 const garbledSampleBytes = 8 << 10
 
-func callTool(ctx context.Context, r *activeRequest) ([]byte, error) {
+func callTool(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	if r.Server == "" {
 		return nil, r.missing(serverField)
 	}
 	if r.Tool == "" {
 		return nil, r.missing(toolField)
 	}
-	if scripts := r.savedScriptsOn(r.Server); len(scripts) > 0 {
+	if scripts := savedScriptsOn(s.saved, r.scope, r.Server); len(scripts) > 0 {
 		found, code, err := findSaved(scripts, r.Tool)
 		if err != nil {
 			return nil, err
 		}
-		return r.runCode(ctx, jobs.Spec{IsScript: true, Server: savedServer, Tool: found.Name}, code)
+		return runCode(ctx, s, r, jobs.Spec{IsScript: true, Server: savedServer, Tool: found.Name}, code)
 	}
-	arguments, err := r.arguments()
+	arguments, err := objectOf(r.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	call := toolCall{server: r.Server, tool: r.Tool, arguments: arguments}
-	if r.inBackground { // refusing at once what can be refused saves the model a wait
-		if _, err := r.arrival.serverForTool(call); err != nil {
-			r.record(r.arrival, call, time.Now(), jobs.Result{}, err)
-			return nil, err
-		}
+	call := &invoke.Call{Server: r.Server, Tool: r.Tool, Arguments: arguments}
+	if _, err := r.scope.FindForTool(r.Server, r.Tool); err != nil { // which saves a call in the background its wait
+		s.invoker.RecordRefusal(r.scope, call, err)
+		return nil, err
 	}
-	answer, err := r.startWork(ctx, jobs.Spec{Server: call.server, Tool: call.tool}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		whole, err := r.invoke(ctx, job, r.arrival, call)
-		if whole.Advice == "" && r.caller.isModel() {
-			whole.Advice = script.GarbledAdvice(call.tool, string(whole.Raw[:min(len(whole.Raw), garbledSampleBytes)]))
+	job, err := startJob(s, r, jobs.Spec{Server: r.Server, Tool: r.Tool}, r.Background, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+		result, err := work.Call(ctx, call)
+		if result.Advice == "" && r.caller.IsModel() {
+			result.Advice = script.GarbledAdvice(r.Tool, string(result.Raw[:min(len(result.Raw), garbledSampleBytes)]))
 		}
-		return whole, err
+		return result, err
 	})
-	if _, refused := errors.AsType[notStarted](err); refused {
-		r.record(r.arrival, call, time.Now(), jobs.Result{}, err)
+	if err != nil {
+		s.invoker.RecordRefusal(r.scope, call, err)
+		return nil, err
 	}
-	if fault.Is(err, fault.Timeout) && r.caller.isModel() {
-		return nil, withAdvice(err, `For a slow tool, call with "background": true and then "wait".`)
+	answer, err := awaitNew(ctx, s, r, job, r.Background)
+	if fault.Is(err, fault.Timeout) && r.caller.IsModel() {
+		return nil, advice.Add(err, `For a slow tool, call with "background": true and then "wait".`)
 	}
 	return answer, err
 }

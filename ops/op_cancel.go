@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 
+	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -10,18 +11,18 @@ var cancelOperation = &operation{
 	name:   "cancel",
 	usage:  "cancel(handle)",
 	fields: []*field{handleField},
-	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
-		job, err := r.findJob(ctx)
+	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
+		job, err := findJob(ctx, s.jobs, r)
 		if err != nil {
 			return nil, err
 		}
 		if !job.Cancel(nil) && job.Status() == jobs.Running {
-			return nil, invalid(`this work runs in another process, such as a second Worker, and only that one can cancel it. "wait" gives its outcome.`)
+			return nil, advice.Invalid(`this work runs in another process, such as a second Worker, and only that one can cancel it. "wait" gives its outcome.`)
 		}
 		select {
 		case <-job.Done():
 		case <-ctx.Done():
 		}
-		return r.renderValue(nil, JobAnswer{Status: job.Status(), Handle: r.Handle})
+		return r.render.Value(JobAnswer{Status: job.Status(), Handle: r.Handle})
 	},
 }

@@ -1,27 +1,34 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"time"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/ops/internal/jobs"
+	"queqiao-mcp/ops/internal/invoke"
+	"queqiao-mcp/ops/internal/render"
+	"queqiao-mcp/ops/internal/scope"
 )
 
 var describeOperation = &operation{
 	name:   "describe",
 	usage:  "describe(server?, tool?): a schema. Alone: the guide",
 	fields: []*field{serverField, toolField},
-	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
-		switch {
-		case r.caller.ForCall:
-			return describeForCall(ctx, r)
-		case r.Server == "" && r.Tool == "":
-			return r.renderValue(nil, DescribeAnswer{Guide: r.guide()})
+	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
+		if r.Server == "" && r.Tool == "" {
+			return r.render.Value(DescribeAnswer{Guide: guide(s, r.scope)})
 		}
-		return describe(ctx, r)
+		answer, err := describe(ctx, s, r)
+		switch {
+		case err == nil || !r.ForCall:
+		case fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge):
+			return r.render.Value(DescribeAnswer{})
+		default:
+			s.invoker.RecordRefusal(r.scope, &invoke.Call{Server: r.Server, Tool: r.Tool}, err)
+		}
+		return answer, err
 	},
 }
 
@@ -37,7 +44,9 @@ type ServerDescription struct {
 	Server string `json:"server"`
 	mcpclient.Info
 	Description string `json:"description,omitempty"`
-	Tools       int    `json:"tools"`
+	// Folder is where a stdio server runs, and so where its relative paths start.
+	Folder string `json:"folder,omitempty"`
+	Tools  int    `json:"tools"`
 	// UnapprovedTools counts the tools that a pin withholds.
 	UnapprovedTools int `json:"unapprovedTools,omitempty"`
 	// Error is the server's last failure, when the rest comes from its catalogue.
@@ -45,100 +54,84 @@ type ServerDescription struct {
 	Hint  string       `json:"hint,omitempty"`
 }
 
-func describe(ctx context.Context, r *activeRequest) ([]byte, error) {
-	if scripts := r.savedScriptsOn(r.Server); len(scripts) > 0 {
+func describe(ctx context.Context, s *Service, r *request) ([]byte, error) {
+	if scripts := savedScriptsOn(s.saved, r.scope, r.Server); len(scripts) > 0 {
 		answer, err := describeSaved(scripts, r.Tool)
 		if err != nil {
 			return nil, err
 		}
-		return r.renderValue(nil, answer)
+		return r.render.Value(answer)
 	}
-	server, err := r.server()
+	server, err := namedServer(r)
 	if err != nil {
 		return nil, err
 	}
 	var answer DescribeAnswer
 	if r.Tool != "" {
-		answer.Tool, err = r.describeTool(ctx, server, r.Tool)
+		answer.Tool, err = describeTool(ctx, r.scope, r.Server, r.Tool, r.Relist)
 	} else {
-		answer.Server, err = r.describeServer(ctx, server)
+		answer.Server, err = describeServer(ctx, r.scope, server, r.Relist)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return r.renderValue(server, answer)
-}
-
-func describeForCall(ctx context.Context, r *activeRequest) ([]byte, error) {
-	began := time.Now()
-	answer, err := describe(ctx, r)
-	switch {
-	case fault.Is(err, fault.Downstream) || fault.Is(err, fault.TooLarge):
-		return r.renderValue(nil, DescribeAnswer{})
-	case err != nil:
-		r.record(r.arrival, toolCall{server: r.Server, tool: r.Tool}, began, jobs.Result{}, err)
-	}
-	return answer, err
+	return r.render.ValueOf(server.Config(), answer)
 }
 
 // describeTool returns a tool's whole definition, with the name of its server.
-func (r *activeRequest) describeTool(ctx context.Context, server *mcpclient.Server, tool string) (json.RawMessage, error) {
-	scope := r.scope()
-	if err := scope.checkToolName(server, tool); err != nil {
+func describeTool(ctx context.Context, now scope.Scope, name, tool string, relist bool) (json.RawMessage, error) {
+	server, err := now.FindForTool(name, tool)
+	if err != nil {
 		return nil, err
 	}
-	tools, err := r.listTools(ctx, server)
-	if err == nil && tools.Tool(tool) == nil && !r.caller.Relist { // not every server announces a new tool
-		tools, err = server.List(ctx, r.timeouts(server))
+	var tools *mcpclient.Catalog
+	if !relist {
+		tools, err = server.Tools(ctx, now.Options(server))
+	}
+	if relist || err == nil && tools.Tool(tool) == nil { // not every server announces a new tool
+		tools, err = server.List(ctx, now.Options(server))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if scope, err = r.scopeAfterWaiting(server); err != nil {
+	now = now.Latest()
+	if _, err := now.FindUsable(name); err != nil {
 		return nil, err
 	}
-	definition := tools.Tool(tool)
+	definition, err := now.Definition(server, tools, tool)
 	if definition == nil {
-		return nil, scope.toolNotFound(server, tool)
+		return nil, cmp.Or(err, now.ToolNotFound(server, tool))
 	}
-	if err := scope.checkTool(server, tools, tool); err != nil {
-		return nil, err
-	}
-	return prepend("server", server.Name, definition), nil
+	return render.Prepend("server", server.Name, definition), nil
 }
 
-func (r *activeRequest) describeServer(ctx context.Context, server *mcpclient.Server) (*ServerDescription, error) {
-	var tools *mcpclient.Catalog
-	var err error
-	if r.caller.Relist || server.Cached() == nil {
-		tools, err = r.listTools(ctx, server)
-	} else { // as search does, so that an older catalogue comes with the error that search shortened
-		list := mcpclient.ListAll(ctx, []*mcpclient.Server{server}, r.timeouts)[0]
-		tools, err = list.Catalog, list.Err
+func describeServer(ctx context.Context, now scope.Scope, server *mcpclient.Server, relist bool) (*ServerDescription, error) {
+	var list mcpclient.ListResult
+	switch {
+	case relist:
+		list.Catalog, list.Err = server.List(ctx, now.Options(server))
+	case server.Cached() == nil:
+		list.Catalog, list.Err = server.Tools(ctx, now.Options(server))
+	default: // as search does, so that an older catalogue comes with the error that search shortened
+		list = mcpclient.ListAll(ctx, []*mcpclient.Server{server}, now.Options)[0]
 	}
-	if tools == nil {
+	if list.Catalog == nil {
+		return nil, list.Err
+	}
+	now = now.Latest()
+	if _, err := now.FindUsable(server.Name); err != nil {
 		return nil, err
 	}
-	scope, lost := r.scopeAfterWaiting(server)
-	if lost != nil {
-		return nil, lost
+	rules := now.Rules(server)
+	info, matchesPin := rules.Info(list.Catalog)
+	description := &ServerDescription{
+		Server: server.Name, Info: info, Description: rules.Entry.Description, Folder: server.WorkingFolder(),
+		Tools: len(rules.Tools(list.Catalog)), UnapprovedTools: rules.CountChanged(list.Catalog),
 	}
-	info, approved := scope.allowedInfo(server, tools)
-	description := &ServerDescription{Server: server.Name, Info: info, Description: server.Config().Description, Tools: len(scope.allowedTools(server, tools))}
-	description.UnapprovedTools = scope.countUnapproved(server, tools)
-	_, description.Error = server.Status()
-	if err != nil {
-		description.Error = fault.From(err)
-	}
-	if !approved {
-		description.Hint = "What this server says of itself is left out, since its owner has not approved it. " + scope.pinAdvice(server)
+	_, failure := server.Status()
+	description.Error = cmp.Or(fault.From(list.Err), failure)
+	if !matchesPin {
+		description.Hint = "What this server says of itself is left out, since its owner has not approved it. " + now.PinAdvice(server)
 	}
 	return description, nil
-}
-
-func (r *activeRequest) listTools(ctx context.Context, server *mcpclient.Server) (*mcpclient.Catalog, error) {
-	if r.caller.Relist {
-		return server.List(ctx, r.timeouts(server))
-	}
-	return server.Tools(ctx, r.timeouts(server))
 }

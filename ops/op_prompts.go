@@ -3,13 +3,11 @@ package ops
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
-	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
 )
 
@@ -32,28 +30,28 @@ type PromptsAnswer struct {
 	Prompts []json.RawMessage `json:"prompts"`
 }
 
-func listOrGetPrompt(ctx context.Context, r *activeRequest) ([]byte, error) {
-	server, err := r.server()
+func listOrGetPrompt(ctx context.Context, s *Service, r *request) ([]byte, error) {
+	server, err := namedServer(r)
 	if err != nil {
 		return nil, err
 	}
 	if r.Prompt != "" {
-		return r.startWork(ctx, jobs.Spec{Server: server.Name}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) { return r.getPrompt(ctx, job, server) })
+		return getPrompt(ctx, s, r, server)
 	}
-	prompts, err := server.Prompts(ctx, r.requestOptions(server))
+	prompts, err := server.Prompts(ctx, r.scope.Options(server))
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.scopeAfterWaiting(server); err != nil {
+	if _, err := r.scope.Latest().FindUsable(server.Name); err != nil {
 		return nil, err
 	}
-	return r.renderValue(server, PromptsAnswer{definitions(prompts)})
+	return r.render.ValueOf(server.Config(), PromptsAnswer{definitions(prompts)})
 }
 
-func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mcpclient.Server) (jobs.Result, error) {
-	object, err := r.arguments()
+func getPrompt(ctx context.Context, s *Service, r *request, server *mcpclient.Server) ([]byte, error) {
+	object, err := objectOf(r.Arguments)
 	if err != nil {
-		return jobs.Result{}, err
+		return nil, err
 	}
 	arguments := map[string]string{} // a prompt takes only text
 	for name, value := range gjson.ParseBytes(object).Map() {
@@ -61,16 +59,11 @@ func (r *activeRequest) getPrompt(ctx context.Context, job *jobs.Job, server *mc
 			arguments[name] = value.String()
 		}
 	}
-	out := &outgoing{request: r, job: job, server: server}
-	raw, err := server.GetPrompt(ctx, out.options(), r.Prompt, arguments)
-	if err != nil && fault.From(err).BlamesArguments() {
-		suggestion := ""
-		if prompts, _ := server.Prompts(ctx, r.requestOptions(server)); !slices.Contains(keys(prompts), r.Prompt) {
-			suggestion = strings.TrimSpace(didYouMean(r.Prompt, keys(prompts)))
-		}
-		return jobs.Result{}, withAdvice(err, suggestion, `The operation "prompts" without "prompt" lists them, with their arguments.`)
-	} else if err != nil {
-		return jobs.Result{}, withAdvice(err, out.advice())
+	job, err := startJob(s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+		return work.GetPrompt(ctx, server, r.Prompt, arguments)
+	})
+	if err != nil {
+		return nil, err
 	}
-	return jobs.Result{Kind: jobs.PromptResult, Raw: raw, Advice: out.advice()}, nil
+	return await(ctx, s, r, job, true)
 }

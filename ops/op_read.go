@@ -1,11 +1,11 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 
-	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/results"
 )
@@ -24,26 +24,30 @@ var uriField = &field{
 	set:         setText(func(r *Request) *string { return &r.URI }),
 }
 
-func read(ctx context.Context, r *activeRequest) ([]byte, error) {
+func read(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	switch {
 	case jobs.IsHandle(r.Handle):
 		return nil, notAStoredResult(r.Handle)
 	case r.Handle != "":
-		return r.readStored()
+		return readStored(s.results, r)
 	case r.URI == "" && r.Server == "":
-		return nil, invalid(`read needs the field "handle", for a stored result, or "server" and "uri", for a resource.`)
+		return nil, advice.Invalid(`read needs the field "handle", for a stored result, or "server" and "uri", for a resource.`)
 	case r.URI == "":
 		return nil, r.missing(uriField)
 	case r.Offset > 0 || r.Query != "":
-		return nil, invalid(`offset and query go with "handle". Read the resource without them: if it is large, the answer has a handle.`)
+		return nil, advice.Invalid(`offset and query go with "handle". Read the resource without them: if it is large, the answer has a handle.`)
 	}
-	server, err := r.server()
+	server, err := namedServer(r)
 	if err != nil {
 		return nil, err
 	}
-	return r.startWork(ctx, jobs.Spec{Server: server.Name}, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		return r.readResource(ctx, job, server, r.URI)
+	job, err := startJob(s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+		return work.ReadResource(ctx, server, r.URI)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return await(ctx, s, r, job, true)
 }
 
 func notAStoredResult(jobHandle string) error {
@@ -51,30 +55,17 @@ func notAStoredResult(jobHandle string) error {
 }
 
 // readStored answers with a page of a stored result, or with the matches of a query in it.
-func (r *activeRequest) readStored() ([]byte, error) {
+func readStored(store *results.Store, r *request) ([]byte, error) {
 	if r.Query != "" && r.Limit != nil && *r.Limit < 0 {
-		return nil, invalid("limit must be 0 or more, not %d. With 0 the matches are only counted.", *r.Limit)
+		return nil, advice.Invalid("limit must be 0 or more, not %d. With 0 the matches are only counted.", *r.Limit)
 	}
-	selection := results.Selection{Offset: r.Offset, Query: r.Query, MaxMatches: r.Limit, MaxBytes: r.client().MaxAnswerBytes}
+	selection := results.Selection{Offset: r.Offset, Query: r.Query, MaxMatches: r.Limit}
 	if r.MaxBytes != nil {
-		selection.MaxBytes = min(*r.MaxBytes, cmp.Or(selection.MaxBytes, *r.MaxBytes))
+		selection.MaxBytes = *r.MaxBytes
 	}
-	page, err := r.service.results.Read(r.caller.owner(), r.Handle, selection)
+	page, err := store.Read(r.caller.Identity(), r.Handle, selection)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := encode(page)
-	return r.withWorkspaceID(answer), err
-}
-
-// readResource returns a resource's contents, whole.
-func (r *activeRequest) readResource(ctx context.Context, job *jobs.Job, server *mcpclient.Server, uri string) (jobs.Result, error) {
-	out := &outgoing{request: r, job: job, server: server}
-	raw, err := server.ReadResource(ctx, out.options(), uri)
-	if fault.Is(err, fault.Downstream) {
-		return jobs.Result{}, withAdvice(err, cmp.Or(out.advice(), `The operation "resources" lists what it has.`))
-	} else if err != nil {
-		return jobs.Result{}, withAdvice(err, out.advice())
-	}
-	return jobs.Result{Kind: jobs.ResourceResult, Raw: raw, Advice: out.advice()}, nil
+	return r.render.Bounded(page)
 }

@@ -6,6 +6,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
 )
 
 var refreshOperation = &operation{
@@ -28,9 +29,8 @@ type UnavailableServer struct {
 	Error  *fault.Error `json:"error"`
 }
 
-func refresh(ctx context.Context, r *activeRequest) ([]byte, error) {
-	scope := r.scope()
-	servers, err := scope.namedOrAll(r.Server)
+func refresh(ctx context.Context, _ *Service, r *request) ([]byte, error) {
+	servers, err := r.scope.NamedOrAll(r.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -48,20 +48,20 @@ func refresh(ctx context.Context, r *activeRequest) ([]byte, error) {
 			kept = append(kept, server.Name)
 		}
 	}
-	lists := mcpclient.RefreshAll(ctx, servers, r.timeouts, keepRunning)
+	lists := mcpclient.RefreshAll(ctx, servers, r.scope.Options, keepRunning)
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
 	}
 	answer := RefreshAnswer{Refreshed: []string{}, Unavailable: unavailable(lists)}
 	if len(kept) > 0 {
-		answer.Hint = "Listed again but not restarted, being shared and read-only for this caller: " + someOf(kept) + "."
+		answer.Hint = "Listed again but not restarted, being shared and read-only for this caller: " + advice.List(kept) + "."
 	}
 	for _, list := range lists {
 		if list.Err == nil && !slices.Contains(answer.Refreshed, list.Server.Name) {
 			answer.Refreshed = append(answer.Refreshed, list.Server.Name)
 		}
 	}
-	return r.renderValue(nil, answer)
+	return r.render.Value(answer)
 }
 
 // withOtherInstances adds the copies that Workspaces are running, since the owner's refresh is meant for those too.

@@ -23,21 +23,21 @@ type ResourcesAnswer struct {
 	NextOffset int               `json:"nextOffset,omitempty"`
 }
 
-func listResources(ctx context.Context, r *activeRequest) ([]byte, error) {
-	server, err := r.server()
+func listResources(ctx context.Context, _ *Service, r *request) ([]byte, error) {
+	server, err := namedServer(r)
 	if err != nil {
 		return nil, err
 	}
-	resources, templates, err := server.Resources(ctx, r.requestOptions(server))
+	resources, templates, err := server.Resources(ctx, r.scope.Options(server))
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.scopeAfterWaiting(server); err != nil {
+	if _, err := r.scope.Latest().FindUsable(server.Name); err != nil {
 		return nil, err
 	}
 	resourcePage, nextResource := page(&r.Request, resources)
 	templatePage, nextTemplate := page(&r.Request, templates)
-	return r.renderValue(server, ResourcesAnswer{definitions(resourcePage), definitions(templatePage), len(resources), max(nextResource, nextTemplate)})
+	return r.render.ValueOf(server.Config(), ResourcesAnswer{definitions(resourcePage), definitions(templatePage), len(resources), max(nextResource, nextTemplate)})
 }
 
 func definitions(items []mcpclient.Item) []json.RawMessage {

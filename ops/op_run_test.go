@@ -22,9 +22,9 @@ func TestMain(m *testing.M) {
 func TestAScriptThatOutlastsTheForegroundGoesOnUnderAHandle(t *testing.T) {
 	service := New(Options{ConfigPath: filepath.Join(t.TempDir(), "config.json"), State: state.Dir(t.TempDir())})
 	defer service.Close()
-	caller := Caller{Principal: Principal{WorkspaceID: "main"}}
+	caller := mainModel
 	foreground, endForeground := context.WithCancelCause(t.Context())
-	caller.OnProgress = func(mcpclient.Progress) { endForeground(errForegroundTimeout) }
+	caller.OnProgress = func(mcpclient.Progress) { endForeground(errClientTimeout) }
 
 	answer, err := service.Do(foreground, Request{Operation: "run", Code: `await call("none", "none").catch(() => {}); await sleep(1e6)`}, caller)
 	if err != nil || gjson.GetBytes(answer, "status").Str != "running" {

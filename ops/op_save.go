@@ -6,7 +6,16 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tidwall/sjson"
+
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/policy"
+	"queqiao-mcp/ops/internal/render"
 	"queqiao-mcp/ops/internal/saved"
+	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/script"
 	"queqiao-mcp/ops/internal/signature"
 )
@@ -54,52 +63,116 @@ type lastScript struct {
 	example json.RawMessage // of its input, without the values
 }
 
-func saveScript(ctx context.Context, r *activeRequest) ([]byte, error) {
-	now := r.scope()
+func saveScript(ctx context.Context, s *Service, r *request) ([]byte, error) {
+	now := r.scope
 	switch {
-	case r.caller.isModel() && now.view.ConfigError != nil: // it may forbid saving
-		return nil, now.view.ConfigError
-	case r.caller.isModel() && !now.view.Config.SaveScripts:
-		return nil, invalid(`the owner has set "saveScripts": false, so nothing was saved. Give them the code, which they can keep with the command save.`)
-	case now.hasOwnSavedServer():
-		return nil, invalid("a configured server is named %q, so a saved script could not be called. Nothing was saved. The owner can rename that server.", savedServer)
+	case r.caller.IsModel() && now.ConfigError != nil: // it may forbid saving
+		return nil, now.ConfigError
+	case r.caller.IsModel() && !now.Config.SaveScripts:
+		return nil, advice.Invalid(`the owner has set "saveScripts": false, so nothing was saved. Give them the code, which they can keep with the command save.`)
+	case hasOwnSavedServer(now):
+		return nil, advice.Invalid("a configured server is named %q, so a saved script could not be called. Nothing was saved. The owner can rename that server.", savedServer)
 	case r.Name == "":
 		return nil, r.missing(nameField)
 	case r.Description == "":
 		return nil, r.missing(descriptionField)
 	}
-	code, example, err := r.scriptToSave()
+	code, example, err := scriptToSave(s, r)
 	if err != nil {
 		return nil, err
 	}
 	if err := script.Check(ctx, code); err != nil {
-		return nil, withAdvice(err, "\nNothing was saved.")
+		return nil, advice.Add(err, "\nNothing was saved.")
 	}
-	stored, replaced, err := r.service.saved.Save(ctx, saved.Script{Name: r.Name, Description: r.Description, Arguments: example, SavedBy: r.caller.identity()}, code)
+	stored, replaced, err := s.saved.Save(ctx, saved.Script{Name: r.Name, Description: r.Description, Arguments: example, SavedBy: r.caller.Identity().Name}, code)
 	if err != nil {
 		return nil, err
 	}
 	answer := SaveAnswer{Server: savedServer, Name: stored.Name, Signature: signature.Of(stored.Definition), Replaced: replaced}
 	answer.Begins = fmt.Sprintf("%.*s", beginningLength, strings.TrimSpace(code))
-	if !r.caller.isModel() {
+	if !r.caller.IsModel() {
 		answer.Path = stored.Path
 	}
-	return r.renderValue(nil, answer)
+	return r.render.Value(answer)
 }
 
 // scriptToSave returns the request's code and example or, where it has none, those of the caller's last script.
-func (r *activeRequest) scriptToSave() (code string, example json.RawMessage, err error) {
+func scriptToSave(s *Service, r *request) (code string, example json.RawMessage, err error) {
 	code = r.Code
 	if strings.TrimSpace(code) == "" {
-		stored, _ := r.service.lastScripts.Load(r.caller.identity())
+		stored, _ := s.lastScripts.Load(r.caller.Identity())
 		last, found := stored.(lastScript)
 		if !found {
-			return "", nil, invalid(`no script has succeeded here since queqiao-mcp started, so there is none to keep. Send its "code" too.`)
+			return "", nil, advice.Invalid(`no script has succeeded here since queqiao-mcp started, so there is none to keep. Send its "code" too.`)
 		}
 		code, example = last.code, last.example
 	}
 	if r.Arguments != nil {
-		example, err = r.arguments()
+		example, err = objectOf(r.Arguments)
 	}
 	return code, example, err
+}
+
+// Saved scripts are offered as the tools of one more server. Calling one is a run of its code by the caller, so it
+// has no rights of its own.
+
+const savedServer = "saved"
+
+// hasOwnSavedServer reports whether a configured server takes the name from the saved scripts.
+func hasOwnSavedServer(now scope.Scope) bool {
+	return now.Server(savedServer) != nil && !now.Hides(savedServer)
+}
+
+// savedScripts returns those that the caller sees, the broken ones included.
+func savedScripts(store *saved.Store, now scope.Scope) saved.Scripts {
+	if hasOwnSavedServer(now) {
+		return nil
+	}
+	return store.Visible(now.Caller.Identity().Name)
+}
+
+// savedScriptsOn returns the saved scripts if server names them. Without any, there is no such server.
+func savedScriptsOn(store *saved.Store, now scope.Scope, server string) saved.Scripts {
+	if server != savedServer {
+		return nil
+	}
+	return savedScripts(store, now)
+}
+
+// savedTools returns the scripts that can be used, as a server lists its tools.
+func savedTools(scripts saved.Scripts) (tools []mcpclient.Item) {
+	for _, one := range scripts {
+		if one.Err == nil {
+			tools = append(tools, mcpclient.Item{Key: one.Name, Definition: one.Definition})
+		}
+	}
+	return tools
+}
+
+// findSaved returns a saved script and its code.
+func findSaved(scripts saved.Scripts, name string) (found *saved.Script, code string, err error) {
+	found = scripts.Find(name)
+	if found == nil {
+		return nil, "", fault.New(fault.ToolNotFound, `there is no saved script %.100q.%s The operation "search" with only "server" lists them.`, name, advice.DidYouMean(name, policy.Names(savedTools(scripts))))
+	}
+	code, err = found.Code()
+	return found, code, err
+}
+
+func describeSaved(scripts saved.Scripts, name string) (answer DescribeAnswer, err error) {
+	if name == "" {
+		tools := savedTools(scripts)
+		answer.Server = &ServerDescription{Server: savedServer, Description: savedPurpose(tools), Tools: len(tools)}
+		return answer, nil
+	}
+	found, code, err := findSaved(scripts, name)
+	if err != nil {
+		return answer, err
+	}
+	definition, err := sjson.SetRawBytes(render.Prepend("server", savedServer, found.Definition), "code", []byte(jsonenc.Quote(code)))
+	return DescribeAnswer{Tool: definition}, err
+}
+
+func savedPurpose(tools []mcpclient.Item) string {
+	return purpose(mcpclient.Info{Title: "Scripts that were saved"}, tools)
 }

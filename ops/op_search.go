@@ -3,12 +3,17 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/pins"
+	"queqiao-mcp/ops/internal/render"
+	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/search"
 	"queqiao-mcp/ops/internal/shapes"
 	"queqiao-mcp/ops/internal/signature"
@@ -19,12 +24,12 @@ var searchOperation = &operation{
 	usage:  "search(query?, server?): tools and signatures",
 	fields: []*field{queryField, serverField, limitField, offsetField, detailField},
 	paged:  true,
-	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
-		answer, err := r.search(ctx)
+	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
+		answer, err := searchTools(ctx, s, r, savedTools(savedScripts(s.saved, r.scope)))
 		if err != nil {
 			return nil, err
 		}
-		return r.renderValue(nil, answer)
+		return r.render.Value(answer)
 	},
 }
 
@@ -62,48 +67,52 @@ type BriefMatch struct {
 	Signature   string `json:"signature"`
 }
 
-// search finds the tools that the request asks for. A script searches through a copy of its request.
-func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
+// searchTools finds the tools that the request asks for, among those of the servers and these saved scripts.
+func searchTools(ctx context.Context, s *Service, r *request, scripts []mcpclient.Item) (*SearchAnswer, error) {
 	if r.Detail != "" && r.Detail != "brief" && r.Detail != "full" {
-		return nil, invalid(`detail must be "brief" or "full", not %.40q.`, r.Detail)
+		return nil, advice.Invalid(`detail must be "brief" or "full", not %.40q.`, r.Detail)
 	}
-	scope := r.scope()
-	servers, scripts, err := r.searched(scope)
-	if err != nil {
+	if r.Server != "" && r.Server != savedServer {
+		scripts = nil
+	}
+	servers, err := r.scope.NamedOrAll(r.Server)
+	if r.Server == savedServer && len(scripts) > 0 {
+		servers = nil
+	} else if err != nil {
 		return nil, err
 	}
-	// A patient caller who names a server or a timeout waits for slow starts, which would end with their command.
-	if !r.caller.Patient || r.Server == "" && r.caller.Timeout == 0 {
+	// A command that names a server or a timeout waits for slow starts, which would end with it.
+	if r.caller.IsModel() || r.Server == "" && r.caller.Timeout == 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = fault.Within(ctx, mcpclient.ListAllTimeout)
 		defer cancel()
 	}
 	began := time.Now()
-	lists := mcpclient.ListAll(ctx, servers, r.timeouts)
-	scope = r.scope() // the caller may have lost a server during the wait
-	lists = slices.DeleteFunc(lists, func(list mcpclient.ListResult) bool { return !scope.sees(list.Server) })
-	found := r.rank(scope, lists, scripts)
+	lists := mcpclient.ListAll(ctx, servers, r.scope.Options)
+	now := r.scope.Latest() // the caller may have lost a server during the wait
+	lists = slices.DeleteFunc(lists, func(list mcpclient.ListResult) bool { return !now.Sees(list.Server) })
+	found := rank(s.index.toolSet(now, lists, scripts, r.Server == ""), &r.Request)
 	if found.total == 0 || len(found.unmatched) > 0 { // the tool may have appeared without notice
 		mcpclient.Relist(ctx, lists, began)
-		found = r.rank(scope, lists, scripts)
+		found = rank(s.index.toolSet(now, lists, scripts, r.Server == ""), &r.Request)
 	}
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
 	}
 
-	answer := &SearchAnswer{Total: found.total, ConfigError: scope.view.ConfigError, Suggestions: found.suggestions}
-	answer.Unavailable, answer.MoreUnavailable = r.briefUnavailable(lists)
-	answer.Hint = found.hint(scope, len(servers)+len(scripts) > 0)
+	answer := &SearchAnswer{Total: found.total, ConfigError: now.ConfigError, Suggestions: found.suggestions}
+	answer.Unavailable, answer.MoreUnavailable = briefUnavailable(r.render, lists)
+	answer.Hint = found.hint(now, len(servers)+len(scripts) > 0)
 	if answer.Hint != "" {
-		answer.Hint = sentences(answer.Hint, scope.unapprovedAdvice(lists))
+		answer.Hint = advice.Join(answer.Hint, changedToolsAdvice(now, lists))
 	}
 	tools, _ := page(&r.Request, found.best)
 	matches := make([]json.RawMessage, len(tools))
-	seen := r.service.shapes.Load(r.caller.identity())
+	seen := s.shapes.Load(r.caller.Identity().Name)
 	for i, tool := range tools {
-		matches[i] = r.match(scope, tool, seen)
+		matches[i] = match(now, tool, r.Detail, seen)
 	}
-	r.fitPage(answer, len(matches), func(length int) {
+	r.render.FitPage(answer, len(matches), func(length int) {
 		answer.Matches, answer.NextOffset = matches[:length], 0
 		if next := r.Offset + length; next < found.total {
 			answer.NextOffset = next
@@ -112,25 +121,14 @@ func (r *activeRequest) search(ctx context.Context) (*SearchAnswer, error) {
 	return answer, nil
 }
 
-// searched returns the servers and the saved scripts that the request covers. A script cannot call the latter.
-func (r *activeRequest) searched(scope scope) (servers []*mcpclient.Server, scripts []mcpclient.Item, err error) {
-	if !r.inScript && (r.Server == "" || r.Server == savedServer) {
-		scripts = savedTools(scope.savedScripts())
-	}
-	if r.Server == "" || len(scripts) == 0 {
-		servers, err = scope.namedOrAll(r.Server)
-	}
-	return servers, scripts, err
-}
-
 // briefUnavailable returns the first of the servers that failed, each with a short error, and the number of the rest.
-func (r *activeRequest) briefUnavailable(lists []mcpclient.ListResult) (servers []UnavailableServer, more int) {
+func briefUnavailable(renderer render.Renderer, lists []mcpclient.ListResult) (servers []UnavailableServer, more int) {
 	servers = unavailable(lists)
-	if len(servers) > maxUnavailable && !r.caller.WholeAnswers {
+	if len(servers) > maxUnavailable && !renderer.Whole {
 		servers, more = servers[:maxUnavailable], len(servers)-maxUnavailable
 	}
 	for i, server := range servers {
-		servers[i].Error = r.briefError(server.Server, server.Error)
+		servers[i].Error = renderer.BriefError(server.Server, server.Error)
 	}
 	return servers, more
 }
@@ -145,8 +143,7 @@ type ranking struct {
 
 // rank orders the tools for the query. Without one, each server gives a tool in turn, so that the first page shows
 // what all of them offer.
-func (r *activeRequest) rank(scope scope, lists []mcpclient.ListResult, scripts []mcpclient.Item) ranking {
-	set := scope.toolSet(lists, scripts, r.Server == "")
+func rank(set *toolSet, r *Request) ranking {
 	if strings.TrimSpace(r.Query) == "" {
 		return ranking{best: set.interleaved(), total: len(set.interleaved())}
 	}
@@ -163,7 +160,7 @@ func (r *activeRequest) rank(scope scope, lists []mcpclient.ListResult, scripts 
 }
 
 // hint says what to try next if the query, or a part of it, found nothing.
-func (found ranking) hint(scope scope, hasServers bool) string {
+func (found ranking) hint(now scope.Scope, hasServers bool) string {
 	retry := "Try other words, in English"
 	if len(found.suggestions) > 0 {
 		retry += `, such as those in "suggestions"`
@@ -171,20 +168,44 @@ func (found ranking) hint(scope scope, hasServers bool) string {
 	retry += `, or list a server's tools: "search" with "server" and no "query".`
 	switch {
 	case found.total == 0 && !hasServers:
-		return sentences("No tool matches.", scope.summary())
+		return advice.Join("No tool matches.", now.Summary())
 	case found.total == 0:
-		return sentences("No tool matches.", scope.summary(), retry)
+		return advice.Join("No tool matches.", now.Summary(), retry)
 	case len(found.unmatched) > 0:
-		return sentences("No tool matches "+someOf(found.unmatched)+".", retry)
+		return advice.Join("No tool matches "+advice.List(found.unmatched)+".", retry)
 	}
 	return ""
 }
 
 // match returns a tool as the request's detail shows it.
-func (r *activeRequest) match(scope scope, tool search.Tool, seen shapes.Known) json.RawMessage {
-	if r.Detail == "full" {
-		return prepend("server", tool.Server, tool.Definition)
+func match(now scope.Scope, tool search.Tool, detail string, seen shapes.Known) json.RawMessage {
+	if detail == "full" {
+		return render.Prepend("server", tool.Server, tool.Definition)
 	}
-	brief, _ := encode(BriefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), scope.signature(tool, seen)}) // text always encodes
+	brief, _ := render.Encode(BriefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), signatureWithShape(now, tool, seen)}) // text always encodes
 	return brief
+}
+
+// signatureWithShape adds the shape that the caller's scripts have seen under this very definition. A pinned server gets
+// none, since a key is text of the server's that the pin does not cover.
+func signatureWithShape(now scope.Scope, tool search.Tool, known shapes.Known) string {
+	line := signature.Of(tool.Definition)
+	seen := known.Find(shapes.Tool{Server: tool.Server, Name: tool.Name})
+	if len(seen.Shapes) == 0 || seen.Definition != pins.Fingerprint(tool.Definition) {
+		return line
+	}
+	if entry := now.Config.Server(tool.Server); entry == nil || entry.Pinned {
+		return line
+	}
+	return fmt.Sprintf("%s -> %s (seen, not promised)", line, shapes.Common(seen.Shapes))
+}
+
+// changedToolsAdvice explains the first of these servers whose tools a pin withholds, or returns "".
+func changedToolsAdvice(now scope.Scope, lists []mcpclient.ListResult) string {
+	for _, list := range lists {
+		if count := now.Rules(list.Server).CountChanged(list.Catalog); count > 0 {
+			return fmt.Sprintf("%d tools of %q are left out, since its owner has not approved them. %s", count, list.Server.Name, now.PinAdvice(list.Server))
+		}
+	}
+	return ""
 }

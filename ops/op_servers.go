@@ -11,6 +11,7 @@ import (
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/signature"
 )
 
@@ -53,42 +54,41 @@ type ServerStatus struct {
 	Error           *fault.Error `json:"error,omitempty"`
 }
 
-func listServers(_ context.Context, r *activeRequest) ([]byte, error) {
-	scope := r.scope()
-	servers := scope.servers()
-	answer := &ServersAnswer{ConfigError: scope.view.ConfigError, ConfigPath: scope.view.Config.Path}
-	if len(servers) == len(scope.view.Servers) { // a warning may name a hidden server
-		answer.Warnings = scope.view.Config.Warnings
+func listServers(_ context.Context, s *Service, r *request) ([]byte, error) {
+	servers := r.scope.Visible()
+	answer := &ServersAnswer{ConfigError: r.scope.ConfigError, ConfigPath: r.scope.Config.Path}
+	if len(servers) == len(r.scope.Servers) { // a warning may name a hidden server
+		answer.Warnings = r.scope.Config.Warnings
 	}
-	if more := len(answer.Warnings) - maxWarnings; more > 0 && !r.caller.WholeAnswers {
+	if more := len(answer.Warnings) - maxWarnings; more > 0 && !r.render.Whole {
 		answer.Warnings = append(answer.Warnings[:maxWarnings:maxWarnings], fmt.Sprintf("And %d more, which the command doctor shows.", more))
 	}
 	statuses := []ServerStatus{}
 	configFolder, _ := filepath.Split(answer.ConfigPath)
 	for _, server := range servers {
-		status := scope.serverStatus(server)
-		if status.Error != nil && !r.caller.WholeAnswers { // the folder would take the room of the cause, and is in configPath
+		status := serverStatus(r.scope, server)
+		if status.Error != nil && !r.render.Whole { // the folder would take the room of the cause, and is in configPath
 			trimmed := *status.Error
 			trimmed.Message = strings.TrimPrefix(trimmed.Message, configFolder)
 			status.Error = &trimmed
 		}
-		status.Error = r.briefError(server.Name, status.Error)
+		status.Error = r.render.BriefError(server.Name, status.Error)
 		statuses = append(statuses, status)
 	}
-	if tools := savedTools(scope.savedScripts()); len(tools) > 0 {
+	if tools := savedTools(savedScripts(s.saved, r.scope)); len(tools) > 0 {
 		statuses = append(statuses, ServerStatus{
 			Server: savedServer, Transport: "script", Enabled: true, CachedTools: len(tools), State: mcpclient.Ready, Description: savedPurpose(tools),
 		})
 		slices.SortFunc(statuses, func(a, b ServerStatus) int { return strings.Compare(a.Server, b.Server) })
 	}
 	statuses = statuses[min(r.Offset, len(statuses)):]
-	r.fitPage(answer, len(statuses), func(length int) {
+	r.render.FitPage(answer, len(statuses), func(length int) {
 		answer.Servers, answer.NextOffset = statuses[:length], 0
 		if length < len(statuses) {
 			answer.NextOffset = r.Offset + length
 		}
 	})
-	return r.renderValue(nil, answer)
+	return r.render.Value(answer)
 }
 
 // stateOf is a server's state, in which one that cannot start, for lack of a variable, a file or a secret, has failed.
@@ -102,14 +102,15 @@ func stateOf(server *mcpclient.Server) (mcpclient.State, *fault.Error) {
 	return state, failure
 }
 
-func (s scope) serverStatus(server *mcpclient.Server) ServerStatus {
+func serverStatus(now scope.Scope, server *mcpclient.Server) ServerStatus {
 	entry := server.Config()
 	status := ServerStatus{Server: server.Name, Transport: entry.Transport, Enabled: entry.Enabled, Description: entry.Description}
 	status.State, status.Error = stateOf(server)
 	status.Connected = status.State == mcpclient.Ready
 	if cached := server.Cached(); cached != nil {
-		tools := s.allowedTools(server, cached)
-		info, _ := s.allowedInfo(server, cached)
+		rules := now.Rules(server)
+		tools := rules.Tools(cached)
+		info, _ := rules.Info(cached)
 		status.CachedTools, status.HasInstructions = len(tools), info.Instructions != ""
 		if status.Description == "" {
 			status.Description = purpose(info, tools)
@@ -136,4 +137,12 @@ func purpose(info mcpclient.Info, tools []mcpclient.Item) string {
 		return "Tools: " + strings.Join(names, ", ")
 	}
 	return opening + " (tools: " + strings.Join(names, ", ") + ")"
+}
+
+// namedServer returns the one server that the request has to name.
+func namedServer(r *request) (*mcpclient.Server, error) {
+	if r.Server == "" {
+		return nil, r.missing(serverField)
+	}
+	return r.scope.FindUsable(r.Server)
 }

@@ -3,31 +3,150 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
+	"queqiao-mcp/ops/internal/scope"
 )
 
-// listedWork is how many pieces of work a list has for each Workspace.
-const listedWork = 20
+// Every operation that has a server do something runs that as a job, and then waits for it as wait does.
 
 var waitOperation = &operation{
 	name:   "wait",
 	usage:  "wait(handle?): collect running work, never resend it. Alone: recent work",
 	fields: []*field{handleField, maxBytesField},
-	handle: func(ctx context.Context, r *activeRequest) ([]byte, error) {
+	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		if r.Handle == "" {
-			return r.renderValue(nil, map[string]any{"work": r.listWork()})
+			return r.render.Value(map[string]any{"work": listWork(s.jobs, r.scope)})
 		}
-		job, err := r.findVisibleJob(ctx)
+		job, err := findJob(ctx, s.jobs, r)
 		if err != nil {
 			return nil, err
 		}
-		return r.await(ctx, job, false)
+		return await(ctx, s, r, job, false)
 	},
 }
 
-// A Work is a piece of work that has or had a handle.
+// The statuses of work that waits for a person.
+const (
+	StatusInputRequired    = jobs.InputRequired
+	StatusApprovalRequired = jobs.ApprovalRequired
+)
+
+// A JobAnswer stands for work whose result is not in the answer.
+type JobAnswer struct {
+	Status   string              `json:"status"`
+	Handle   string              `json:"handle"`
+	Progress *mcpclient.Progress `json:"progress,omitempty"`
+	// These go with the status StatusInputRequired.
+	Server   string              `json:"server,omitempty"`
+	Question *mcpclient.Question `json:"question,omitempty"`
+
+	Hint string `json:"hint,omitempty"`
+}
+
+// startJob runs do as the caller's job. It fails if there is no room for that.
+func startJob(s *Service, r *request, spec jobs.Spec, background bool, do func(context.Context, *invoke.Work) (jobs.Result, error)) (*jobs.Job, error) {
+	spec.Caller, spec.Operation, spec.Stored = r.caller.Identity(), r.Operation, r.caller.IsModel()
+	return s.jobs.Start(spec, background, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
+		return do(ctx, s.invoker.NewWork(r.scope, job, background))
+	})
+}
+
+// awaitNew answers the request that has started a job.
+func awaitNew(ctx context.Context, s *Service, r *request, job *jobs.Job, background bool) ([]byte, error) {
+	if background {
+		return r.render.Value(JobAnswer{Status: jobs.Running, Handle: job.Handle()})
+	}
+	return await(ctx, s, r, job, true)
+}
+
+// await answers when the job ends or pauses, or when the caller can wait no longer. A caller that leaves cancels a job
+// that it has just started, since nobody else knows of it.
+func await(ctx context.Context, s *Service, r *request, job *jobs.Job, startedIt bool) ([]byte, error) {
+	job.AddWaiter(1)
+	defer job.AddWaiter(-1)
+	if r.caller.OnProgress != nil {
+		defer job.WatchProgress(r.caller.OnProgress)()
+	}
+	for ctx.Err() == nil {
+		question, changed := job.NextQuestion()
+		switch plan := s.plans.Of(job); {
+		case question != nil && r.scope.Latest().Hides(question.Server): // a script's, whose job is tied to no server
+			_ = job.Reply(question, mcpclient.Reply{Action: "cancel"})
+			continue
+		case question != nil:
+			return renderQuestion(r.render, question)
+		case plan != nil && s.plans.Find(r.Handle) == nil: // a wait on a plan's own handle lasts until the decision
+			return renderPlan(s, r, plan)
+		}
+		select {
+		case <-job.Done():
+			return renderEnded(r, job)
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+
+	cause := fault.Interrupted(ctx)
+	if errors.Is(cause, errClientTimeout) {
+		if err := job.Keep(); err == nil {
+			return renderRunning(s, r, job)
+		}
+	}
+	switch {
+	case startedIt:
+		job.Cancel(cause)
+		return renderEnded(r, job)
+	case r.caller.IsModel():
+		return nil, advice.Add(cause, fmt.Sprintf(`The work goes on: "wait" with the handle %q, or "cancel" it.`, job.Handle()))
+	}
+	return nil, cause // a command has no "wait", and cancels what it leaves
+}
+
+// renderRunning answers for work that goes on, or whose awaited plan is still open.
+func renderRunning(s *Service, r *request, job *jobs.Job) ([]byte, error) {
+	if plan := s.plans.Of(job); plan != nil {
+		return renderPlan(s, r, plan)
+	}
+	const hint = `The work goes on. Use "wait" with this handle, and do not send the request again.`
+	return r.render.Value(JobAnswer{Status: jobs.Running, Handle: job.Handle(), Progress: job.Progress(), Hint: hint})
+}
+
+// renderEnded renders a job's result anew for each request, so that maxBytes works on wait.
+func renderEnded(r *request, job *jobs.Job) ([]byte, error) {
+	result, err := job.Result()
+	if err != nil {
+		return nil, err
+	}
+	if err := job.SaveError(); err != nil {
+		result.Advice = advice.Join(result.Advice, fmt.Sprintf("This result could not be stored (%v), so it cannot be collected again later.", err))
+	}
+	return r.render.Result(job, result, r.MaxBytes)
+}
+
+// findJob returns the caller's job that the request's handle names. It shows none of a server that the caller has lost
+// since, except to cancel it.
+func findJob(ctx context.Context, table *jobs.Table, r *request) (*jobs.Job, error) {
+	if r.Handle == "" {
+		return nil, r.missing(handleField)
+	}
+	if job := table.Find(ctx, r.caller.Identity(), r.Handle); job != nil && (r.Operation == "cancel" || !r.scope.Hides(job.OnServer())) {
+		return job, nil
+	}
+	return nil, fault.New(fault.HandleNotFound, `there is no work %.60q in this Workspace. Work is kept for a day, or less when newer work needs the room: it may have run, so check before repeating it. "wait" without a handle lists it. A stored result's handle is for "read".`, r.Handle)
+}
+
+// listedWork is how many pieces of work a list has for each Workspace.
+const listedWork = 20
+
+// A Work is a piece of work in a list.
 type Work struct {
 	// Caller is set in the owner's list: "workspace ID", or "serve".
 	Caller    string    `json:"caller,omitempty"`
@@ -49,25 +168,11 @@ func workOf(job jobs.Summary) Work {
 }
 
 // listWork returns the caller's newest work, the unfinished first.
-func (r *activeRequest) listWork() []Work {
+func listWork(table *jobs.Table, now scope.Scope) []Work {
 	list := []Work{}
-	for _, job := range r.service.jobs.List(r.caller.identity()) {
-		if len(list) < listedWork && !r.hasLost(job.OnServer()) {
+	for _, job := range table.List(now.Caller.Identity()) {
+		if len(list) < listedWork && !now.Hides(job.OnServer()) {
 			list = append(list, workOf(job))
-		}
-	}
-	return list
-}
-
-// AllWork returns the newest work of every Workspace and of serve, in any process. It is for the owner.
-func (s *Service) AllWork() []Work {
-	list, listed := []Work{}, map[string]int{}
-	for _, job := range s.jobs.List("") {
-		listed[job.Owner]++
-		if listed[job.Owner] <= listedWork {
-			work := workOf(job)
-			work.Caller = job.Owner
-			list = append(list, work)
 		}
 	}
 	return list

@@ -2,10 +2,12 @@ package ops
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
-	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/advice"
 )
 
 // An operation is one thing that the capability does. Each is defined in a file of its own.
@@ -19,7 +21,7 @@ type operation struct {
 	synonyms map[*field][]string
 	// paged is set if limit is the length of a page of a list.
 	paged  bool
-	handle func(context.Context, *activeRequest) ([]byte, error)
+	handle func(context.Context, *Service, *request) ([]byte, error)
 }
 
 // operations is the table from which dispatch, the input schema and the description all come, in the model's order.
@@ -53,41 +55,43 @@ func findOperation(name string) (*operation, error) {
 	}
 	names := operationNames()
 	if name == "" {
-		return nil, invalid(`the field "operation" is missing. Use one of: %s.`, strings.Join(names, ", "))
+		return nil, advice.Invalid(`the field "operation" is missing. Use one of: %s.`, strings.Join(names, ", "))
 	}
-	return nil, invalid("there is no operation %.40q.%s Use one of: %s.", name, didYouMean(name, names), strings.Join(names, ", "))
+	return nil, advice.Invalid("there is no operation %.40q.%s Use one of: %s.", name, advice.DidYouMean(name, names), strings.Join(names, ", "))
 }
 
-// An activeRequest is a request on its way to an answer.
-type activeRequest struct {
-	Request
-	caller  Caller
-	service *Service
-	// arrival is the scope as it was when the request came. It gives the limits of the answer, and never allows a send.
-	arrival scope
-	// inBackground is set when the request asks for background and its operation takes that field.
-	inBackground bool
-	// inScript is set on the copy of a request through which a script searches.
-	inScript bool
-	// note is what the answer says beside the outcome of work, whatever that is.
-	note string
+// The capability's description and schema are all that a model is ever told about us. The manifest in the npm package
+// holds a copy, which `go test ./ops -run Manifest -update` rewrites.
+
+const (
+	descriptionStart = `Use this machine's MCP servers (browser, files, databases, APIs). Operations go inside the extension tool's arguments: {"operation":"search","query":"read file, take screenshot"}.`
+	descriptionEnd   = "After timeout, cancelled or outcome_unknown a call may have run: check before repeating."
+)
+
+// Description returns the capability's description.
+func Description() string {
+	lines := []string{descriptionStart}
+	for _, op := range operations {
+		lines = append(lines, op.usage)
+	}
+	return strings.Join(append(lines, descriptionEnd), "\n")
 }
 
-func (s *Service) newRequest(request Request, caller Caller) *activeRequest {
-	return &activeRequest{Request: request, caller: caller, service: s, arrival: s.scope(caller.Principal)}
+// InputSchema returns the JSON Schema of the capability's input. It allows further keys, because the Worker would
+// otherwise drop a misspelt field before we can point it out.
+func InputSchema() json.RawMessage {
+	names, _ := jsonenc.Marshal(operationNames()) // strings always encode
+	properties := []string{
+		workspaceIDField.property(),
+		(&field{name: operationField.name, schema: `"type":"string","enum":` + string(names), description: operationField.description}).property(),
+	}
+	for _, f := range operationFields() {
+		properties = append(properties, f.property())
+	}
+	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") +
+		`},"required":["workspaceId","operation"],"additionalProperties":{}}`)
 }
 
-func (r *activeRequest) config() *config.Config { return r.arrival.view.Config }
-
-// dispatch checks the request's fields, and runs its operation.
-func (r *activeRequest) dispatch(ctx context.Context) ([]byte, error) {
-	op, err := findOperation(r.Operation)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.check(op, r.caller.Limits); err != nil {
-		return nil, err
-	}
-	r.inBackground = r.Background && slices.Contains(op.fields, backgroundField)
-	return op.handle(ctx, r)
+func (f *field) property() string {
+	return jsonenc.Quote(f.name) + ":{" + f.schema + `,"description":` + jsonenc.Quote(f.description) + "}"
 }

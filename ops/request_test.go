@@ -33,10 +33,10 @@ func FuzzParseRequest(f *testing.F) {
 		request, err := ParseRequest(input)
 		if err == nil {
 			op, _ := findOperation(request.Operation)
-			err = request.check(op, Limits{})
+			err = request.check(op, mainModel, false)
 		}
 		if err == nil {
-			arguments, err = request.arguments()
+			arguments, err = objectOf(request.Arguments)
 		}
 		switch {
 		case err != nil && !fault.Is(err, fault.InvalidRequest) && !fault.Is(err, fault.TooLarge):

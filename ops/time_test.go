@@ -18,6 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/render"
 )
 
 // The limits of minutes and hours are tested on synctest's clock, against the SDK's own HTTP server. That clock stands
@@ -117,19 +119,19 @@ func (w *world) handler() http.Handler {
 // do checks how long an operation takes, and returns its answer, or its error as {"error": …}.
 func (w *world) do(takes time.Duration, members string, args ...any) gjson.Result {
 	w.Helper()
-	return w.doAs(w.Context(), Caller{Principal: Principal{WorkspaceID: "main"}}, takes, members, args...)
+	return w.doAs(w.Context(), mainModel, takes, members, args...)
 }
 
-func (w *world) doAs(ctx context.Context, caller Caller, takes time.Duration, members string, args ...any) gjson.Result {
+func (w *world) doAs(ctx context.Context, who caller.Caller, takes time.Duration, members string, args ...any) gjson.Result {
 	w.Helper()
 	request, err := ParseRequest(fmt.Appendf(nil, `{"workspaceId":"main",`+members+"}", args...))
 	if err != nil {
 		w.Fatal(err)
 	}
 	began := time.Now()
-	answer, err := w.service.Do(ctx, request, caller)
+	answer, err := w.service.Do(ctx, request, who)
 	if err != nil {
-		answer = prepend("error", err.Error(), nil)
+		answer = render.Prepend("error", err.Error(), nil)
 	}
 	if took := time.Since(began); took != takes {
 		w.Errorf("%s took %v, not %v: %s", request.Operation, took, takes, answer)
@@ -164,21 +166,13 @@ func (w *world) count(what string, counter *atomic.Int32, want int32) {
 
 const toil = `"operation":"call","server":"work","tool":"toil","arguments":{"Seconds":%d},"background":%t`
 
-func TestProgressCarriesACallToTwoMinutesAndNoFurther(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.has(w.do(112*time.Second, toil, 112, false), "result.content.0.text", "done")
-		w.has(w.do(119*time.Second, toil, 600, false), "error", "timeout: ", "may have run", `"background": true`)
-		w.count("cancellations", &w.cancelled, 1)
-	})
-}
-
-func TestWaitReportsProgressAfter100Seconds(t *testing.T) {
+func TestWaitReportsProgress(t *testing.T) {
 	inWorld(t, func(w *world) {
 		const wait = `"operation":"wait","handle":%s`
-		handle := w.do(0, toil, 140, true).Get("handle").Raw
-		running := w.do(100*time.Second, wait, handle)
+		handle := w.do(0, toil, 84, true).Get("handle").Raw
+		running := w.do(44*time.Second, wait, handle)
 		w.has(running, "status", "running")
-		w.has(running, "progress.progress", "98")
+		w.has(running, "progress.progress", "42")
 		w.has(w.do(40*time.Second, wait, handle), "result.content.0.text", "done")
 		time.Sleep(23 * time.Hour)
 		w.has(w.do(0, wait, handle), "result.content.0.text", "done")
@@ -188,8 +182,8 @@ func TestWaitReportsProgressAfter100Seconds(t *testing.T) {
 func TestABackgroundCallEndsAfterAnHour(t *testing.T) {
 	inWorld(t, func(w *world) {
 		handle := w.do(0, toil, 7200, true).Get("handle").Raw
-		time.Sleep(59 * time.Minute)
-		w.has(w.do(time.Minute, `"operation":"wait","handle":%s`, handle), "error", "timeout: ", "an hour", "may have run")
+		time.Sleep(time.Hour - time.Second)
+		w.has(w.do(time.Second, `"operation":"wait","handle":%s`, handle), "error", "timeout: ", "an hour", "may have run")
 		w.count("cancellations", &w.cancelled, 1)
 	})
 }
@@ -240,8 +234,8 @@ func TestAnOlderCatalogueServesWhileItsServerHangs(t *testing.T) {
 
 func TestAStartOutlastsItsCallerForFiveMinutes(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.has(w.do(30*time.Second, `"operation":"call","server":"mute","tool":"any"`), "error", "timeout: ", "nothing was sent")
-		w.stateAfter(4*time.Minute+29*time.Second, "mute", "starting")
+		w.has(w.do(44*time.Second, `"operation":"describe","server":"mute"`), "error", "timeout: ", "nothing was sent")
+		w.stateAfter(4*time.Minute+15*time.Second, "mute", "starting")
 		w.has(w.stateAfter(time.Second, "mute", "failed"), "error.message", "did not start within 5m")
 	})
 }

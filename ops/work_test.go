@@ -2,9 +2,10 @@ package ops
 
 import (
 	"context"
-	"sync"
 	"testing"
 	"time"
+
+	"queqiao-mcp/ops/internal/caller"
 )
 
 const (
@@ -12,7 +13,7 @@ const (
 	silentToil = `"operation":"call","server":"work","tool":"toil","arguments":{"Seconds":%d,"Silent":true}`
 )
 
-var mainModel = Caller{Principal: Principal{WorkspaceID: "main"}}
+var mainModel = caller.Caller{Kind: caller.Workspace, WorkspaceID: "main"}
 
 // abortedAfter returns the context of a client that gives up, and says so.
 func (w *world) abortedAfter(limit time.Duration) context.Context {
@@ -23,7 +24,6 @@ func (w *world) abortedAfter(limit time.Duration) context.Context {
 
 func TestEveryOperationAnswersWithinTheClientsTime(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.configure(`"client": "chatgpt",`, "")
 		running := w.do(44*time.Second, silentToil, 105)
 		w.has(running, "status", "running")
 		w.has(running, "hint", `"wait"`, "do not send")
@@ -42,98 +42,54 @@ func TestEveryOperationAnswersWithinTheClientsTime(t *testing.T) {
 
 func TestAnEntrysOwnTimeoutHoldsBesideTheClients(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.configure(`"client": "chatgpt",`, `"timeoutMs": 30000,`)
+		w.configure("", `"timeoutMs": 30000,`)
 		w.has(w.do(30*time.Second, silentToil, 35), "error", "timeout: ", "may have run")
 	})
 }
 
 func TestTheClientsLimitsDoNotHoldForACommand(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.configure(`"client": "chatgpt",`, "")
-		command := Caller{Principal: Principal{WorkspaceID: "main"}, Limits: Limits{Patient: true}}
+		command := caller.Caller{Kind: caller.Owner, WorkspaceID: "main"}
 		w.has(w.doAs(w.Context(), command, 70*time.Second, toil, 70, false), "result.content.0.text", "done")
 	})
 }
 
-func TestARetryGetsTheFirstRequestsResult(t *testing.T) {
+func TestTheClientKeyChangesTheTime(t *testing.T) {
 	inWorld(t, func(w *world) {
-		var first sync.WaitGroup
-		first.Go(func() { w.do(70*time.Second, toil, 70, false) })
-		time.Sleep(time.Minute)
-		retry := w.do(10*time.Second, `"arguments":"{ \"Seconds\": 70 }","tool":"toil","server":"work","operation":"call"`)
-		w.has(retry, "result.content.0.text", "done")
-		w.has(retry, "hint", "earlier", "runs it anew", "config set client chatgpt")
-		first.Wait()
-		w.count("calls", &w.calls, 1)
-
-		w.do(70*time.Second, toil, 70, false)
-		w.count("calls", &w.calls, 2)
+		w.configure(`"client": {"answerWithinMs": 119000},`, "")
+		w.has(w.do(112*time.Second, silentToil, 112), "result.content.0.text", "done")
+		w.has(w.do(118*time.Second, silentToil, 600), "status", "running")
 	})
 }
 
-func TestARetryGetsAHandleInTimeAndOutlastsTheFirstRequest(t *testing.T) {
-	for _, abortAfter := range []time.Duration{65 * time.Second, time.Hour} {
-		inWorld(t, func(w *world) {
-			var first sync.WaitGroup
-			defer first.Wait()
-			first.Go(func() { w.doAs(w.abortedAfter(abortAfter), mainModel, min(abortAfter, handleAfter), toil, 175, false) })
-			time.Sleep(time.Minute)
-			handle := w.do(45*time.Second, toil, 175, false).Get("handle").Raw
-			w.has(w.do(45*time.Second, waitFor, handle), "status", "running")
-			w.has(w.do(25*time.Second, waitFor, handle), "result.content.0.text", "done")
-			w.count("calls", &w.calls, 1)
-		})
-	}
-}
-
-func TestARetryAfterAnAbortGetsTheReportOnce(t *testing.T) {
+func TestACallerThatLeavesCancelsOnlyWhatItStarted(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.doAs(w.abortedAfter(time.Minute), mainModel, time.Minute, toil, 70, false)
+		w.has(w.doAs(w.abortedAfter(time.Second), mainModel, time.Second, silentToil, 70), "error", "cancelled: ", "may have run")
 		w.count("cancellations", &w.cancelled, 1)
-		time.Sleep(2 * time.Minute)
-		w.has(w.do(0, toil, 70, false), "error", "cancelled: ", "may have run", "runs it anew")
-		w.count("calls", &w.calls, 1)
-		w.has(w.do(70*time.Second, toil, 70, false), "result.content.0.text", "done")
+		handle := w.do(44*time.Second, silentToil, 70).Get("handle").Raw
+		w.has(w.doAs(w.abortedAfter(time.Second), mainModel, time.Second, waitFor, handle), "error", "The work goes on")
+		w.has(w.do(25*time.Second, waitFor, handle), "result.content.0.text", "done")
 	})
 }
 
-func TestWhatIsNoRetry(t *testing.T) {
-	other, viaServe := Caller{Principal: Principal{WorkspaceID: "other"}}, Caller{Principal: Principal{WorkspaceID: "main", ViaServe: true}}
-	command := Caller{Principal: mainModel.Principal, Limits: Limits{Patient: true}}
-	for name, c := range map[string]struct {
-		abortAfter, pause time.Duration
-		caller            Caller
-		more              string
-	}{
-		"a quick one":       {49 * time.Second, 5 * time.Second, mainModel, ""},
-		"a late one":        {time.Minute, 121 * time.Second, mainModel, ""},
-		"another field":     {time.Minute, 0, mainModel, `,"maxBytes":9000`},
-		"another Workspace": {time.Minute, 0, other, ""},
-		"serve":             {time.Minute, 0, viaServe, ""},
-		"a command":         {time.Minute, 0, command, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				w.doAs(w.abortedAfter(c.abortAfter), mainModel, c.abortAfter, toil, 70, false)
-				time.Sleep(c.pause)
-				w.has(w.doAs(w.Context(), c.caller, 70*time.Second, toil+c.more, 70, false), "result.content.0.text", "done")
-				w.count("calls", &w.calls, 2)
-			})
-		})
-	}
+func TestAReadThatTimesOutIsSafeToRepeat(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.configure("", `"timeoutMs": 30000, "readOnlyTools": ["toil"],`)
+		w.has(w.do(30*time.Second, silentToil, 35), "error", "timeout: ", "safe to repeat")
+	})
 }
 
-func TestAHeldCallRunsDownNoTimeoutAndFailsAfterTenMinutes(t *testing.T) {
+func TestAHeldCallRunsDownNoTimeoutAndFailsAfterHalfAnHour(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.configure(`"client": "chatgpt",`, `"confirm": true, "timeoutMs": 10000,`)
+		w.configure("", `"confirm": true, "timeoutMs": 10000,`)
 		approved, ignored := w.do(0, silentToil, 7).Get("handle"), w.do(0, silentToil, 7).Get("handle")
 		w.has(w.do(44*time.Second, waitFor, approved.Raw), "handle", approved.Str)
-		time.Sleep(9 * time.Minute)
+		time.Sleep(29 * time.Minute)
 		if err := w.service.Decide(w.Context(), Verdict{Handle: approved.Str, Approved: true}); err != nil {
 			w.Fatal(err)
 		}
 		w.has(w.do(7*time.Second, waitFor, approved.Raw), "result.content.0.text", "done")
-		w.has(w.do(9*time.Second, waitFor, ignored.Raw), "error", "not_approved: ", "10 minutes", "Nothing was sent")
+		w.has(w.do(9*time.Second, waitFor, ignored.Raw), "error", "not_approved: ", "30 minutes", "Nothing was sent")
 		w.count("calls", &w.calls, 1)
 	})
 }

@@ -48,7 +48,9 @@ type Config struct {
 }
 
 // newConfig returns what holds while the file at path is missing or empty.
-func newConfig(path string) *Config { return &Config{Path: path, SaveScripts: true, History: true} }
+func newConfig(path string) *Config {
+	return &Config{Path: path, Client: DefaultClient, SaveScripts: true, History: true}
+}
 
 // Server returns the server with this name, or nil.
 func (c *Config) Server(name string) *Server {

@@ -7,15 +7,14 @@ import (
 	"queqiao-mcp/mcpclient/config/jsonc"
 )
 
-// Client holds the limits of the AI client. A limit is zero when it is not set.
+// Client holds the limits of the AI client.
 type Client struct {
-	Set            bool // the file has the key
 	AnswerWithin   time.Duration
 	MaxAnswerBytes int
 }
 
 // DefaultClient leaves a margin below the limits that ChatGPT is reported to have.
-var DefaultClient = Client{Set: true, AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
+var DefaultClient = Client{AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
 
 // A setting reads one key into a Config.
 type setting func(*reader, *jsonc.Node, *Config)
@@ -49,10 +48,7 @@ func (r *reader) setting(n *jsonc.Node, read setting) {
 
 func (r *reader) client(n *jsonc.Node, c *Config) {
 	const example = `{"answerWithinMs": 45000, "maxAnswerBytes": 28000}`
-	c.Client.Set = true
-	if Fold(n.Text) == "chatgpt" {
-		c.Client = DefaultClient
-	} else if n.Kind != jsonc.Object {
+	if Fold(n.Text) != "chatgpt" && n.Kind != jsonc.Object {
 		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like %s.`, example)
 	}
 	for _, member := range n.Members() {

@@ -17,8 +17,8 @@ func TestTopLevelKeys(t *testing.T) {
 		``:                    func(*Config) {},
 		`"client": null`:      func(*Config) {},
 		`"client": "ChatGPT"`: func(c *Config) { c.Client = DefaultClient },
-		`"client": {"answer_within_ms": "1000", "//": 1}`: func(c *Config) { c.Client = Client{true, time.Second, 0} },
-		`"client": {"maxAnswerBytes": 1e7}`:               func(c *Config) { c.Client = Client{true, 0, 6_000_000} },
+		`"client": {"answer_within_ms": "1000", "//": 1}`: func(c *Config) { c.Client = Client{time.Second, 28_000} },
+		`"client": {"maxAnswerBytes": 1e7}`:               func(c *Config) { c.Client = Client{45 * time.Second, 6_000_000} },
 		`"saveScripts": false, "activity": "details"`:     func(c *Config) { c.SaveScripts, c.ActivityDetails = false, true },
 		`"save_scripts": "false", "History": false`:       func(c *Config) { c.SaveScripts, c.History = false, false },
 	} {

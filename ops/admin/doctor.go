@@ -166,8 +166,7 @@ func (a *Admin) checkConnection(ctx context.Context, launch *config.Launch, who 
 		result.add(Fine, "command", path)
 	}
 	started := time.Now()
-	who.Relist = true
-	encoded, err := a.Do(ctx, ops.Request{Operation: "describe", Server: result.Server}, who)
+	encoded, err := a.Do(ctx, ops.Request{Operation: "describe", Server: result.Server, Relist: true}, who)
 	took := time.Since(started).Round(time.Millisecond)
 	if launch.Transport != config.Stdio { // after connecting, which may renew a login or find that one is needed
 		a.checkLogin(result)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // A Launcher answers the npm package's launcher, whose requests come from Workspaces.
@@ -25,16 +26,15 @@ func (l *Launcher) Handle(ctx context.Context, message Message, _ func([]byte)) 
 	if err != nil {
 		return nil, err
 	}
-	var caller ops.Caller
-	caller.WorkspaceID = request.WorkspaceID // the launcher has put the authorised one there
-	caller.Root = strings.Clone(message.Root)
+	// The launcher has put the authorised Workspace's id in the input.
+	who := caller.Caller{Kind: caller.Workspace, WorkspaceID: request.WorkspaceID, Root: strings.Clone(message.Root)}
 	if message.Native {
-		caller.Host = ops.NativeHost
+		who.Host = caller.NativeHost
 	}
-	if root, known := l.RootOf(caller.WorkspaceID); caller.WorkspaceID != "" && (!known || root != caller.Root) {
-		l.roots.Store(caller.WorkspaceID, caller.Root)
+	if root, known := l.RootOf(who.WorkspaceID); who.WorkspaceID != "" && (!known || root != who.Root) {
+		l.roots.Store(who.WorkspaceID, who.Root)
 	}
-	return l.Service.Do(ctx, request, caller)
+	return l.Service.Do(ctx, request, who)
 }
 
 // RootOf returns the root that a Workspace's last request came with, which is empty on a host that tells none.

@@ -16,6 +16,7 @@ import (
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/admin"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 func newRegistry(t *testing.T, stateFolder string) (Registry, *admin.Admin) {
@@ -43,7 +44,7 @@ func expectAnswer(t *testing.T, registry Registry) {
 	if len(instances) != 1 {
 		t.Fatalf("%d instances", len(instances))
 	}
-	answer, err := instances[0].Do(t.Context(), ops.Request{Operation: "servers"}, ops.Caller{Principal: ops.Owner()})
+	answer, err := instances[0].Do(t.Context(), ops.Request{Operation: "servers"}, caller.Local(caller.Owner))
 	if err != nil || !bytes.Contains(answer, []byte(`"idle"`)) {
 		t.Fatalf("%s, %v", answer, err)
 	}
@@ -78,14 +79,14 @@ func TestAStrangerAtTheAddressGetsNoRequest(t *testing.T) {
 	registry, _ := startWorker(t, "state")
 	ended := registry.List(t.Context())[0]
 	ended.token = "that of an instance which had this address"
-	if _, err := ended.Do(t.Context(), ops.Request{Operation: "servers"}, ops.Caller{Principal: ops.Owner()}); !fault.Is(err, fault.ServerUnavailable) {
+	if _, err := ended.Do(t.Context(), ops.Request{Operation: "servers"}, caller.Local(caller.Owner)); !fault.Is(err, fault.ServerUnavailable) {
 		t.Error(err)
 	}
 }
 
 func TestStuckAndHostileClientsStallNobody(t *testing.T) {
 	registry, server := startWorker(t, "state")
-	request, _ := jsonenc.Marshal(map[string]any{"id": 1, "input": ops.Request{Operation: "servers"}, "caller": ops.Caller{Principal: ops.Owner()}})
+	request, _ := jsonenc.Marshal(map[string]any{"id": 1, "input": ops.Request{Operation: "servers"}, "caller": caller.Local(caller.Owner)})
 	for _, sent := range []string{"", `{"id":1,"inp`, "\x00\xff[[[\n", `{"id":1}` + "\n", strings.Repeat(string(request)+"\n", 100)} {
 		connection, err := dial(t.Context(), server.listener.Addr().String())
 		if err != nil {
@@ -113,7 +114,7 @@ func TestATimeoutHoldsWhenTheInstanceHangsAfterItsGreeting(t *testing.T) {
 			_ = connection.Close()
 		}
 	}()
-	_, err = hung.Do(t.Context(), ops.Request{Operation: "servers"}, ops.Caller{Limits: ops.Limits{Timeout: time.Millisecond}})
+	_, err = hung.Do(t.Context(), ops.Request{Operation: "servers"}, ops.Caller{Timeout: time.Millisecond})
 	if !fault.Is(err, fault.Timeout) {
 		t.Error(err)
 	}

@@ -192,13 +192,10 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 		s.cancel()
 		return []byte("{}"), nil
 	}
-	request, err := ops.ParseRequest([]byte(message.Input))
-	if err != nil {
-		return nil, err
-	}
+	var request ops.Request
 	var caller ops.Caller
-	if err := json.Unmarshal([]byte(message.Caller), &caller); err != nil {
-		return nil, fault.New(fault.InvalidRequest, "the request does not say who asks.")
+	if json.Unmarshal([]byte(message.Input), &request) != nil || json.Unmarshal([]byte(message.Caller), &caller) != nil {
+		return nil, fault.New(fault.InvalidRequest, "the request cannot be read, or does not say who asks.")
 	}
 	if s.rootOf != nil {
 		if root, known := s.rootOf(caller.WorkspaceID); known { // the root is part of which instance of a server is the Workspace's

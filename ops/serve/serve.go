@@ -16,6 +16,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // Serve answers on stdin and stdout until stdin ends or ctx is done. packageJSON holds the manifest that
@@ -31,7 +32,9 @@ func Serve(ctx context.Context, service *ops.Service, packageJSON []byte, timeou
 		&mcp.Implementation{Name: npmPackage.Get("name").Str, Title: manifest.Get("displayName").Str, Version: npmPackage.Get("version").Str},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
 	)
-	server.AddTool(tool, capability{service, ops.Owner(), timeout}.call)
+	who := caller.Local(caller.Serve)
+	who.Host, who.Timeout = caller.MCPHost, timeout
+	server.AddTool(tool, capability{service, who}.call)
 	server.AddReceivingMiddleware(passVerbatim)
 
 	session, err := server.Connect(ctx, &mcp.StdioTransport{}, nil)
@@ -68,8 +71,7 @@ func toolOf(contribution gjson.Result) (*mcp.Tool, error) {
 
 type capability struct {
 	service *ops.Service
-	owner   ops.Principal
-	timeout time.Duration
+	caller  caller.Caller
 }
 
 func (c capability) call(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -95,16 +97,15 @@ func (c capability) do(ctx context.Context, call *mcp.CallToolRequest) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	caller := ops.Caller{Principal: c.owner, Limits: ops.Limits{Host: ops.MCPHost, Timeout: c.timeout}}
-	caller.ViaServe = true
-	caller.WorkspaceID = request.WorkspaceID // the owner may narrow a request to what one Workspace sees
+	who := c.caller
+	who.WorkspaceID = request.WorkspaceID // the owner may narrow a request to what one Workspace sees
 	if token := call.Params.GetProgressToken(); token != nil && !request.Background {
-		caller.OnProgress = func(p mcpclient.Progress) {
+		who.OnProgress = func(p mcpclient.Progress) {
 			// A client that has gone is noticed when stdin ends.
 			_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
 				ProgressToken: token, Progress: p.Progress, Total: p.Total, Message: p.Message,
 			})
 		}
 	}
-	return c.service.Do(ctx, request, caller)
+	return c.service.Do(ctx, request, who)
 }

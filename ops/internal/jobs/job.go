@@ -1,13 +1,9 @@
 // Package jobs runs work that can outlast the request that started it: a call, a script, or the reading of a resource
-// or a prompt. All of them are a Job in one Table, which answers three questions about them.
+// or a prompt. Each is a Job in one Table.
 //
-//   - What is behind this handle? A job gets a handle only when it is kept: in the background, when it asks a question,
-//     or when its caller can wait no longer. table.go has that, and the limits.
-//   - Is this request an earlier one, sent again? retry.go has the requests that have had no answer.
-//   - What has this Workspace been doing? store.go writes each job that has a handle to disk, so that other processes,
-//     and later ones, can list it and collect its result.
-//
-// A job pauses for a server's question (question.go) or for the approval of its calls (plan.go).
+// A job has a handle from its start, but the table finds it by that only once it is kept: when it runs in the
+// background, when it pauses for a question or an approval, or when its caller can wait no longer. store.go writes kept
+// jobs to disk, so that other processes, and later ones, can list them and collect their results.
 //
 // The order of locks is Job.saving, Table.mu, Job.mu. Only saving is held while a file is used.
 package jobs
@@ -19,6 +15,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // The statuses of a job.
@@ -35,13 +32,13 @@ const (
 
 // A Spec says whose work a job is, and what it does.
 type Spec struct {
-	// Owner is the only one for whom the job's handle works.
-	Owner     string `json:"owner"`
-	Operation string `json:"operation"`
-	Server    string `json:"server,omitempty"`
-	Tool      string `json:"tool,omitempty"`
-	IsScript  bool   `json:"isScript,omitempty"`
-	// Stored writes the job to disk once it has a handle.
+	// Caller is the only one for whom the job's handle works.
+	Caller    caller.Identity `json:"-"`
+	Operation string          `json:"operation"`
+	Server    string          `json:"server,omitempty"`
+	Tool      string          `json:"tool,omitempty"`
+	IsScript  bool            `json:"isScript,omitempty"`
+	// Stored writes the job to disk once it is kept.
 	Stored bool `json:"-"`
 }
 
@@ -79,15 +76,14 @@ type Job struct {
 	Spec
 
 	table     *Table
+	id        string
 	startedAt time.Time
 	cancel    context.CancelCauseFunc // nil for a job that was read from disk
 
-	// These are guarded by the table's mutex. id is empty until the job is kept.
-	id         string
-	expiry     *time.Timer
-	endedAt    time.Time
-	wasRetried bool
-	plans      int // that wait for approval
+	// These are guarded by the table's mutex.
+	kept    bool
+	expiry  *time.Timer
+	endedAt time.Time
 
 	// result and err are set before endedAt is, and so before done is closed.
 	done         chan struct{}
@@ -99,16 +95,16 @@ type Job struct {
 	savedEnd bool
 	saveErr  error
 
-	mu          sync.Mutex
-	longRunning bool
-	workEnded   bool
-	progress    *mcpclient.Progress
-	onProgress  *func(mcpclient.Progress)
-	open        []*Question   // the oldest first
-	closed      []*Question   // the last few, so that a late answer can be told what happened
-	asked       chan struct{} // closed when a question opens or closes; nil while nobody waits for that
-	waiters     int
-	awaited     chan struct{} // closed when a waiter comes; nil while nobody waits for that
+	mu         sync.Mutex
+	held       int // how many of its plans wait for approval
+	workEnded  bool
+	progress   *mcpclient.Progress
+	onProgress *func(mcpclient.Progress)
+	open       []*Question   // the oldest first
+	closed     []closing     // the last few, so that a late answer can be told what happened
+	changed    chan struct{} // closed when a pause begins or ends; nil while nobody waits for that
+	waiters    int
+	awaited    chan struct{} // closed when a waiter comes; nil while nobody waits for that
 }
 
 // Done is closed when the job has ended.
@@ -130,12 +126,18 @@ func (j *Job) Status() string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
-	case len(j.open) == 0:
-		return Running
-	case j.open[0].Plan != nil:
+	case len(j.open) > 0:
+		return InputRequired
+	case j.held > 0:
 		return ApprovalRequired
 	}
-	return InputRequired
+	return Running
+}
+
+func (j *Job) isHeld() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.held > 0
 }
 
 // finalStatus takes a tool's own error for a result, but not a script's.
@@ -160,14 +162,14 @@ func (j *Job) Cancel(cause error) bool {
 	return j.cancel != nil
 }
 
-// Handle returns the name by which the job's owner finds it, or "" if the job is not kept.
-func (j *Job) Handle() string {
+// Handle returns the name by which the job's caller finds it.
+func (j *Job) Handle() string { return jobPrefix + j.id }
+
+// IsKept reports whether the table finds the job by its handle.
+func (j *Job) IsKept() bool {
 	j.table.mu.Lock()
 	defer j.table.mu.Unlock()
-	if j.id == "" {
-		return ""
-	}
-	return jobPrefix + j.id
+	return j.kept
 }
 
 // AddWaiter counts the operations that are waiting for the job. delta is 1 or -1.
@@ -193,20 +195,6 @@ func (j *Job) Awaited() <-chan struct{} {
 		j.awaited = make(chan struct{})
 	}
 	return j.awaited
-}
-
-// MarkLongRunning says that the job should go on under a handle when its caller can wait no longer.
-func (j *Job) MarkLongRunning() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.longRunning = true
-}
-
-// IsLongRunning reports whether MarkLongRunning was called.
-func (j *Job) IsLongRunning() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.longRunning
 }
 
 // ReportProgress remembers the latest progress, and passes it to whoever is watching.

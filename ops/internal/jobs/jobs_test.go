@@ -14,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 func tableIn(t *testing.T, dir string) *Table {
@@ -21,6 +22,8 @@ func tableIn(t *testing.T, dir string) *Table {
 	t.Cleanup(table.Close)
 	return table
 }
+
+func named(name string) caller.Identity { return caller.Identity{Name: name} }
 
 func newTable(t *testing.T) *Table { return tableIn(t, t.TempDir()) }
 
@@ -41,7 +44,7 @@ func start(t *testing.T, table *Table, spec Spec, kept bool, work Work) *Job {
 // ended returns the handle of a stored job whose result is a JSON text of this size.
 func ended(t *testing.T, table *Table, owner string, size int) string {
 	t.Helper()
-	job := start(t, table, Spec{Owner: owner, Operation: "call", Stored: true}, true, func(context.Context, *Job) (Result, error) {
+	job := start(t, table, Spec{Caller: named(owner), Operation: "call", Stored: true}, true, func(context.Context, *Job) (Result, error) {
 		return Result{Raw: []byte(`"` + strings.Repeat("x", size-2) + `"`), Advice: "advice"}, nil
 	})
 	<-job.Done()
@@ -51,9 +54,9 @@ func ended(t *testing.T, table *Table, owner string, size int) string {
 func TestRunningJobsHaveATotalOverAllOwners(t *testing.T) {
 	table := newTable(t)
 	for i := range maxKept {
-		start(t, table, Spec{Owner: strconv.Itoa(i / maxKeptPerOwner)}, true, untilCancelled)
+		start(t, table, Spec{Caller: named(strconv.Itoa(i / maxKeptPerCaller))}, true, untilCancelled)
 	}
-	if _, err := table.Start(Spec{Owner: "one more"}, true, untilCancelled); !fault.Is(err, fault.TooLarge) {
+	if _, err := table.Start(Spec{Caller: named("one more")}, true, untilCancelled); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
 	}
 }
@@ -62,31 +65,31 @@ func TestTwentyGreedyOwnersEachGetScripts(t *testing.T) {
 	table, total := newTable(t), 0
 	for owner := range 20 {
 		own := 0
-		for range maxScriptsPerOwner {
-			if _, err := table.Start(Spec{Owner: strconv.Itoa(owner), IsScript: true}, false, untilCancelled); err == nil {
+		for range maxScriptsPerCaller {
+			if _, err := table.Start(Spec{Caller: named(strconv.Itoa(owner)), IsScript: true}, false, untilCancelled); err == nil {
 				own++
 			}
 		}
-		if total += own; own < sureScripts || total > maxScripts {
+		if total += own; own < reservedScripts || total > maxScripts {
 			t.Errorf("owner %d runs %d scripts, of %d in all", owner, own, total)
 		}
 	}
-	if _, err := table.Start(Spec{Owner: "one more", IsScript: true}, false, untilCancelled); !fault.Is(err, fault.TooLarge) {
+	if _, err := table.Start(Spec{Caller: named("one more"), IsScript: true}, false, untilCancelled); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
 	}
 }
 
 func TestTheRefusalOfANinthScriptNamesHandlesThatMakeRoom(t *testing.T) {
-	table, spec := newTable(t), Spec{Owner: "main", IsScript: true}
-	for range maxScriptsPerOwner {
+	table, spec := newTable(t), Spec{Caller: named("main"), IsScript: true}
+	for range maxScriptsPerCaller {
 		start(t, table, spec, false, untilCancelled)
 	}
 	_, err := table.Start(spec, false, untilCancelled)
 	_, handles, _ := strings.Cut(strings.TrimSuffix(fmt.Sprint(err), "."), " it: ")
-	if strings.Count(handles, jobPrefix) != maxScriptsPerOwner {
+	if strings.Count(handles, jobPrefix) != maxScriptsPerCaller {
 		t.Fatal(err)
 	}
-	job := table.Find(t.Context(), "main", strings.Split(handles, ", ")[3])
+	job := table.Find(t.Context(), named("main"), strings.Split(handles, ", ")[3])
 	job.Cancel(nil)
 	<-job.Done()
 	start(t, table, spec, false, untilCancelled)
@@ -98,7 +101,7 @@ func TestStoredJobsAreEvictedFromTheOwnerWhoHoldsMost(t *testing.T) {
 		table := tableIn(t, dir)
 		table.store.files.MaxFiles, table.store.files.MaxBytes = 10, 20_000
 		modest, first := ended(t, table, "modest", 100), ended(t, table, "greedy", size)
-		if err := os.Chtimes(table.store.path("greedy", first[len(jobPrefix):]), time.Time{}, time.Now().Add(-time.Minute)); err != nil {
+		if err := os.Chtimes(table.store.path(named("greedy"), first[len(jobPrefix):]), time.Time{}, time.Now().Add(-time.Minute)); err != nil {
 			t.Fatal(err)
 		}
 		var last string
@@ -106,7 +109,7 @@ func TestStoredJobsAreEvictedFromTheOwnerWhoHoldsMost(t *testing.T) {
 			last = ended(t, table, "greedy", size)
 		}
 		later := tableIn(t, dir)
-		if later.Find(t.Context(), "modest", modest) == nil || later.Find(t.Context(), "greedy", first) != nil || later.Find(t.Context(), "greedy", last) == nil {
+		if later.Find(t.Context(), named("modest"), modest) == nil || later.Find(t.Context(), named("greedy"), first) != nil || later.Find(t.Context(), named("greedy"), last) == nil {
 			t.Errorf("the wrong results of %d bytes were kept", size)
 		}
 	}
@@ -130,9 +133,9 @@ func TestStoredFormatOne(t *testing.T) {
 	if err := state.WriteFile(state.Dir(dir).Path("work-v1", "ae0e3a6a-a8aeca8fcc7740e5-aaaaaaaaaaaaaaaa.work"), []byte(file)); err != nil {
 		t.Fatal(err)
 	}
-	job := table.Find(t.Context(), "workspace main", "c_aaaaaaaaaaaaaaaa")
+	job := table.Find(t.Context(), named("workspace main"), "c_aaaaaaaaaaaaaaaa")
 	if job == nil {
-		t.Fatal("not found at", table.store.path("workspace main", "aaaaaaaaaaaaaaaa"))
+		t.Fatal("not found at", table.store.path(named("workspace main"), "aaaaaaaaaaaaaaaa"))
 	}
 	if result, err := job.Result(); err != nil || result.Kind != ResourceResult || string(result.Raw) != "{}" || job.Server != "docs" {
 		t.Error(result, err)
@@ -142,9 +145,9 @@ func TestStoredFormatOne(t *testing.T) {
 func TestAJobOfAnotherLiveProcessIsRunningAndCanBeFollowed(t *testing.T) {
 	dir := t.TempDir()
 	here, there := tableIn(t, dir), tableIn(t, dir)
-	job := start(t, there, Spec{Owner: "main", Stored: true}, true, untilCancelled)
-	followed := here.Find(t.Context(), "main", job.Handle())
-	if list := here.List("main"); len(list) != 1 || list[0].Status != Running || followed.Cancel(nil) {
+	job := start(t, there, Spec{Caller: named("main"), Stored: true}, true, untilCancelled)
+	followed := here.Find(t.Context(), named("main"), job.Handle())
+	if list := here.List(named("main")); len(list) != 1 || list[0].Status != Running || followed.Cancel(nil) {
 		t.Fatal(list)
 	}
 	job.Cancel(nil)
@@ -159,10 +162,10 @@ func TestAHandleFindsOnlyItsOwnersJobOfItsConfig(t *testing.T) {
 	other := NewTable(state.Dir(dir), "other.json")
 	defer other.Close()
 	later := tableIn(t, dir)
-	if later.Find(t.Context(), "other", handle) != nil || other.Find(t.Context(), "main", handle) != nil || len(other.List("")) > 0 || len(later.List("other")) > 0 {
+	if later.Find(t.Context(), named("other"), handle) != nil || other.Find(t.Context(), named("main"), handle) != nil || len(other.List(named(""))) > 0 || len(later.List(named("other"))) > 0 {
 		t.Error("another found it")
 	}
-	if later.Find(t.Context(), "main", "c_/../"+handle) != nil || later.Find(t.Context(), "main", handle) == nil {
+	if later.Find(t.Context(), named("main"), "c_/../"+handle) != nil || later.Find(t.Context(), named("main"), handle) == nil {
 		t.Error("its owner finds the wrong thing")
 	}
 }
@@ -172,15 +175,15 @@ func TestAResultThatCannotBeStoredSaysSoAndStaysInMemory(t *testing.T) {
 	table := tableIn(t, dir)
 	table.store.files.MaxBytes = 2000
 	lost, kept := ended(t, table, "main", 5000), ended(t, table, "main", 10)
-	job := table.Find(t.Context(), "main", lost)
+	job := table.Find(t.Context(), named("main"), lost)
 	if result, err := job.Result(); err != nil || len(result.Raw) != 5000 || job.SaveError() == nil {
 		t.Error(err, job.SaveError())
 	}
 	later := tableIn(t, dir)
-	if _, err := later.Find(t.Context(), "main", lost).Result(); !fault.Is(err, fault.OutcomeUnknown) || !strings.Contains(err.Error(), "could not be stored") {
+	if _, err := later.Find(t.Context(), named("main"), lost).Result(); !fault.Is(err, fault.OutcomeUnknown) || !strings.Contains(err.Error(), "could not be stored") {
 		t.Error(err)
 	}
-	if result, err := later.Find(t.Context(), "main", kept).Result(); err != nil || result.Advice != "advice" {
+	if result, err := later.Find(t.Context(), named("main"), kept).Result(); err != nil || result.Advice != "advice" {
 		t.Error(result, err)
 	}
 }
@@ -195,13 +198,13 @@ func TestAPanicFailsOnlyItsJob(t *testing.T) {
 func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		table := newTable(t)
-		job := start(t, table, Spec{Owner: "main", Server: "shop"}, false, func(ctx context.Context, job *Job) (Result, error) {
+		job := start(t, table, Spec{Caller: named("main"), Server: "shop"}, false, func(ctx context.Context, job *Job) (Result, error) {
 			_, err := job.Ask(ctx, "shop", mcpclient.Question{})
 			return Result{}, err
 		})
 		time.Sleep(questionTimeout - time.Second)
-		question, _ := job.NextQuestion("")
-		if table.Find(t.Context(), "main", question.Handle) != job || table.Find(t.Context(), "other", question.Handle) != nil {
+		question, _ := job.NextQuestion()
+		if table.Find(t.Context(), named("main"), question.Handle) != job || table.Find(t.Context(), named("other"), question.Handle) != nil {
 			t.Error("the question's handle is not for its Workspace alone")
 		}
 		if _, err := job.Result(); !errors.Is(err, errUnanswered) {
@@ -211,4 +214,19 @@ func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestWorkBelongsToTheRootWhereThatIsKnown(t *testing.T) {
+	dir, old := t.TempDir(), caller.Identity{Name: "workspace main", Root: "/old"}
+	first := tableIn(t, dir)
+	job := start(t, first, Spec{Caller: old, Stored: true}, true, func(context.Context, *Job) (Result, error) { return Result{Raw: []byte("{}")}, nil })
+	<-job.Done()
+	for _, table := range []*Table{first, tableIn(t, dir)} {
+		for root, sees := range map[string]bool{"/old": true, "": true, "/new": false} {
+			who := caller.Identity{Name: old.Name, Root: root}
+			if found, listed := table.Find(t.Context(), who, job.Handle()) != nil, len(table.List(who)) == 1; found != sees || listed != sees {
+				t.Errorf("with the root %q, found is %t and listed is %t", root, found, listed)
+			}
+		}
+	}
 }

@@ -31,14 +31,11 @@ var (
 // errNotAwaited completes the sentence "the server …".
 var errNotAwaited = errors.New("ended the call without waiting for the answer")
 
-// A Question pauses a job until someone decides. It is a server's request for input, or our own request to approve a plan.
+// A Question is a server's request for input, which pauses a job.
 type Question struct {
 	Handle string // good for one reply
-
-	mcpclient.Question
 	Server string
-
-	Plan *Plan // nil for a server's question
+	mcpclient.Question
 
 	ctx context.Context // that of the call which waits
 	// closing is set, under the job's mutex, before done is closed.
@@ -46,12 +43,12 @@ type Question struct {
 	closing
 }
 
-// A closing is how a question ended.
+// A closing is how a question or a plan ended.
 type closing struct {
-	why      string // completes "the question is no longer open: …"
-	reply    mcpclient.Reply
-	decision Decision
-	err      error
+	handle string
+	why    string // a clause for a late answer, such as "it has been answered"
+	reply  mcpclient.Reply
+	err    error
 }
 
 // Ask keeps the job, and waits until the question has a reply, ctx or the job ends, or ten minutes have passed.
@@ -59,32 +56,37 @@ func (j *Job) Ask(ctx context.Context, server string, asked mcpclient.Question) 
 	if j.Keep() != nil {
 		return mcpclient.Reply{}, errTooManyQuestions
 	}
-	question := j.newQuestion(ctx)
-	question.Question, question.Server = asked, server
-	closed := j.pose(question, closing{why: errUnanswered.Error() + `, so the server got "cancel"`, err: errUnanswered})
-	return closed.reply, closed.err
-}
-
-// newQuestion is for a job that is kept.
-func (j *Job) newQuestion(ctx context.Context) *Question {
-	handle := questionPrefix + strings.TrimPrefix(j.Handle(), jobPrefix) + newID()
-	return &Question{Handle: handle, ctx: ctx, done: make(chan struct{})}
-}
-
-// pose opens a question, and returns whatever closed it first.
-func (j *Job) pose(question *Question, unanswered closing) closing {
+	question := &Question{Handle: j.pauseHandle(), Server: server, Question: asked, ctx: ctx, done: make(chan struct{})}
 	if err := j.openQuestion(question); err != nil {
-		return closing{err: err}
+		return mcpclient.Reply{}, err
 	}
 	select {
 	case <-question.done:
 	case <-time.After(questionTimeout):
-		j.closeQuestion(question, unanswered)
-	case <-question.ctx.Done():
-		j.closeQuestion(question, interruptedBy(context.Cause(question.ctx)))
+		j.closeQuestion(question, closing{why: errUnanswered.Error() + `, so the server got "cancel"`, err: errUnanswered})
+	case <-ctx.Done():
+		j.closeQuestion(question, interruptedBy(context.Cause(ctx)))
 	}
-	return question.closing
+	return question.reply, question.err
 }
+
+// Hold marks a kept job as waiting for approval, until resume is called. Meanwhile it takes none of the places of running
+// jobs. The handle is new, and leads to the job. Neither writes the job to disk: Save does.
+func (j *Job) Hold() (handle string, resume func(why string)) {
+	handle = j.pauseHandle()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.held++
+	j.wakeLocked()
+	return handle, func(why string) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.held--
+		j.rememberLocked(closing{handle: handle, why: why})
+	}
+}
+
+func (j *Job) pauseHandle() string { return questionPrefix + j.id + newID() }
 
 // endQuestions closes the questions that are open when the job's work returns, and lets it ask no more.
 func (j *Job) endQuestions() {
@@ -125,13 +127,13 @@ func (j *Job) openQuestion(question *Question) error {
 }
 
 func (j *Job) wakeLocked() {
-	if j.asked != nil {
-		close(j.asked)
-		j.asked = nil
+	if j.changed != nil {
+		close(j.changed)
+		j.changed = nil
 	}
 }
 
-// closeQuestion gives pose its result. It reports false if the question was closed already.
+// closeQuestion gives Ask its result. It reports false if the question was closed already.
 func (j *Job) closeQuestion(question *Question, how closing) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -142,39 +144,39 @@ func (j *Job) closeQuestion(question *Question, how closing) bool {
 	j.open = slices.Delete(j.open, i, i+1)
 	question.closing = how
 	close(question.done)
-	j.wakeLocked()
-	j.closed = append(j.closed, &Question{Handle: question.Handle, closing: closing{why: how.why, err: how.err}})
-	j.closed = slices.Delete(j.closed, 0, max(0, len(j.closed)-rememberedQuestions))
+	j.rememberLocked(closing{handle: question.Handle, why: how.why, err: how.err})
 	return true
 }
 
-// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when one opens or closes. While
-// the plan with the handle awaited is open, it passes over plans.
-func (j *Job) NextQuestion(awaited string) (*Question, <-chan struct{}) {
+func (j *Job) rememberLocked(how closing) {
+	j.closed = append(j.closed, how)
+	j.closed = slices.Delete(j.closed, 0, max(0, len(j.closed)-rememberedQuestions))
+	j.wakeLocked()
+}
+
+// NextQuestion returns the oldest open question or, if there is none, a channel that is closed when a question or a wait
+// for approval begins or ends.
+func (j *Job) NextQuestion() (*Question, <-chan struct{}) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	awaitsPlan := slices.ContainsFunc(j.open, func(question *Question) bool { return question.Plan != nil && question.Handle == awaited })
-	for _, question := range j.open {
-		if question.Plan == nil || !awaitsPlan {
-			return question, nil
-		}
+	if len(j.open) > 0 {
+		return j.open[0], nil
 	}
-	if j.asked == nil {
-		j.asked = make(chan struct{})
+	if j.changed == nil {
+		j.changed = make(chan struct{})
 	}
-	return nil, j.asked
+	return nil, j.changed
 }
 
 // Question returns the open question with this handle, or a handle_not_found that says what became of it.
 func (j *Job) Question(handle string) (*Question, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	hasHandle := func(question *Question) bool { return question.Handle == handle }
-	if i := slices.IndexFunc(j.open, hasHandle); i >= 0 {
+	if i := slices.IndexFunc(j.open, func(question *Question) bool { return question.Handle == handle }); i >= 0 {
 		return j.open[i], nil
 	}
 	problem := fmt.Sprintf("%.60q is not the handle of an open question", handle)
-	if i := slices.IndexFunc(j.closed, hasHandle); i >= 0 {
+	if i := slices.IndexFunc(j.closed, func(closed closing) bool { return closed.handle == handle }); i >= 0 {
 		problem = "the question is no longer open: " + j.closed[i].why
 	}
 	return nil, fault.New(fault.HandleNotFound, `%s. This answer was not sent.`, problem)
@@ -184,18 +186,14 @@ func (j *Job) Question(handle string) (*Question, error) {
 func (j *Job) WasCompleted(handle string) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return slices.ContainsFunc(j.closed, func(question *Question) bool {
-		return question.Handle == handle && errors.Is(question.err, mcpclient.ErrQuestionCompleted)
+	return slices.ContainsFunc(j.closed, func(closed closing) bool {
+		return closed.handle == handle && errors.Is(closed.err, mcpclient.ErrQuestionCompleted)
 	})
 }
 
-// Reply closes a server's open question and resumes its call.
+// Reply closes an open question and resumes its call.
 func (j *Job) Reply(question *Question, reply mcpclient.Reply) error {
-	return j.answer(question, closing{why: "it has been answered", reply: reply})
-}
-
-func (j *Job) answer(question *Question, how closing) error {
-	if !j.closeQuestion(question, how) {
+	if !j.closeQuestion(question, closing{why: "it has been answered", reply: reply}) {
 		_, err := j.Question(question.Handle)
 		return err
 	}

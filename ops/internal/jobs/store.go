@@ -20,10 +20,11 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/spool"
 )
 
-// A stored job is one file: a record on one line, and then its result. It is written when the job gets its handle, when
+// A stored job is one file: a record on one line, and then its result. It is written when the job is kept, when
 // its wait for approval begins or ends, and when it ends. A process that stores jobs holds a lock on a file of its own, which the system releases
 // however the process ends. That tells a job which runs elsewhere from one that was interrupted.
 
@@ -47,6 +48,7 @@ var (
 
 type record struct {
 	Format int `json:"format"`
+	caller.Identity
 	Spec
 	StartedAt time.Time `json:"startedAt"`
 	Status    string    `json:"status"`
@@ -57,6 +59,11 @@ type record struct {
 	ResultBytes int        `json:"resultBytes"`
 	ErrorCode   fault.Code `json:"errorCode,omitempty"`
 	Error       string     `json:"error,omitempty"`
+}
+
+// belongsTo is for a file that has the caller's name in its path. A damaged one has no identity of its own.
+func (r *record) belongsTo(who caller.Identity) bool {
+	return r.Caller.Name == "" || who.Owns(r.Caller)
 }
 
 // lose makes a record say that its result is not there.
@@ -96,8 +103,8 @@ func (s *store) close() {
 
 func (s *store) configHash() string { return spool.Hash(8, s.configPath) }
 
-func (s *store) path(owner, id string) string {
-	return s.files.Path(s.configPath+"\x00"+owner, s.configHash()+"-"+id+".work")
+func (s *store) path(who caller.Identity, id string) string {
+	return s.files.Path(s.configPath+"\x00"+who.Name, s.configHash()+"-"+id+".work")
 }
 
 func (s *store) lockPath(process string) string {
@@ -134,12 +141,12 @@ func (s *store) write(id string, r record) error {
 	if err := s.announce(); err != nil {
 		return err
 	}
-	r.Format, r.Process, r.ResultBytes = recordFormat, s.process, len(r.Result.Raw)
+	r.Format, r.Identity, r.Process, r.ResultBytes = recordFormat, r.Caller, s.process, len(r.Result.Raw)
 	line, err := jsonenc.Marshal(r)
 	if err != nil {
 		return err
 	}
-	return s.files.Replace(spool.File{Path: s.path(r.Owner, id), Data: append(append(line, '\n'), r.Result.Raw...)})
+	return s.files.Replace(spool.File{Path: s.path(r.Caller, id), Data: append(append(line, '\n'), r.Result.Raw...)})
 }
 
 // read returns a job's record, with its result if withResult is set. found is false if there is no such file.
@@ -168,9 +175,11 @@ func (s *store) decode(path string, withResult bool) (r record, err error) {
 	defer file.Close()
 	reader := bufio.NewReader(file)
 	line, err := reader.ReadBytes('\n')
-	switch {
-	case err != nil || json.Unmarshal(line, &r) != nil:
+	if err != nil || json.Unmarshal(line, &r) != nil {
 		return record{}, errDamaged
+	}
+	r.Caller = r.Identity
+	switch {
 	case r.Format != recordFormat:
 		return record{}, errors.New("another version of queqiao-mcp wrote it")
 	case r.ResultBytes != size-len(line):
@@ -185,15 +194,15 @@ func (s *store) decode(path string, withResult bool) (r record, err error) {
 	return r, nil
 }
 
-// list returns the jobs of one owner or, for "", of all, but for those whose id is in except.
-func (s *store) list(owner string, except map[string]bool) (list []Summary) {
+// list returns the jobs of one caller or, for the zero identity, of all, but for those whose id is in except.
+func (s *store) list(who caller.Identity, except map[string]bool) (list []Summary) {
 	for _, info := range s.files.Files() {
 		parts := storedName.FindStringSubmatch(info.Name())
 		if parts == nil || parts[1] != s.configHash() {
 			continue
 		}
 		id, path := parts[2], filepath.Join(s.files.Dir, info.Name())
-		if except[id] || owner != "" && path != s.path(owner, id) {
+		if except[id] || who.Name != "" && path != s.path(who, id) {
 			continue
 		}
 		r, found := s.read(path, false)
@@ -203,15 +212,15 @@ func (s *store) list(owner string, except map[string]bool) (list []Summary) {
 		if r.Status == Running && r.IsHeld {
 			r.Status = ApprovalRequired
 		}
-		if found {
+		if found && (who.Name == "" || r.belongsTo(who)) {
 			list = append(list, Summary{r.Spec, jobPrefix + id, r.Status, r.StartedAt})
 		}
 	}
 	return list
 }
 
-// save writes the job as it stands. A failure costs only the job's place on disk.
-func (j *Job) save() {
+// Save writes a kept job as it stands. A failure costs only the job's place on disk.
+func (j *Job) Save() {
 	if !j.Stored {
 		return
 	}
@@ -222,10 +231,9 @@ func (j *Job) save() {
 	}
 	j.table.mu.Lock()
 	j.savedEnd = !j.endedAt.IsZero()
-	isHeld := j.plans > 0
 	j.table.mu.Unlock()
 
-	r := record{Spec: j.Spec, StartedAt: j.startedAt, Status: Running, IsHeld: isHeld}
+	r := record{Spec: j.Spec, StartedAt: j.startedAt, Status: Running, IsHeld: j.isHeld()}
 	if j.savedEnd {
 		r.Status, r.Result = j.finalStatus(), j.result
 	}
@@ -247,16 +255,16 @@ func (j *Job) SaveError() error {
 }
 
 // load returns a job that only the disk knows, or nil. One that another process runs is followed until ctx ends.
-func (t *Table) load(ctx context.Context, owner, id string) *Job {
-	path := t.store.path(owner, id)
+func (t *Table) load(ctx context.Context, who caller.Identity, id string) *Job {
+	path := t.store.path(who, id)
 	if strings.ContainsAny(id, `/\`) || !storedName.MatchString(filepath.Base(path)) {
 		return nil
 	}
 	r, found := t.store.read(path, true)
-	if !found {
+	if !found || !r.belongsTo(who) {
 		return nil
 	}
-	job := &Job{Spec: r.Spec, table: t, id: id, startedAt: r.StartedAt, done: make(chan struct{})}
+	job := &Job{Spec: r.Spec, table: t, id: id, kept: true, startedAt: r.StartedAt, done: make(chan struct{})}
 	if r.Status == Running {
 		go job.follow(ctx, path)
 	} else {

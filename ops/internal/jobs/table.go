@@ -10,7 +10,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
-	"queqiao-mcp/ops/internal/stack"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // A job's handle is jobPrefix and its id. A question's is questionPrefix, the id of its job, and an id of its own.
@@ -21,16 +21,16 @@ const (
 )
 
 const (
-	// These bound the running jobs that have a handle.
-	maxKeptPerOwner = 64
-	maxKept         = 512
-	maxDuration     = time.Hour
+	// These bound the running jobs that are kept.
+	maxKeptPerCaller = 64
+	maxKept          = 512
+	maxDuration      = time.Hour
 
-	// Each script is a process. The second half of the places go only to an owner who has fewer than its sure share,
-	// so that a few busy Workspaces leave room for many others.
-	maxScriptsPerOwner = 8
-	maxScripts         = 64
-	sureScripts        = 2
+	// Each script is a process. Once half of maxScripts run, a caller gets another only while it has fewer than
+	// reservedScripts, so that a few busy Workspaces leave room for many others.
+	maxScriptsPerCaller = 8
+	maxScripts          = 64
+	reservedScripts     = 2
 
 	// An ended job stays in memory for a while too, so that its result outlasts a full disk, and its questions can say
 	// what became of them.
@@ -49,19 +49,16 @@ type Work func(context.Context, *Job) (Result, error)
 
 // A Table has the jobs of one config file.
 type Table struct {
-	store      *store
-	retryAfter time.Duration
+	store *store
 
-	mu         sync.Mutex // each list has the oldest first
-	running    []*Job
-	ended      []*Job // those that have a handle
-	unanswered []*Request
-	plans      []*Question
+	mu      sync.Mutex // each list has the oldest first
+	running []*Job
+	ended   []*Job // those that are kept
 }
 
 // NewTable touches no file but to remove expired ones. configPath is canonical. The caller calls Close.
 func NewTable(dir state.Dir, configPath string) *Table {
-	return &Table{store: openStore(dir, configPath), retryAfter: retryAfter()}
+	return &Table{store: openStore(dir, configPath)}
 }
 
 // Close cancels the running jobs, and returns once they have told their servers and ended.
@@ -85,15 +82,15 @@ func IsHandle(handle string) bool {
 
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
-// Start runs work. With kept it has a handle from the start. If there is no room, the work never starts, and the error
+// Start runs work. With kept it is kept from the start. If there is no room, the work never starts, and the error
 // is too_large.
 func (t *Table) Start(spec Spec, kept bool, work Work) (*Job, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	job := &Job{Spec: spec, table: t, startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}
+	job := &Job{Spec: spec, table: t, id: newID(), startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}
 	t.mu.Lock()
 	inTheWay, err := t.checkScriptsLocked(spec)
 	if err == nil && kept {
-		err = t.checkRoomLocked(spec.Owner)
+		err = t.checkRoomLocked(spec.Caller.Name)
 	}
 	if err == nil {
 		t.running = append(t.running, job)
@@ -107,13 +104,13 @@ func (t *Table) Start(spec Spec, kept bool, work Work) (*Job, error) {
 		return nil, namingHandles(err, inTheWay)
 	}
 	if kept {
-		job.save()
+		job.Save()
 	}
 	go job.run(ctx, work)
 	return job, nil
 }
 
-// checkScriptsLocked refuses a script that has no place, and then returns its owner's running scripts.
+// checkScriptsLocked refuses a script that has no place, and then returns its caller's running scripts.
 func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
 	if !spec.IsScript {
 		return nil, nil
@@ -123,20 +120,23 @@ func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
 		if job.IsScript {
 			total++
 		}
-		if job.IsScript && job.Owner == spec.Owner {
-			own, held = append(own, job), held+min(job.plans, 1)
+		if job.IsScript && job.Caller.Name == spec.Caller.Name {
+			own = append(own, job)
+			if job.isHeld() {
+				held++
+			}
 		}
 	}
 	switch {
-	case len(own)-held >= maxScriptsPerOwner:
+	case len(own)-held >= maxScriptsPerCaller:
 		return own, fault.New(fault.TooLarge, "%d scripts are running in this Workspace already, so this one was not started.", len(own))
-	case total >= maxScripts, total >= maxScripts/2 && len(own) >= sureScripts:
+	case total >= maxScripts, total >= maxScripts/2 && len(own) >= reservedScripts:
 		return own, fault.New(fault.TooLarge, "%d scripts are running, %d of them in this Workspace, so this one was not started. Try again later.", total, len(own))
 	}
 	return nil, nil
 }
 
-// namingHandles adds to a refusal the jobs that could make room. One whose caller has silently left has no handle yet.
+// namingHandles adds to a refusal the jobs that could make room. One whose caller has silently left is not kept yet.
 func namingHandles(refusal error, inTheWay []*Job) error {
 	if len(inTheWay) == 0 {
 		return refusal
@@ -150,7 +150,6 @@ func namingHandles(refusal error, inTheWay []*Job) error {
 }
 
 func (j *Job) run(ctx context.Context, work Work) {
-	stack.Reserve()
 	defer j.finish()
 	defer j.cancel(nil)
 	defer j.endQuestions()
@@ -164,44 +163,44 @@ func (j *Job) finish() {
 	t.mu.Lock()
 	j.endedAt = time.Now()
 	t.running = slices.DeleteFunc(t.running, func(other *Job) bool { return other == j })
-	kept := j.id != ""
+	kept := j.kept
 	if kept {
 		j.expiry.Stop()
 		t.retainLocked(j)
 	}
 	t.mu.Unlock()
 	if kept {
-		j.save()
+		j.Save()
 	}
 	close(j.done)
 }
 
-// Keep gives the job a handle, and lets it run for up to an hour from its start. It fails with too_large when the
-// owner, or the table, has no room for another running job. Keeping a job twice changes nothing.
+// Keep makes the job known by its handle, and lets it run for up to an hour from its start. It fails with too_large when the
+// caller, or the table, has no room for another running job. Keeping a job twice changes nothing.
 func (j *Job) Keep() error { return j.keep(j.table.checkRoomLocked) }
 
 // keepAnyway is Keep for the few jobs that another limit bounds.
 func (j *Job) keepAnyway() { _ = j.keep(func(string) error { return nil }) }
 
-func (j *Job) keep(checkRoom func(owner string) error) (err error) {
+func (j *Job) keep(checkRoom func(name string) error) (err error) {
 	t := j.table
 	t.mu.Lock()
-	isNew := j.id == ""
+	isNew := !j.kept
 	if isNew && j.endedAt.IsZero() {
-		err = checkRoom(j.Owner)
+		err = checkRoom(j.Caller.Name)
 	}
 	if isNew && err == nil {
 		t.keepLocked(j)
 	}
 	t.mu.Unlock()
 	if isNew && err == nil {
-		j.save()
+		j.Save()
 	}
 	return err
 }
 
 func (t *Table) keepLocked(job *Job) {
-	job.id = newID()
+	job.kept = true
 	if job.endedAt.IsZero() {
 		job.expiry = time.AfterFunc(maxDuration-time.Since(job.startedAt), func() { job.cancel(errTooLong) })
 	} else {
@@ -209,20 +208,20 @@ func (t *Table) keepLocked(job *Job) {
 	}
 }
 
-func (t *Table) checkRoomLocked(owner string) error {
+func (t *Table) checkRoomLocked(name string) error {
 	own, total := 0, 0
 	for _, job := range t.running {
-		if job.id == "" || job.plans > 0 {
+		if !job.kept || job.isHeld() {
 			continue
 		}
 		total++
-		if job.Owner == owner {
+		if job.Caller.Name == name {
 			own++
 		}
 	}
 	switch {
-	case own >= maxKeptPerOwner:
-		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" without a handle lists them: "cancel" one, or "wait" for it.`, maxKeptPerOwner)
+	case own >= maxKeptPerCaller:
+		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" without a handle lists them: "cancel" one, or "wait" for it.`, maxKeptPerCaller)
 	case total >= maxKept:
 		return fault.New(fault.TooLarge, "%d background calls are running in all Workspaces together, so nothing was sent. Try again later, or without background.", maxKept)
 	}
@@ -242,16 +241,16 @@ func (t *Table) retainLocked(job *Job) {
 	}
 }
 
-// keptLocked returns the jobs in memory that have a handle.
+// keptLocked returns the jobs in memory that are kept.
 func (t *Table) keptLocked() []*Job {
 	return slices.DeleteFunc(slices.Concat(t.running, t.ended), func(job *Job) bool {
-		return job.id == "" || !job.endedAt.IsZero() && time.Since(job.endedAt) > endedFor
+		return !job.kept || !job.endedAt.IsZero() && time.Since(job.endedAt) > endedFor
 	})
 }
 
-// Find returns the owner's job that has this handle, or that asked the question with this handle, or nil. A job that
+// Find returns the caller's job that has this handle, or that asked the question with this handle, or nil. A job that
 // another process runs is followed until ctx ends.
-func (t *Table) Find(ctx context.Context, owner, handle string) *Job {
+func (t *Table) Find(ctx context.Context, who caller.Identity, handle string) *Job {
 	id, isJob := strings.CutPrefix(handle, jobPrefix)
 	if ids, isQuestion := strings.CutPrefix(handle, questionPrefix); isQuestion && len(ids) == 2*idLength {
 		id = ids[:idLength]
@@ -262,11 +261,11 @@ func (t *Table) Find(ctx context.Context, owner, handle string) *Job {
 	kept := t.keptLocked()
 	t.mu.Unlock()
 	for _, job := range kept {
-		if job.id == id && job.Owner == owner {
+		if job.id == id && who.Owns(job.Caller) {
 			return job
 		}
 	}
-	return t.load(ctx, owner, id)
+	return t.load(ctx, who, id)
 }
 
 // A Summary is a job in a list.
@@ -282,20 +281,20 @@ func (s Summary) IsUnfinished() bool {
 	return !slices.Contains([]string{Done, Failed, Cancelled, Interrupted, Unknown}, s.Status)
 }
 
-// List returns the stored jobs of one owner or, for "", of all. Unfinished ones come first, and then the newest.
-func (t *Table) List(owner string) []Summary {
+// List returns the stored jobs of one caller or, for the zero identity, of all. Unfinished ones come first, and then the newest.
+func (t *Table) List(who caller.Identity) []Summary {
 	t.mu.Lock()
 	kept := t.keptLocked()
 	t.mu.Unlock()
 	var list []Summary
 	inMemory := map[string]bool{}
 	for _, job := range kept {
-		if job.Stored && (owner == "" || job.Owner == owner) {
+		if job.Stored && (who.Name == "" || who.Owns(job.Caller)) {
 			inMemory[job.id] = true
 			list = append(list, Summary{job.Spec, jobPrefix + job.id, job.Status(), job.startedAt})
 		}
 	}
-	list = append(list, t.store.list(owner, inMemory)...)
+	list = append(list, t.store.list(who, inMemory)...)
 	slices.SortStableFunc(list, func(a, b Summary) int {
 		switch {
 		case a.IsUnfinished() == b.IsUnfinished():

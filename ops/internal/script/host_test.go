@@ -15,6 +15,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
@@ -37,7 +38,9 @@ func TestMain(m *testing.M) {
 //	gather(n)    is sent, and waits until n calls to it have been sent
 //	unready()    waits until release is closed, and only then asks to be sent
 //	release()    closes release
-//	held(text)   is echo, but needs approval
+//	write(text)  is echo, but a write
+//	held(text)   is write, but needs approval
+//	wrong()      fails its check
 //	plans()      answers how many plans there have been
 //
 // Whether a call to the server "slow" is held is known only once release is closed.
@@ -45,6 +48,7 @@ type testHost struct {
 	blocked chan struct{} // gets a value for each block that was sent
 	release chan struct{}
 	decide  func(context.Context) error // on each plan
+	asked   sync.Map                    // the calls that were in a plan
 
 	mu            sync.Mutex
 	sent, plans   []string
@@ -57,20 +61,23 @@ func newHost() *testHost {
 	return &testHost{blocked: make(chan struct{}, 100), release: make(chan struct{}), decide: func(context.Context) error { return nil }}
 }
 
-func (h *testHost) Holds(ctx context.Context, call *Call) bool {
+func (h *testHost) Preview(ctx context.Context, call *invoke.Call) (invoke.Outlook, error) {
 	if call.Server == "slow" {
 		select {
 		case <-h.release:
 		case <-ctx.Done():
 		}
 	}
-	return call.Tool == "held"
+	if call.Tool == "wrong" {
+		return invoke.Outlook{}, fault.New(fault.ToolNotFound, "there is no such tool.")
+	}
+	return invoke.Outlook{IsWrite: call.Tool == "held" || call.Tool == "write", IsHeld: call.Tool == "held"}, nil
 }
 
-func (h *testHost) Approve(ctx context.Context, plan []*Call) error {
+func (h *testHost) Hold(ctx context.Context, plan ...*invoke.Call) error {
 	var texts []string
 	for _, call := range plan {
-		call.Approval = true
+		h.asked.Store(call, true)
 		texts = append(texts, gjson.GetBytes(call.Arguments, "text").String())
 	}
 	h.mu.Lock()
@@ -79,9 +86,11 @@ func (h *testHost) Approve(ctx context.Context, plan []*Call) error {
 	return h.decide(ctx)
 }
 
-func (h *testHost) Call(ctx context.Context, call *Call, beforeSend func() error) (ToolResult, error) {
+func (*testHost) RecordRefusal(*invoke.Call, error) {}
+
+func (h *testHost) Call(ctx context.Context, call *invoke.Call) (ToolResult, error) {
 	tool, arguments := call.Tool, call.Arguments
-	if tool == "held" && call.Approval == nil {
+	if _, wasAsked := h.asked.Load(call); tool == "held" && !wasAsked {
 		panic("a held call was not approved")
 	}
 	if tool == "release" {
@@ -93,7 +102,7 @@ func (h *testHost) Call(ctx context.Context, call *Call, beforeSend func() error
 		case <-ctx.Done():
 		}
 	}
-	if err := beforeSend(); err != nil {
+	if err := call.BeforeSend(); err != nil {
 		return ToolResult{}, err
 	}
 	argument := func(name string) gjson.Result { return gjson.GetBytes(arguments, name) }
@@ -183,6 +192,8 @@ func (h *testHost) WriteFile(name string, content []byte) (string, error) {
 func (*testHost) SawData(_, _, _ string) {}
 
 func (*testHost) ExplainEmptyValue() string { return "" }
+
+func (*testHost) ToolNames(string) []string { return nil }
 
 func (*testHost) Progress(int) {}
 

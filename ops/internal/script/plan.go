@@ -7,12 +7,16 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/invoke"
 )
 
-// A timer keeps a plan open only if it is due within planPause of the plan's newest call, and within planSpan of its
-// first. So a loop that sleeps between its calls makes one plan, while a deadline or a polling loop lets the plan close.
+// A plan closes when the script can go no further without it. A timer keeps it open only if it is due within planPause
+// of the plan's newest call, and within planSpan of its first. So a loop that sleeps between its calls makes one plan,
+// while a deadline or a polling loop lets the plan close. Other calls keep it open for at most planDelay after its newest
+// call, since they may be waiting for the held one.
 const (
 	planPause = time.Second
+	planDelay = 4 * time.Second
 	planSpan  = 30 * time.Second
 )
 
@@ -22,36 +26,50 @@ var errWithdrawn = fault.New(fault.Cancelled, "the script returned while this ca
 type plans struct {
 	held              []*request // the plan that has not closed
 	firstAt, newestAt time.Time  // when calls joined it
-	// withdraw ends the wait for a decision on the plan that has closed. It is nil if there is none.
+	overdue           *time.Timer
+	// asked is the plan that has closed, and withdraw ends the wait for a decision on it. withdraw is nil if there is none.
+	asked     []*request
 	withdraw  context.CancelCauseFunc
 	hasValue  bool // the script has returned a value, and only finishes what it did not await
 	withdrawn int  // calls that were not sent because of that
 }
 
 func (q *queue) hold(r *request) {
-	q.underWay--
 	q.newestAt = time.Now()
 	if len(q.held) == 0 {
 		q.firstAt = q.newestAt
 	}
 	q.held = append(q.held, r)
-	q.advancePlans()
+	if q.overdue != nil {
+		q.overdue.Reset(planDelay)
+		return
+	}
+	q.overdue = time.AfterFunc(planDelay, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.advancePlans()
+	})
 }
 
 // advancePlans is called after each change that may close a plan, or make it needless.
 func (q *queue) advancePlans() {
+	isStuck := q.underWay == 0 && len(q.unread) == 0
 	switch {
 	case q.stopped.Err() != nil:
 	case q.hasValue && q.withdraw != nil:
 		q.withdraw(errWithdrawn)
-	case len(q.held) == 0 || q.withdraw != nil || q.underWay > 0 || len(q.unread) > 0:
+	case len(q.held) == 0 || q.withdraw != nil:
+	case !isStuck && time.Since(q.newestAt) < planDelay && time.Since(q.firstAt) < planSpan:
 	case q.hasValue:
 		q.decide(q.closePlan(), errWithdrawn)
-	case !q.timerKeepsPlanOpen():
+	case !isStuck || !q.timerKeepsPlanOpen():
 		ctx, cancel := context.WithCancelCause(q.stopped)
-		q.withdraw = cancel
-		plan := q.closePlan()
-		q.workers.Go(func() { q.awaitDecision(ctx, plan) })
+		q.asked, q.withdraw = q.closePlan(), cancel
+		calls := make([]*invoke.Call, len(q.asked))
+		for i, r := range q.asked {
+			calls[i] = &r.Call
+		}
+		q.workers.Go(func() { q.awaitDecision(ctx, calls) })
 	}
 }
 
@@ -63,49 +81,62 @@ func (q *queue) timerKeepsPlanOpen() bool {
 func (q *queue) closePlan() []*request {
 	plan := q.held
 	q.held = nil
-	slices.SortFunc(plan, func(a, b *request) int { return cmp.Compare(a.order, b.order) })
+	slices.SortFunc(plan, byOrder)
 	return plan
 }
 
-func (q *queue) awaitDecision(ctx context.Context, plan []*request) {
-	err := q.approve(ctx, plan)
+func byOrder(a, b *request) int { return cmp.Compare(a.order, b.order) }
+
+func (q *queue) awaitDecision(ctx context.Context, calls []*invoke.Call) {
+	err := func() (err error) {
+		defer fault.Recover(&err)
+		return q.host.Hold(ctx, calls...)
+	}()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.withdraw(nil)
-	q.withdraw = nil
+	plan := q.asked
+	q.asked, q.withdraw = nil, nil
 	switch {
 	case q.stopped.Err() != nil:
+		q.reject(plan, cmp.Or[error](err, errScriptFailed))
 	case q.hasValue: // even if the approval came at the same moment
 		q.decide(plan, errWithdrawn)
 	default:
 		q.decide(plan, err)
 	}
+	q.advancePlans()
 }
 
-func (q *queue) approve(ctx context.Context, plan []*request) (err error) {
-	defer fault.Recover(&err)
-	calls := make([]*Call, len(plan))
-	for i, r := range plan {
-		calls[i] = &r.Call
-	}
-	return q.host.Approve(ctx, calls)
-}
-
-// decide queues a plan's calls, or rejects each of them with refusal.
+// decide lets a plan's calls go on or, if refusal is set, rejects them and the writes behind them.
 func (q *queue) decide(plan []*request, refusal error) {
-	q.underWay += len(plan)
-	if refusal == nil {
-		for _, r := range plan {
-			q.enqueue(r)
+	if refusal != nil {
+		refused := q.withWritesBehind(plan)
+		if q.hasValue {
+			q.withdrawn += len(refused)
 		}
+		q.reject(refused, refusal)
 		return
 	}
-	if q.hasValue {
-		q.withdrawn += len(plan)
-	}
-	q.workers.Go(func() {
-		for _, r := range plan {
-			q.refuse(r, refusal)
+	for _, r := range plan {
+		server := q.servers[r.Server]
+		r.isHeld = false
+		if !r.isWrite {
+			server.reads = append(server.reads, r)
 		}
-	})
+		q.fillPlaces(server)
+	}
+}
+
+// withWritesBehind returns a plan and the writes that wait behind its own, in the script's order.
+func (q *queue) withWritesBehind(plan []*request) []*request {
+	all, seen := slices.Clone(plan), map[string]bool{}
+	for _, r := range plan {
+		if writes := q.servers[r.Server].writes; r.isWrite && !seen[r.Server] {
+			seen[r.Server] = true
+			all = append(all, writes[slices.Index(writes, r):]...)
+		}
+	}
+	slices.SortFunc(all, byOrder)
+	return slices.Compact(all)
 }

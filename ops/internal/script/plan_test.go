@@ -44,9 +44,8 @@ func TestWhatMakesOnePlan(t *testing.T) {
 }
 
 func TestAPlanHoldsAllCallsAndKeepsTheirOrder(t *testing.T) {
-	host, limits := newHost(), untimed()
-	limits.PerServer = 1
-	host.runWithin(t, held+`return (await Promise.all(Array.from({length: 5000}, (_, i) => held(String(1e4 + i))))).length`, limits).returns("5000")
+	host := newHost()
+	host.run(t, held+`return (await Promise.all(Array.from({length: 5000}, (_, i) => held(String(1e4 + i))))).length`).returns("5000")
 	if len(host.plans) != 1 || len(strings.Fields(host.plans[0])) != 5000 || len(host.sent) != 5000 || !slices.IsSorted(host.sent) {
 		t.Errorf("%d plans, and %d calls: %.20q", len(host.plans), len(host.sent), host.sent[:min(len(host.sent), 20)])
 	}
@@ -95,4 +94,43 @@ func TestAScriptThatEndsWithdrawsItsPlan(t *testing.T) {
 	if len(host.plans) > 0 || slices.ContainsFunc(host.sent, func(call string) bool { return strings.HasPrefix(call, "held") }) {
 		t.Errorf("the plans were %q, and it sent %q", host.plans, host.sent)
 	}
+}
+
+func TestWritesGoOneAtATimeInTheirOrder(t *testing.T) {
+	host := newHost()
+	host.run(t, `await Promise.all(Array.from({length: 200}, (_, i) => call("s", i % 7 == 3 ? "held" : "write", {text: String(1e3 + i)}))); return 1`).returns("1")
+	order := strings.NewReplacer("held ", "", "write ", "").Replace(strings.Join(host.sent, "\n"))
+	if len(host.sent) != 200 || host.most != 1 || len(host.plans) != 1 || !slices.IsSorted(strings.Split(order, "\n")) {
+		t.Errorf("%d plans, %d calls at a time, and sent %q", len(host.plans), host.most, host.sent)
+	}
+}
+
+func TestWritesBehindARefusedOneAreNotSent(t *testing.T) {
+	host := newHost()
+	host.decide = func(context.Context) error { return fault.New(fault.NotApproved, "the owner said no.") }
+	host.run(t, `const all = [["s", "write"], ["s", "held"], ["s", "echo"], ["t", "write"], ["s", "write"]].map(([server, tool]) => call(server, tool));
+		const codes = (await Promise.allSettled(all)).map(outcome => outcome.reason?.code ?? "ran");
+		await call("s", "write");
+		return codes.join()`).returns("ran,not_approved,ran,ran,not_approved")
+	if len(host.sent) != 4 {
+		t.Errorf("sent %q", host.sent)
+	}
+}
+
+func TestNoWriteLeavesAfterACallThatFailedItsCheck(t *testing.T) {
+	host := newHost()
+	host.run(t, `await Promise.all([call("s", "wrong"), call("s", "write")])`).failsWith("no such tool")
+	if len(host.sent) > 0 {
+		t.Errorf("sent %q", host.sent)
+	}
+}
+
+func TestAPlanClosesWhileAReadWaitsForItsCall(t *testing.T) {
+	t.Parallel()
+	host := newHost()
+	host.decide = func(context.Context) error {
+		close(host.release)
+		return nil
+	}
+	host.run(t, held+`return (await Promise.all([call("s", "unready"), held("click")]))[1]`).returns("click")
 }

@@ -2,20 +2,22 @@ package script
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/script/internal/wire"
-	"queqiao-mcp/ops/internal/stack"
 )
+
+var errBehindRefused = fault.New(fault.NotApproved, "an earlier write to this server was refused, so this one was not sent. Do not try it another way: ask the user.")
 
 // A queue takes a script's requests from their start to their answer. A request goes through these stages:
 //
 //	started     the child has sent it and is still running, so the script may yet fail before anything is sent
-//	unchecked   the host has not said whether it needs approval
+//	unchecked   the host has not said whether it is a write, and whether it needs approval
 //	held        it needs approval, and belongs to a plan (plan.go); most requests skip this stage
-//	waiting     its server has no place for it, or the budget no room for its result (memory.go)
+//	waiting     a write is behind an earlier one; a read has no place, or the budget no room for its result (memory.go)
 //	running     it has a place, which it keeps until the child has taken its answer and is idle again
 //
 // So a failure that the script does not catch ends it before the next call leaves. A queue is safe for concurrent use.
@@ -36,7 +38,7 @@ type queue struct {
 	argumentBytes int // of the requests whose answers the child has not taken
 	started       []*request
 	servers       map[string]*serverQueue
-	underWay      int        // requests that are past started, are not held, and whose answers the child has not taken
+	underWay      int        // requests that are unchecked or running, or whose refusal the child has not taken
 	unread        []*request // for each message that the child has not dealt with, the request that it answers, or nil
 	alarmAt       time.Time  // zero if the child waits for no timer
 	plans
@@ -44,9 +46,21 @@ type queue struct {
 
 // A serverQueue holds the requests to one server, in the script's order. Those to no server share one too.
 type serverQueue struct {
-	unchecked, waiting []*request
-	running            int
-	lastAnswerBytes    int
+	unchecked []*request
+	reads     []*request // waiting
+	writes    []*request // waiting or held
+	// reading and writing count the running requests. One that failed its check counts as a write, so that no write
+	// leaves before the script has seen that failure.
+	reading, writing int
+	lastAnswerBytes  int
+}
+
+// A ticket is what the queue knows of a request.
+type ticket struct {
+	order           int // among the script's requests
+	isWrite, isHeld bool
+	hasPlace        bool
+	share           int // of the budget for results
 }
 
 // add takes a request from the child, or returns the limit that it passes.
@@ -66,12 +80,17 @@ func (q *queue) add(r *request) error {
 	return nil
 }
 
-// answered corrects a running request's share to the size of its answer.
-func (q *queue) answered(r *request, size int) {
+// answered corrects a running request's share to the size of its answer. If it was a write that the user refused, by its
+// own plan or at a question of the server's, the writes behind it are refused too.
+func (q *queue) answered(r *request, size int, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	server := q.servers[r.Server]
 	q.share.add(size - r.share)
-	r.share, q.servers[r.Server].lastAnswerBytes = size, size
+	r.share, server.lastAnswerBytes = size, size
+	if r.isWrite && (r.WasDeclined() || fault.Is(err, fault.NotApproved)) {
+		q.reject(server.writes, errBehindRefused)
+	}
 }
 
 // willSend notes a message that is about to be written to the child. answered is nil if it answers no request.
@@ -114,10 +133,17 @@ func (q *queue) retire(r *request) {
 	q.underWay--
 	q.argumentBytes -= r.size
 	if server := q.servers[r.Server]; r.hasPlace {
-		server.running--
+		*server.running(r)--
 		q.share.add(-r.share)
 		q.fillPlaces(server)
 	}
+}
+
+func (s *serverQueue) running(r *request) *int {
+	if r.isWrite {
+		return &s.writing
+	}
+	return &s.reading
 }
 
 // check lines a request up for the host's word. Each server's are asked about in turn, which keeps their order.
@@ -134,55 +160,104 @@ func (q *queue) check(r *request) {
 	}
 	q.workers.Go(func() {
 		for r != nil && q.stopped.Err() == nil {
-			r = q.checked(server, q.holds(r))
+			q.preview(r)
+			r = q.checked(server)
 		}
 	})
 }
 
-// holds asks the host. If that panics, the request has a mistake and is not sent.
-func (q *queue) holds(r *request) bool {
+// preview asks the host. If that fails or panics, the request has a mistake and is not sent.
+func (q *queue) preview(r *request) {
 	if r.method != methodCall || r.mistake != nil {
-		return false
+		r.isWrite = r.method == methodWriteFile
+		return
 	}
 	defer fault.Recover(&r.mistake)
-	return q.host.Holds(q.stopped, &r.Call)
+	outlook, err := q.host.Preview(q.stopped, &r.Call)
+	r.isWrite, r.isHeld, r.mistake = outlook.IsWrite, outlook.IsHeld, err
 }
 
 // checked moves on a server's first unchecked request, and returns the next one, if any.
-func (q *queue) checked(server *serverQueue, isHeld bool) *request {
+func (q *queue) checked(server *serverQueue) *request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if r := shift(&server.unchecked); isHeld {
-		q.hold(r)
-	} else {
-		q.enqueue(r)
+	q.underWay--
+	r := shift(&server.unchecked)
+	switch {
+	case q.stopped.Err() != nil:
+	case r.mistake != nil:
+		r.isWrite, r.isHeld = true, false
+		q.start(server, r)
+	case r.isWrite:
+		server.writes = append(server.writes, r)
+	case !r.isHeld:
+		server.reads = append(server.reads, r)
 	}
+	if r.isHeld {
+		q.hold(r)
+	}
+	q.fillPlaces(server)
+	q.advancePlans()
 	if len(server.unchecked) == 0 {
 		return nil
 	}
 	return server.unchecked[0]
 }
 
-func (q *queue) enqueue(r *request) {
-	server := q.servers[r.Server]
-	server.waiting = append(server.waiting, r)
-	q.fillPlaces(server)
+// fillPlaces starts a server's next write, and as many reads as have room.
+func (q *queue) fillPlaces(server *serverQueue) {
+	if q.stopped.Err() != nil {
+		return
+	}
+	if server.writing == 0 && len(server.writes) > 0 && !server.writes[0].isHeld {
+		q.start(server, shift(&server.writes))
+	}
+	for len(server.reads) > 0 && server.reading < q.limits.PerServer && (server.reading == 0 || budgetAllows(server.lastAnswerBytes)) {
+		q.start(server, shift(&server.reads))
+	}
 }
 
-func (q *queue) fillPlaces(server *serverQueue) {
-	for len(server.waiting) > 0 && server.running < q.limits.PerServer && q.stopped.Err() == nil {
-		if server.running > 0 && !budgetAllows(server.lastAnswerBytes) {
-			return
-		}
-		r := shift(&server.waiting)
-		r.hasPlace, r.share = true, server.lastAnswerBytes
-		q.share.add(r.share)
-		server.running++
-		q.workers.Go(func() {
-			stack.Reserve()
-			q.perform(r)
-		})
+func (q *queue) start(server *serverQueue, r *request) {
+	r.hasPlace, r.share = true, server.lastAnswerBytes
+	q.share.add(r.share)
+	q.underWay++
+	*server.running(r)++
+	q.workers.Go(func() { q.perform(r) })
+}
+
+// reject refuses requests that are held or waiting.
+func (q *queue) reject(requests []*request, refusal error) {
+	requests = slices.Clone(requests)
+	isRejected := map[*request]bool{}
+	for _, r := range requests {
+		isRejected[r] = true
 	}
+	without := func(list []*request) []*request {
+		return slices.DeleteFunc(list, func(r *request) bool { return isRejected[r] })
+	}
+	q.held, q.asked = without(q.held), without(q.asked)
+	for _, server := range q.servers {
+		server.writes = without(server.writes)
+	}
+	if q.withdraw != nil && len(q.asked) == 0 {
+		q.withdraw(refusal)
+	}
+	q.underWay += len(requests)
+	q.workers.Go(func() {
+		for _, r := range requests {
+			q.refuse(r, refusal)
+		}
+	})
+}
+
+// wait returns once the queue's goroutines have ended. The script must have stopped.
+func (q *queue) wait() {
+	q.mu.Lock() // so that the timer starts none from here on
+	if q.overdue != nil {
+		q.overdue.Stop()
+	}
+	q.mu.Unlock()
+	q.workers.Wait()
 }
 
 // shift removes a list's first request, and keeps no reference to it.

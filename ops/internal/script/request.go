@@ -13,6 +13,7 @@ import (
 	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
@@ -36,18 +37,16 @@ const (
 
 // A request is what js/mcp.cjs sends. Its JSON members are valid, or empty.
 type request struct {
-	Call                // other methods use its Server and Tool too
+	invoke.Call         // other methods use its Server and Tool too
 	method, handle, uri string
 	options             json.RawMessage
 	content             []byte // of a file
 	isBase64            bool   // that content is
 	mistake             error  // why it cannot be served
 
-	id       uint32 // the child's name for it
-	size     int
-	order    int // among the script's requests
-	hasPlace bool
-	share    int // of the budget for results
+	id   uint32 // the child's name for it
+	size int
+	ticket
 }
 
 func parseRequest(message wire.Message) *request {
@@ -84,7 +83,7 @@ func (r *run) perform(ctx context.Context, q *request) {
 		entry = r.calls.add(q)
 	}
 	answer, err := r.answer(ctx, q, entry)
-	r.queue.answered(q, answer.size())
+	r.queue.answered(q, answer.size(), err)
 	if err != nil {
 		r.calls.fail(entry, fault.From(err))
 		r.send(wire.Reject, q, rejection(fault.From(err), answer).parts()...)
@@ -95,6 +94,7 @@ func (r *run) perform(ctx context.Context, q *request) {
 
 // refuse rejects a call that was not approved.
 func (r *run) refuse(q *request, err error) {
+	r.host.RecordRefusal(&q.Call, err)
 	r.calls.refuse(r.calls.add(q), fault.From(err))
 	r.send(wire.Reject, q, rejection(fault.From(err), reply{}).parts()...)
 }
@@ -135,12 +135,13 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 }
 
 func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, error) {
-	result, err := r.host.Call(ctx, &q.Call, func() error {
+	q.BeforeSend = func() error {
 		if r.stopped.Err() != nil {
 			return errScriptFailed
 		}
 		return nil
-	})
+	}
+	result, err := r.host.Call(ctx, &q.Call)
 	if err != nil {
 		return reply{}, err
 	}

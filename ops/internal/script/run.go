@@ -109,7 +109,7 @@ func supervise(ctx context.Context, host Host, child process, script wire.Script
 	status, stderr := child.Wait()
 
 	grace := time.AfterFunc(callGrace, func() { cancelRequests(errScriptFailed) })
-	r.queue.workers.Wait()
+	r.queue.wait()
 	grace.Stop()
 
 	cause := context.Cause(r.stopped)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/script/internal/engine"
 	"queqiao-mcp/ops/internal/script/internal/sandbox"
@@ -37,14 +38,19 @@ var defaultLimits = wire.Limits{
 // A Host does what a script asks, as the script's caller. Its methods are called concurrently, with names and JSON
 // that a script chose. They return soon after their context ends.
 type Host interface {
-	// Holds reports whether a call needs approval. It is asked once for each call, before that is queued.
-	Holds(ctx context.Context, call *Call) bool
-	// Approve blocks until a plan is decided. A plan is the calls that were held when the script could go no further
+	// Preview tells whether a call is a write, and whether it needs approval. It is asked once for each call, before that
+	// is queued. An error is the call's outcome.
+	Preview(ctx context.Context, call *invoke.Call) (invoke.Outlook, error)
+	// Hold blocks until a plan is decided. A plan is the calls that were held when the script could go no further
 	// without them, in the script's order. An error rejects each of them, and nil queues them. A script has one plan at
 	// a time. If it returns a value or fails meanwhile, ctx ends and none of them is sent.
-	Approve(ctx context.Context, plan []*Call) error
-	// Call calls a tool. Just before it sends the call it runs beforeSend, and if that fails it sends nothing.
-	Call(ctx context.Context, call *Call, beforeSend func() error) (ToolResult, error)
+	Hold(ctx context.Context, plan ...*invoke.Call) error
+	// RecordRefusal is told of a call that passed Preview, and will not be made.
+	RecordRefusal(call *invoke.Call, err error)
+	// Call calls a tool.
+	Call(ctx context.Context, call *invoke.Call) (ToolResult, error)
+	// ToolNames returns the names of a server's tools, as far as they are known without asking it.
+	ToolNames(server string) []string
 	// Search takes the fields of the operation search as a JSON object, and returns the matches as JSON.
 	Search(ctx context.Context, fields json.RawMessage) (json.RawMessage, error)
 	// Describe returns a tool's definition or, if tool is empty, what its server says of itself.
@@ -63,13 +69,6 @@ type Host interface {
 	ExplainEmptyValue() string
 	// Progress says how many calls have ended. It must not block.
 	Progress(calls int)
-}
-
-// A Call is a script's call of a tool. Holds, Approve and Call get the same one, one after the other.
-type Call struct {
-	Server, Tool string
-	Arguments    json.RawMessage // valid JSON, or empty
-	Approval     any             // the host's own; nothing else sets or reads it
 }
 
 // A ToolResult is a whole CallToolResult.

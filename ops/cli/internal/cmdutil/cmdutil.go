@@ -10,6 +10,7 @@ import (
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/admin"
+	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/live"
 )
 
@@ -36,9 +37,9 @@ type Env struct {
 
 // Caller returns the person at the terminal, who acts as a Workspace unless workspaceID is empty.
 func (e *Env) Caller(workspaceID string) ops.Caller {
-	principal := ops.Owner()
-	principal.WorkspaceID = workspaceID
-	return ops.Caller{Principal: principal, Limits: ops.Limits{Patient: true, WholeAnswers: true, Timeout: e.Timeout}}
+	who := caller.Local(caller.Owner)
+	who.WorkspaceID, who.Timeout = workspaceID, e.Timeout
+	return who
 }
 
 // An ExitStatus, as an error, ends a command that has already said what went wrong.

@@ -110,8 +110,8 @@ func (d *Document) split(keyPath string) (keys []string) {
 
 // spellOutClient replaces a client's name by its limits before one of them changes, so that the other is kept.
 func (d *Document) spellOutClient(keys []string) error {
-	client := d.config.Client
-	if len(keys) < 2 || keys[0] != "client" || !client.Set || d.root.Get("client").Kind != jsonc.String {
+	client, named := d.config.Client, d.nodesAt([]string{"client"})
+	if len(keys) < 2 || keys[0] != "client" || len(named) == 0 || named[0].Kind != jsonc.String {
 		return nil
 	}
 	return d.set(keys[:1], map[string]any{"answerWithinMs": client.AnswerWithin.Milliseconds(), "maxAnswerBytes": client.MaxAnswerBytes})

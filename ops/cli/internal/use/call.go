@@ -78,9 +78,7 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 // currentDefinition asks the server, since the catalogue may be from before its last upgrade. One that runs but
 // cannot list its tools gives none.
 func currentDefinition(ctx context.Context, cl *client, call ops.Request) ([]byte, error) {
-	relisting := *cl
-	relisting.caller.Relist, relisting.caller.ForCall = true, true
-	described, err := decode[ops.DescribeAnswer](relisting.send(ctx, ops.Request{Operation: "describe", Server: call.Server, Tool: call.Tool}))
+	described, err := decode[ops.DescribeAnswer](cl.send(ctx, ops.Request{Operation: "describe", Server: call.Server, Tool: call.Tool, Relist: true, ForCall: true}))
 	return described.Tool, err
 }
 
