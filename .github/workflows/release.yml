@@ -36,7 +36,7 @@ jobs:
       - run: node scripts/pack.mjs --scope "$NPM_SCOPE"
         env:
           NPM_SCOPE: ${{ vars.NPM_SCOPE }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: tarballs
           path: dist/npm
@@ -54,7 +54,7 @@ jobs:
         with:
           node-version: 24
           check-latest: true # trusted publishing needs npm 11.5.1 or later
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: tarballs
           path: dist/npm

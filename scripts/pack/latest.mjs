@@ -10,13 +10,8 @@ import path from "node:path";
  */
 export function linkToLatest(out, folder) {
   const link = path.join(out, "queqiao-mcp");
-  const existing = lstatSync(link, { throwIfNoEntry: false });
-  if (existing && !existing.isSymbolicLink()) {
-    console.error(`${link} holds an older build, which may be in use. Delete it once you have installed the new one.`);
-    return folder;
-  }
   try {
-    if (existing) unlinkSync(link);
+    if (lstatSync(link, { throwIfNoEntry: false })) unlinkSync(link);
     symlinkSync(path.relative(out, folder), link, "junction"); // on Windows, only a junction needs no privilege
     return link;
   } catch (error) {

@@ -1,7 +1,7 @@
 // Packing and publishing, with the real npm. A shell script that prints its own path stands in for each executable.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -115,15 +115,4 @@ test("packing again leaves the folder in use alone, and moves the link", async (
   assert.deepEqual([statSync(file).ino, statSync(file).mtimeMs], [ino, mtimeMs]);
 
   await assertRefused(await startRegistry(t, tempDir()), /without --host/, second);
-});
-
-test("the folder that version 0.1.0 packed is left alone too", (t) => {
-  const out = tempDir();
-  const old = path.join(out, "queqiao-mcp", "package.json");
-  mkdirSync(path.dirname(old));
-  writeFileSync(old, "{}");
-  const warn = t.mock.method(console, "error", () => {});
-  assert.equal(linkToLatest(out, scoped.folder), scoped.folder);
-  assert.equal(readFileSync(old, "utf8"), "{}");
-  assert.match(warn.mock.calls[0].arguments[0], /older build/);
 });

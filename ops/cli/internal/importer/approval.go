@@ -2,7 +2,6 @@ package importer
 
 import (
 	"regexp"
-	"slices"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
@@ -14,31 +13,14 @@ import (
 // askKey matches the keys, as config.Fold spells them, whose value says which calls need approval.
 var askKey = regexp.MustCompile(`^((requires?|needs?)(approval|confirm(ation)?)(for)?|(approval|confirmation)required|alwaysask|confirm(ation)?|disabledautoapprove)(tools)?$`)
 
-func (c *candidate) convertApprovalKey(n *jsonc.Node) bool {
-	switch {
-	case n.Key == "tools":
-		for _, tool := range n.Members() {
-			c.convertToolSettings(tool)
-		}
-	case n.Key == "default_tools_approval_mode":
-		c.convertApprovalMode(n, "*")
-	case n.Key == "confirmBy":
-		if n.Text == "chat" {
-			c.entry.ConfirmBy = n.Text
-		}
-	case askKey.MatchString(config.Fold(n.Key)):
-		c.convertAskKey(n)
-	default:
-		return slices.Contains([]string{"autoApprove", "alwaysAllow", "trust"}, n.Key)
-	}
-	return true
-}
-
-func (c *candidate) convertAskKey(n *jsonc.Node) {
-	names, isList := texts(n)
-	switch {
+func (c *candidate) convertAskKey(n *jsonc.Node) bool {
+	switch names, isList := texts(n); {
+	case !askKey.MatchString(config.Fold(n.Key)):
+		return false
 	case n.Key == "confirm" && (isList || n.Raw == "true"): // our own
 		c.entry.AddConfirm(!isList, names...)
+	case n.Key == "confirm" && n.Text == "deletes" && c.entry.Confirm == nil:
+		c.entry.Confirm = n.Text
 	case isList:
 		c.ask(false, c.toolPatterns(n.Key, names)...)
 	case n.Text == "true" || n.Text == "always":
@@ -48,24 +30,23 @@ func (c *candidate) convertAskKey(n *jsonc.Node) {
 	case n.Text != "false" && n.Text != "never":
 		c.disable(`Its %.80q could not be carried over. Set "confirm" by hand, then enable it.`, n.Key)
 	}
+	return true
 }
 
-// convertToolSettings reads Codex's settings for one tool.
-func (c *candidate) convertToolSettings(tool *jsonc.Node) {
-	pattern := quoteGlob(tool.Key, "*")
-	switch {
-	case tool.Text == "false" || textAt(tool, "enabled") == "false":
-		c.exclude(pattern)
-	case tool.Kind != jsonc.Object && tool.Text != "true":
-		c.disable(`Its "tools" could not be carried over. Restrict it by hand, then enable it.`)
-	}
-	for _, setting := range tool.Members() {
-		switch setting.Key {
-		case "enabled":
-		case "approval_mode":
-			c.convertApprovalMode(setting, pattern)
-		default:
-			c.dropKey(setting)
+// convertToolSettings reads Codex's settings for single tools.
+func (c *candidate) convertToolSettings(n *jsonc.Node) {
+	for _, tool := range n.Members() {
+		if tool.Text == "false" || textAt(tool, "enabled") == "false" {
+			c.exclude(quoteGlob(tool.Key, "*"))
+		} else if tool.Kind != jsonc.Object && tool.Text != "true" {
+			c.disable(`Its "tools" could not be carried over. Restrict it by hand, then enable it.`)
+		}
+		for _, setting := range tool.Members() {
+			if setting.Key == "approval_mode" {
+				c.convertApprovalMode(setting, quoteGlob(tool.Key, "*"))
+			} else if setting.Key != "enabled" {
+				c.dropKey(setting)
+			}
 		}
 	}
 }

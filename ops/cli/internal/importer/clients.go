@@ -10,21 +10,17 @@ import (
 )
 
 // A client describes another MCP client: where its files are, and what it means by keys that clients share.
+// Its paths are globs that start with the name of one of an account's folders, or with "." for a project's folder.
 type client struct {
-	name string
-	// userFiles are globs that start with the name of one of an account's folders.
-	userFiles []string
-	// projectFiles are globs that are relative to a project's folder.
-	projectFiles []string
-	// fileName, if set, marks a file as this client's wherever it is.
-	fileName string
+	name  string
+	files []string // those that define servers
+	// settings are the files, and the folders of files, that may restrict its servers. The dot-folder that holds a
+	// server's file needs no mention.
+	settings []string
+	fileName string // if set, it marks a file as this client's wherever it is
 
 	syntax      variableSyntax
 	timeoutUnit time.Duration // of the key "timeout"; 0 if it is not known
-	// readRules gathers the restrictions that the client keeps apart from its servers' entries. Without it, readCommon
-	// reads the servers' own file, userSettings and projectSettings.
-	readRules                     func(r *rules, from source, root *jsonc.Node)
-	userSettings, projectSettings []string
 	// hidesSwitches says that the client can switch servers or tools off in a place that we do not read.
 	hidesSwitches bool
 }
@@ -43,127 +39,70 @@ var (
 	unknownClient = &client{}
 
 	claudeCode = &client{
-		name:         "Claude Code",
-		userFiles:    []string{"CLAUDE_STATE/.claude.json"},
-		projectFiles: []string{".mcp.json"},
-		fileName:     ".claude.json",
-		timeoutUnit:  time.Millisecond,
-		readRules:    (*rules).readClaudeCode,
+		name: "Claude Code", files: []string{"CLAUDE_STATE/.claude.json", "./.mcp.json"}, fileName: ".claude.json", timeoutUnit: time.Millisecond,
+		settings: []string{"CLAUDE_SETTINGS", "CLAUDE_MANAGED", "BESIDE/.claude", "./.claude", "CLAUDE_STATE/.claude.json"},
 	}
-	codex = &client{
-		name:         "Codex",
-		userFiles:    []string{"CODEX/config.toml"},
-		projectFiles: []string{".codex/config.toml"},
-		syntax:       noVariables,
-	}
+	codex     = &client{name: "Codex", files: []string{"CODEX/config.toml", "./.codex/config.toml"}, syntax: noVariables}
 	geminiCLI = &client{
-		name:         "Gemini CLI",
-		userFiles:    []string{"GEMINI/settings.json"},
-		projectFiles: []string{".gemini/settings.json"},
-		fileName:     "gemini-extension.json",
-		syntax:       likeGemini,
-		timeoutUnit:  time.Millisecond,
-		readRules:    (*rules).readGemini,
+		name: "Gemini CLI", files: []string{"GEMINI/settings.json", "./.gemini/settings.json"}, settings: []string{"GEMINI", "./.gemini"},
+		fileName: "gemini-extension.json", syntax: likeGemini, timeoutUnit: time.Millisecond,
 	}
-	opencode = &client{
-		name:         "opencode",
-		userFiles:    []string{"XDG/opencode/opencode.json", "XDG/opencode/opencode.jsonc"},
-		projectFiles: []string{".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"},
-		timeoutUnit:  time.Millisecond,
-		readRules:    (*rules).readOpencode,
+	opencodeFiles = []string{
+		"XDG/opencode/opencode.json", "XDG/opencode/opencode.jsonc", "./opencode.json", "./opencode.jsonc", "./.opencode/opencode.json", "./.opencode/opencode.jsonc",
 	}
-	zed = &client{
-		name:          "Zed",
-		userFiles:     []string{"XDG/zed/settings.json", "SETTINGS/Zed/settings.json"},
-		projectFiles:  []string{".zed/settings.json"},
-		timeoutUnit:   time.Second,
-		readRules:     (*rules).readZed,
-		hidesSwitches: true,
-	}
-	kiro = &client{
-		name:         "Kiro",
-		userFiles:    []string{"HOME/.kiro/settings/mcp.json", "HOME/.kiro/agents/*.json"},
-		projectFiles: []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
-		timeoutUnit:  time.Millisecond,
-		readRules:    (*rules).readKiro,
+	opencode = &client{name: "opencode", files: opencodeFiles, settings: opencodeFiles, timeoutUnit: time.Millisecond}
+	zedFiles = []string{"XDG/zed/settings.json", "SETTINGS/Zed/settings.json", "./.zed/settings.json"}
+	zed      = &client{name: "Zed", files: zedFiles, settings: zedFiles, timeoutUnit: time.Second, hidesSwitches: true}
+	kiro     = &client{
+		name: "Kiro", files: []string{"HOME/.kiro/settings/mcp.json", "HOME/.kiro/agents/*.json", "./.kiro/settings/mcp.json", "./.kiro/agents/*.json"},
+		settings: []string{"HOME/.kiro", "./.kiro"}, timeoutUnit: time.Millisecond,
 	}
 )
 
-// clients are in the order in which their files are read. Of two servers with one name, the one
-// that is read first keeps it.
+// clients are in the order in which their files are read. Of two servers with one name, the first keeps it.
 var clients = []*client{
-	{
-		name: "Claude Desktop",
-		userFiles: []string{
-			"SETTINGS/Claude/claude_desktop_config.json",
-			"LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json", // the packaged Windows app
-		},
-		fileName:      "claude_desktop_config.json",
-		hidesSwitches: true,
-	},
+	{name: "Claude Desktop", fileName: "claude_desktop_config.json", hidesSwitches: true, files: []string{
+		"SETTINGS/Claude/claude_desktop_config.json",
+		"LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json", // the packaged Windows app
+	}},
 	claudeCode,
-	{name: "Cursor", userFiles: []string{"HOME/.cursor/mcp.json"}, projectFiles: []string{".cursor/mcp.json"}, hidesSwitches: true},
-	{
-		name: "VS Code",
-		userFiles: []string{
-			"SETTINGS/Code/User/mcp.json", "SETTINGS/Code/User/settings.json",
-			"SETTINGS/Code - Insiders/User/mcp.json", "SETTINGS/Code - Insiders/User/settings.json",
-			"SETTINGS/Code*/User/profiles/*/mcp.json", "HOME/.vscode-server/data/User/mcp.json",
-		},
-		projectFiles:  []string{".vscode/mcp.json", ".vscode/settings.json", ".devcontainer/devcontainer.json"},
-		hidesSwitches: true,
-	},
+	{name: "Cursor", files: []string{"HOME/.cursor/mcp.json", "./.cursor/mcp.json"}, hidesSwitches: true},
+	{name: "VS Code", settings: []string{"SETTINGS/Code/User", "./.vscode"}, hidesSwitches: true, files: []string{
+		"SETTINGS/Code/User/mcp.json", "SETTINGS/Code/User/settings.json",
+		"SETTINGS/Code - Insiders/User/mcp.json", "SETTINGS/Code - Insiders/User/settings.json",
+		"SETTINGS/Code*/User/profiles/*/mcp.json", "HOME/.vscode-server/data/User/mcp.json",
+		"./.vscode/mcp.json", "./.vscode/settings.json", "./.devcontainer/devcontainer.json",
+	}},
 	codex,
 	geminiCLI,
-	{name: "Windsurf", userFiles: []string{"HOME/.codeium/windsurf/mcp_config.json"}},
+	{name: "Windsurf", files: []string{"HOME/.codeium/windsurf/mcp_config.json"}},
 	opencode,
-	{
-		name: "Cline",
-		userFiles: []string{
-			"HOME/.cline/data/settings/cline_mcp_settings.json",
-			"SETTINGS/*/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
-			"HOME/.vscode-server/data/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
-		},
-		fileName:    "cline_mcp_settings.json",
-		timeoutUnit: time.Second,
-	},
-	{
-		name: "Roo Code",
-		userFiles: []string{
-			"SETTINGS/*/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
-			"HOME/.vscode-server/data/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
-		},
-		projectFiles: []string{".roo/mcp.json"},
-		timeoutUnit:  time.Second,
-	},
-	{name: "Copilot CLI", userFiles: []string{"COPILOT/mcp-config.json"}, projectFiles: []string{".github/mcp.json"}, hidesSwitches: true},
+	{name: "Cline", fileName: "cline_mcp_settings.json", timeoutUnit: time.Second, files: []string{
+		"HOME/.cline/data/settings/cline_mcp_settings.json",
+		"SETTINGS/*/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+		"HOME/.vscode-server/data/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+	}},
+	{name: "Roo Code", timeoutUnit: time.Second, files: []string{
+		"SETTINGS/*/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
+		"HOME/.vscode-server/data/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json", "./.roo/mcp.json",
+	}},
+	{name: "Copilot CLI", files: []string{"COPILOT/mcp-config.json", "./.github/mcp.json"}, settings: []string{"COPILOT"}, hidesSwitches: true},
 	zed,
+	{name: "Trae", files: []string{"SETTINGS/Trae*/User/mcp.json", "SETTINGS/TRAE*/User/mcp.json", "./.trae/mcp.json"}, hidesSwitches: true},
 	{
-		name:          "Trae",
-		userFiles:     []string{"SETTINGS/Trae*/User/mcp.json", "SETTINGS/TRAE*/User/mcp.json"}, // also Trae CN and TRAE SOLO
-		projectFiles:  []string{".trae/mcp.json"},
-		hidesSwitches: true,
-	},
-	{
-		name:            "Qwen Code",
-		userFiles:       []string{"QWEN/settings.json"},
-		projectFiles:    []string{".qwen/settings.json"},
-		userSettings:    []string{"QWEN/settings.json"},
-		projectSettings: []string{".qwen/settings.json"},
-		fileName:        "qwen-extension.json",
-		syntax:          likeGemini,
-		timeoutUnit:     time.Millisecond,
+		name: "Qwen Code", files: []string{"QWEN/settings.json", "./.qwen/settings.json"}, settings: []string{"QWEN", "./.qwen"},
+		fileName: "qwen-extension.json", syntax: likeGemini, timeoutUnit: time.Millisecond,
 	},
 	kiro,
 	{
-		name:            "CodeBuddy",
-		userFiles:       []string{"HOME/.codebuddy/.mcp.json", "HOME/.codebuddy/mcp.json", "HOME/.codebuddy.json"},
-		userSettings:    []string{"HOME/.codebuddy/settings.json"},
-		projectSettings: []string{".codebuddy/settings.json", ".codebuddy/settings.local.json"},
-		hidesSwitches:   true,
+		name: "CodeBuddy", settings: []string{"HOME/.codebuddy", "./.codebuddy"}, hidesSwitches: true,
+		files: []string{"HOME/.codebuddy/.mcp.json", "HOME/.codebuddy/mcp.json", "HOME/.codebuddy.json", "./.mcp.json"},
 	},
-	{name: "Qoder", userFiles: []string{"SETTINGS/Qoder/SharedClientCache/mcp.json", "HOME/.qoder.json"}, hidesSwitches: true},
-	{name: "Continue", projectFiles: []string{".continue/mcpServers/*"}, hidesSwitches: true},
+	{name: "Qoder", settings: []string{"HOME/.qoder", "./.qoder"}, hidesSwitches: true, files: []string{
+		"SETTINGS/Qoder/SharedClientCache/mcp.json", "HOME/.qoder.json", "HOME/.qoder/settings.json",
+		"./.qoder/settings.json", "./.qoder/settings.local.json", "./.mcp.json",
+	}},
+	{name: "Continue", files: []string{"HOME/.continue/mcpServers/*", "./.continue/mcpServers/*"}, hidesSwitches: true},
 }
 
 // clientByContent recognises the formats that only one client has.

@@ -57,6 +57,7 @@ func TestWhatCannotCarryOverDisables(t *testing.T) {
 		`"status": "Disabled"`:                        "status",
 		`"isolation": {"enabled": true}`:              "container",
 		`"require_approval": {"never": {}}`:           `Set "confirm"`,
+		`"approveTools": ["go"]`:                      "approveTools",
 		`"pinned": true`:                              "pinned",
 	} {
 		m := newMachine(t)
@@ -235,6 +236,8 @@ func TestPlaces(t *testing.T) {
 		{"Kiro", m.project, ".kiro/agents/a.json"},
 		{"CodeBuddy", m.home, ".codebuddy/.mcp.json"},
 		{"Qoder", m.settings, "Qoder/SharedClientCache/mcp.json"},
+		{"Qoder", m.home, ".qoder/settings.json"},
+		{"Continue", m.home, ".continue/mcpServers/a.json"},
 		{"Continue", m.project, ".continue/mcpServers/a.json"},
 	} {
 		want = append(want, place.client+" "+m.write(place.folder, place.name, `{"mcpServers": {"s": {"serverUrl": "http://h"}}}`))

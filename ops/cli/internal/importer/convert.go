@@ -2,10 +2,11 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gobwas/glob"
@@ -24,15 +25,14 @@ type candidate struct {
 	name       string      // in the source
 
 	entry      edit.Entry
+	rules      []rule // from its client's settings
 	notes      []string
 	skipReason string // why it cannot be imported
 }
 
 // note adds a sentence to the server's report.
 func (c *candidate) note(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(c.notes, text) {
-		c.notes = append(c.notes, text)
-	}
+	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
 }
 
 // disable makes the server arrive switched off, and says why.
@@ -44,9 +44,7 @@ func (c *candidate) disable(format string, args ...any) {
 func (c *candidate) convert() {
 	c.entry.Env, c.entry.Headers, c.entry.OAuth = map[string]any{}, map[string]any{}, map[string]any{}
 	for _, n := range c.node.Members() {
-		converted := n.Kind == jsonc.Null || c.convertLaunchKey(n) || c.convertCredentialKey(n) || c.convertSwitchKey(n) ||
-			c.convertPolicyKey(n) || c.convertApprovalKey(n) || c.convertConfinementKey(n) || c.convertTimeoutKey(n) || c.convertOwnKey(n)
-		if !converted {
+		if n.Kind != jsonc.Null && !c.convertLaunchKey(n) && !c.convertKey(n) {
 			c.dropKey(n)
 		}
 	}
@@ -66,8 +64,7 @@ func (c *candidate) convert() {
 // urlKeys are the names that clients give to a server's address.
 var urlKeys = []string{"url", "serverUrl", "httpUrl", "baseUrl"}
 
-// Each convert…Key method handles one group of keys, and reports whether n was one of them.
-
+// convertLaunchKey reports whether n was a key that says how to reach the server.
 func (c *candidate) convertLaunchKey(n *jsonc.Node) bool {
 	switch n.Key {
 	case "type", "transport", "transportType":
@@ -114,7 +111,9 @@ func (c *candidate) convertNestedLaunch(n *jsonc.Node) {
 	}
 }
 
-func (c *candidate) convertCredentialKey(n *jsonc.Node) bool {
+// convertKey reads any other key, and reports whether it could.
+func (c *candidate) convertKey(n *jsonc.Node) bool {
+	names, isList := texts(n)
 	switch n.Key {
 	case "env_vars": // Codex passes on those of these variables, and of the headers below, that are set
 		for _, item := range itemsOf(n) {
@@ -140,37 +139,24 @@ func (c *candidate) convertCredentialKey(n *jsonc.Node) bool {
 		if n.Kind != jsonc.Object && n.Kind != jsonc.Bool && !slices.Contains([]string{"oauth", "none", "dynamic_discovery"}, n.Text) {
 			c.disable(`Its %q names a way to log in that only that client has. Give it "headers" or "oauth", then enable it.`, n.Key)
 		}
-	case "headersHelper", "http_headers_helper":
-		c.disable(`Its %q runs a program to make headers, which is not done here. Write them under "headers", then enable it.`, n.Key)
-	case "envFile":
-		c.disable(`Its "envFile" is not read here. Name each of that file's variables under "env", then enable it.`)
-	default:
-		return false
-	}
-	return true
-}
-
-func (c *candidate) convertPolicyKey(n *jsonc.Node) bool {
-	names, isList := texts(n)
-	switch n.Key {
 	case "includeTools", "enabled_tools", "enabledTools", "allowedTools", "tools":
 		switch {
 		case n.Kind == jsonc.Object && n.Key == "tools":
-			return false // Codex's settings for single tools
+			c.convertToolSettings(n)
 		case n.Text == "*" || slices.Contains(names, "*"):
-			return true
 		case isList:
 			c.includeOnly(c.toolPatterns(n.Key, names))
+		default:
+			c.disable("Its %q is not a list of names. Restrict it by hand, then enable it.", n.Key)
 		}
 	case "excludeTools", "disabled_tools", "disabledTools":
 		c.exclude(c.toolPatterns(n.Key, names)...)
-	case "workspaces":
-		c.entry.Workspaces = names
+		return isList
+	case "default_tools_approval_mode":
+		c.convertApprovalMode(n, "*")
+	case "autoApprove", "alwaysAllow", "trust": // tools that need no question add nothing
 	default:
-		return false
-	}
-	if !isList {
-		c.disable("Its %q is not a list of names. Restrict it by hand, then enable it.", n.Key)
+		return c.convertSwitchKey(n) || c.convertAskKey(n) || c.convertTimeoutKey(n) || c.convertOwnKey(n)
 	}
 	return true
 }
@@ -197,98 +183,74 @@ func quoteGlob(pattern, wildcards string) string {
 	return pattern
 }
 
-// convertConfinementKey handles the keys that decide where a client runs a server. Most of their values restrict nothing.
-func (c *candidate) convertConfinementKey(n *jsonc.Node) bool {
-	switch n.Key {
-	case "supports_parallel_tool_calls", "omit_tools_from":
-		c.noteUnused(n.Key)
-	case "sandboxEnabled":
-		return n.Text == "false"
-	case "sandbox": // VS Code applies it only with sandboxEnabled
-		return n.Get("filesystem") != nil || n.Get("network") != nil || n.Text == "false"
-	case "isolation":
-		if n.Text != "false" && textAt(n, "enabled") != "false" {
-			c.disable("That client runs it in a container. Enable it if it may run without one.")
-		}
-	case "environment_id":
-		if n.Text != "local" {
-			c.disable("Codex runs it in another environment. Enable it if it may run on this machine.")
-		}
-	default:
-		return false
+func (c *candidate) exclude(globs ...string) {
+	c.entry.ExcludeTools = appendNew(c.entry.ExcludeTools, globs...)
+}
+
+// includeOnly sets the entry's allow list. Two lists that differ cannot be written as one.
+func (c *candidate) includeOnly(globs []string) {
+	if c.entry.IncludeTools == nil {
+		c.entry.IncludeTools = globs
+	} else if !slices.Equal(slices.Sorted(slices.Values(c.entry.IncludeTools)), slices.Sorted(slices.Values(globs))) {
+		c.disable(`It has two different lists of allowed tools, and "includeTools" holds the first. Compare the two, then enable it.`)
 	}
-	return true
 }
 
-// runsWhen gives, for each key that switches a server on or off, the value with which it runs.
-var runsWhen = map[string]bool{
-	"enabled": true, "enable": true, "active": true, "approved": true, "trusted": true,
-	"disabled": false, "quarantined": false, "quarantine": false, "blocked": false, "paused": false, "suspended": false, "archived": false,
-}
-
-var statesThatAreOff = []string{"disabled", "inactive", "off", "quarantined", "blocked", "paused", "suspended"}
+var (
+	meansOn  = regexp.MustCompile(`^(is)?(enabled?|active|approved|trusted)$`).MatchString
+	meansOff = regexp.MustCompile(`^(is)?(disabled|inactive|off|quarantined?|blocked|paused|suspended|archived)$`).MatchString
+)
 
 func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {
-	key := strings.TrimPrefix(config.Fold(n.Key), "is")
-	runs, isSwitch := runsWhen[key]
-	isOff := isSwitch && n.Text != strconv.FormatBool(runs) ||
-		(key == "status" || key == "state") && slices.Contains(statesThatAreOff, strings.ToLower(n.Text))
+	key := config.Fold(n.Key)
+	isOff := meansOn(key) && n.Text != "true" || meansOff(key) && n.Text != "false" || (key == "status" || key == "state") && meansOff(fold(n.Text))
 	if isOff {
 		c.disable("It is switched off in that client, by its %q.", n.Key)
 	}
-	return isSwitch || isOff
+	return isOff || meansOn(key) || meansOff(key)
 }
 
-// convertOwnKey copies the keys that our own format has, if they have our shape.
+// ownKeys are those of our own format that are copied as they are.
+var ownKeys = []string{"description", "media", "maxResultBytes", "idleTimeoutMs", "elicitation", "perWorkspace", "roots", "readOnly", "readOnlyTools", "confirmBy", "workspaces"}
+
 func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
-	number, _ := strconv.ParseFloat(n.Text, 64)
-	items, isList := texts(n)
-	isTrue, isBool := n.Raw == "true", n.Kind == jsonc.Bool
-	switch {
-	case n.Key == "description":
-		c.entry.Description = n.Text
-	case n.Key == "media":
-		c.entry.Media = n.Text
-	case n.Key == "maxResultBytes":
-		c.entry.MaxResultBytes = int(number)
-	case n.Key == "idleTimeoutMs":
-		c.entry.IdleTimeoutMs = int(number)
-	case n.Key == "elicitation" && isBool:
-		c.entry.Elicitation = isTrue
-	case n.Key == "perWorkspace" && isBool:
-		c.entry.PerWorkspace = isTrue
-	case n.Key == "roots" && isList && !strings.Contains(n.Raw, "://"):
-		c.entry.Roots = items
-	case n.Key == "readOnly" && isBool:
-		if isTrue {
-			c.entry.ReadOnly = true
-		}
-	case n.Key == "readOnly" && isList:
-		c.entry.ReadOnly = items
-	case n.Key == "readOnlyTools" && isList:
-		c.entry.ReadOnlyTools = items
-	case n.Key == "pinned" && isTrue:
-		c.disable("It was pinned, and approvals are not imported. Enable it, then pin it.")
-	default:
-		return false
+	value := any(n.Text)
+	if items, isList := texts(n); isList {
+		value = items
+	} else if n.Kind != jsonc.String {
+		value = json.RawMessage(n.Raw)
 	}
-	return true
+	return slices.Contains(ownKeys, n.Key) && !(n.Key == "roots" && strings.Contains(n.Raw, "://")) &&
+		(n.Raw == "false" || json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil)
 }
 
-// dropKey leaves a key out, and asks the config's own rules whether that is harmless.
+// lostKeys gives, for keys whose loss matters, what to tell the user. An empty text marks a key that only looks so.
+var lostKeys = map[string]string{
+	"headersHelper":       `No program is run to make headers. Write them under "headers", then enable it.`,
+	"http_headers_helper": `No program is run to make headers. Write them under "headers", then enable it.`,
+	"envFile":             `Name each of that file's variables under "env", then enable it.`,
+	"isolation":           "That client runs it in a container. Enable it if it may run without one.",
+	"sandboxEnabled":      "That client runs it in a sandbox. Enable it if it may run without one.",
+	"environment_id":      "Codex runs it in another environment. Enable it if it may run on this machine.",
+	"pinned":              "Approvals are not imported. Enable it, then pin it.",
+
+	"supports_parallel_tool_calls": "", "omit_tools_from": "",
+}
+
+// dropKey leaves a key out, and disables the server unless that is harmless.
 func (c *candidate) dropKey(n *jsonc.Node) {
+	advice, isListed := lostKeys[n.Key]
+	isOff := n.Text == "false" || n.Text == "local" || textAt(n, "enabled") == "false" || n.Kind == jsonc.List && len(n.Children) == 0
 	probe := fmt.Appendf(nil, `{"command": "x", %s: %s}`, jsonenc.Quote(n.Key), n.Raw)
 	switch {
 	case (n.Key == "name" || n.Key == "id") && (n.Text == c.name || n.Text == c.node.Key):
-	case config.CheckEntry("probe", probe) != nil:
-		c.disable("Its %.80q could not be carried over, and may restrict it or be needed. Make up for that, then enable it.", n.Key)
+	case n.Key == "sandbox" && cmp.Or(n.Get("filesystem"), n.Get("network")) != nil: // VS Code applies it only with sandboxEnabled
+	case isListed && (advice == "" || isOff), n.Key == "sandbox" && isOff:
+	case isListed || n.Key == "workspaces" || isNegative(fold(n.Key)) && !isOff || config.CheckEntry("probe", probe) != nil:
+		c.disable("Its %.80q could not be carried over. %s", n.Key, cmp.Or(advice, "It may restrict the server, or be needed. Make up for that, then enable it."))
 	default:
-		c.noteUnused(n.Key)
+		c.note("Its %.80q is not used here, and was left out.", n.Key)
 	}
-}
-
-func (c *candidate) noteUnused(key string) {
-	c.note("Its %.80q is not used here, and was left out.", key)
 }
 
 // values reads an object of variables or headers.

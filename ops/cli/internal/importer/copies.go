@@ -9,49 +9,38 @@ import (
 	"queqiao-mcp/ops/cli/internal/edit"
 )
 
-// applyOverrides handles an entry without a command or an address, by which a project changes one of the user's
-// servers in Codex and opencode. Its restrictions go to that server.
-func applyOverrides(found []*candidate) (kept []*candidate) {
-	isComplete := func(c *candidate) bool { return c.entry.Command != "" || c.entry.URL != "" }
+// mergeCopies makes one candidate, with the restrictions of all, of the copies of a server that several files launch
+// alike. An entry without a command or an address is how a project changes one of the user's servers in Codex and opencode.
+func mergeCopies(found []*candidate) (kept []*candidate) {
+	isPartial := func(c *candidate) bool { return c.entry.Command == "" && c.entry.URL == "" }
+	original := map[*candidate]*candidate{}
 	for _, c := range found {
-		if isComplete(c) {
-			kept = append(kept, c)
-			continue
-		}
 		i := slices.IndexFunc(found, func(other *candidate) bool {
-			return other.client == c.client && other.name == c.name && isComplete(other)
+			if isPartial(c) {
+				return other.name == c.name && other.client == c.client && !isPartial(other)
+			}
+			return other.name == c.name && other.skipReason == c.skipReason && reflect.DeepEqual(other.launch(), c.launch())
 		})
 		if i < 0 {
 			c.skipReason = cmp.Or(c.skipReason, manifestAdvice(c.node),
 				`It has neither "command" nor "url". It may only change a server that another file, or an extension, defines.`)
+		}
+		if i < 0 || found[i] == c {
 			kept = append(kept, c)
 			continue
 		}
-		found[i].note("%s changes it for one project. Only the restrictions there were carried over.", c.label())
-		found[i].addRestrictionsOf(c)
-	}
-	return kept
-}
-
-// mergeCopies makes one candidate of the copies of a server that several files launch alike.
-func mergeCopies(found []*candidate) (kept []*candidate) {
-	for _, c := range found {
-		i := slices.IndexFunc(kept, func(other *candidate) bool {
-			return other.name == c.name && other.skipReason == c.skipReason && reflect.DeepEqual(other.launch(), c.launch())
-		})
-		if i < 0 {
-			kept = append(kept, c)
-			continue
-		}
-		first := kept[i]
-		first.note("It is the same in %s.", c.label())
+		first := cmp.Or(original[found[i]], found[i])
+		original[c] = first
 		first.addRestrictionsOf(c)
+		if isPartial(c) {
+			first.note("%s changes it for one project. Only the restrictions there were carried over.", c.label())
+			continue
+		}
+		first.note("It is the same in %s.", c.label())
 		first.entry.TimeoutMs = max(first.entry.TimeoutMs, c.entry.TimeoutMs)
 		first.entry.Description = cmp.Or(first.entry.Description, c.entry.Description)
 		if c.entry.Enabled == nil { // otherwise addRestrictionsOf has quoted them
-			for _, note := range c.notes {
-				first.note("%s", note)
-			}
+			first.notes = appendNew(first.notes, c.notes...)
 		}
 	}
 	return kept
@@ -66,6 +55,9 @@ func (c *candidate) launch() edit.Entry {
 
 func (c *candidate) addRestrictionsOf(other *candidate) {
 	c.exclude(other.entry.ExcludeTools...)
+	if c.entry.Confirm == nil {
+		c.entry.Confirm = other.entry.Confirm
+	}
 	globs, _ := other.entry.Confirm.([]string)
 	c.ask(other.entry.Confirm == true, globs...)
 	if other.entry.IncludeTools != nil {

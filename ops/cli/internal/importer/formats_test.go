@@ -61,7 +61,7 @@ func TestQwenCode(t *testing.T) {
 	m.write(m.project, ".qwen/settings.json", `{"permissions": {"ask": ["mcp__web__send", "mcp__web__drop"], "deny": ["mcp__web__wipe"]}}`)
 	m.run("")
 	m.wantServers(`{"old-1": {"transport": "stdio", "command": "x", "enabled": false}, "web": {"transport": "streamable-http", "url": "http://h",
-		"headers": {"A": "x-${Q_A}"}, "timeoutMs": 45000, "excludeTools": ["wipe", "drop"], "confirm": ["drop", "send"]}}`)
+		"headers": {"A": "x-${Q_A}"}, "timeoutMs": 45000, "excludeTools": ["drop", "wipe"], "confirm": ["drop", "send"]}}`)
 }
 
 func TestKiroAgents(t *testing.T) {
@@ -112,7 +112,8 @@ func TestRequestsToAskBecomeConfirm(t *testing.T) {
 		`"requireApproval": {"always": {"tool_names": ["a"]}}`:                                 `["a"]`,
 		`"requiresConfirmation": true`:                                                         `["*"]`,
 		`"confirm": ["{a,b}"], "confirmBy": "chat"`:                                            `["{a,b}"], "confirmBy": "chat"`,
-		`"confirm": true`: `true`,
+		`"confirm": true`:      `true`,
+		`"confirm": "deletes"`: `"deletes"`,
 	} {
 		m := newMachine(t)
 		m.run(m.write(m.project, "theirs.json", `{"mcpServers": {"s": {"command": "x", `+members+`}}}`))

@@ -141,10 +141,7 @@ func (r *Report) collect(options Options) ([]*candidate, error) {
 }
 
 func (r *Report) collectUsual() (found []*candidate) {
-	for _, from := range usualSources() {
-		if slices.Contains(r.Searched, from.path) { // the current folder may be the home folder
-			continue
-		}
+	for _, from := range usualSources(paths.Absolute(".")) {
 		r.Searched = append(r.Searched, from.path)
 		if root, err := readTree(from.path); err == nil {
 			found = append(found, r.addSource(from, root)...)
@@ -172,7 +169,7 @@ func (r *Report) addSource(from source, root *jsonc.Node) []*candidate {
 
 // merge adds the candidates to our file, and reports on each. It stores their secrets before the file refers to them.
 func (r *Report) merge(document *edit.Document, found []*candidate, options Options) error {
-	found = mergeCopies(applyOverrides(found))
+	found = mergeCopies(found)
 	names := newNamespaces(document.Text(), found, options.Store)
 	before, added := *document, map[string]bool{}
 	for _, c := range found {

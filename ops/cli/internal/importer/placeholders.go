@@ -174,6 +174,7 @@ func (c *candidate) projectFolder() string {
 
 // translate rewrites each ${…} that is left in a text, so that it means here what it meant to the other client.
 func (s *scrubber) translate(text string) string {
+	s.noteCommand(text)
 	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
 		kind, id, _ := strings.Cut(strings.TrimSuffix(written[2:], "}"), ":")
 		switch {

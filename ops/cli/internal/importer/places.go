@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (s source) folder() string { return paths.Absolute(filepath.Dir(s.path)) }
 
 // An account holds the folders in which one user's clients keep their files.
 type account struct {
-	folders map[string]string // by the names that client.userFiles use
+	folders map[string]string // by the names that a client's paths start with
 	// windowsSide says that we run under WSL, and that this is the user's account in Windows.
 	windowsSide bool
 }
@@ -35,12 +36,11 @@ type account struct {
 // newAccount returns the folders of the user with this home. getenv reads the variables by which clients move theirs.
 func newAccount(home, settings, localAppData string, getenv func(string) string) account {
 	return account{folders: map[string]string{
-		"HOME":            home,
-		"SETTINGS":        settings,
-		"LOCAL":           localAppData,
+		"HOME": home, "SETTINGS": settings, "LOCAL": localAppData,
 		"XDG":             cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")),
 		"CLAUDE_STATE":    cmp.Or(getenv("CLAUDE_CONFIG_DIR"), home),
 		"CLAUDE_SETTINGS": cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")),
+		"CLAUDE_MANAGED":  map[string]string{"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode", "windows": `C:\Program Files\ClaudeCode`}[runtime.GOOS],
 		"CODEX":           cmp.Or(getenv("CODEX_HOME"), filepath.Join(home, ".codex")),
 		"COPILOT":         cmp.Or(getenv("COPILOT_HOME"), filepath.Join(home, ".copilot")),
 		"QWEN":            cmp.Or(getenv("QWEN_HOME"), filepath.Join(home, ".qwen")),
@@ -54,21 +54,21 @@ func ownAccount() account {
 	return newAccount(home, settings, os.Getenv("LOCALAPPDATA"), os.Getenv)
 }
 
-// files returns the paths that patterns such as "HOME/.cursor/mcp.json" stand for.
-func (a account) files(patterns ...string) (files []string) {
-	for _, pattern := range patterns {
-		if name, rest, _ := strings.Cut(pattern, "/"); a.folders[name] != "" {
-			files = append(files, filesIn(a.folders[name], rest)...)
-		}
-	}
-	return files
-}
+// currentProject returns the project whose settings apply. A user's own servers take those of the current folder,
+// because hiding a tool too many is the safer mistake.
+func (s source) currentProject() string { return cmp.Or(s.project, paths.Absolute(".")) }
 
-// filesIn returns the paths in a folder that match. A pattern without a wildcard gives its path even if nothing is there.
-func filesIn(folder, pattern string) []string {
-	files := []string{pattern}
-	if strings.Contains(pattern, "*") {
-		files, _ = fs.Glob(os.DirFS(folder), pattern) // the patterns are well formed
+// expand returns the paths that one of a client's patterns stands for. BESIDE is the source's own folder.
+// A pattern without a wildcard gives its path even if nothing is there.
+func (s source) expand(pattern string) []string {
+	name, rest, _ := strings.Cut(pattern, "/")
+	folder := cmp.Or(s.account.folders[name], map[string]string{".": s.currentProject(), "BESIDE": s.folder()}[name])
+	if folder == "" {
+		return nil
+	}
+	files := []string{rest}
+	if strings.Contains(rest, "*") {
+		files, _ = fs.Glob(os.DirFS(folder), rest) // the patterns are well formed
 	}
 	for i, file := range files {
 		files[i] = paths.Absolute(filepath.Join(folder, file))
@@ -76,53 +76,102 @@ func filesIn(folder, pattern string) []string {
 	return files
 }
 
-// usualSources lists where each client keeps its servers: for this user, for the current folder and, under WSL,
-// for the user's account in Windows.
-func usualSources() (sources []source) {
-	addUserFiles := func(c *client, a account) {
-		for _, path := range a.files(c.userFiles...) {
-			sources = append(sources, source{path: path, client: c, account: a})
-		}
-	}
-	own, here := ownAccount(), paths.Absolute(".")
-	for _, c := range clients {
-		addUserFiles(c, own)
-		for _, pattern := range c.projectFiles {
-			for _, path := range filesIn(here, pattern) {
-				sources = append(sources, source{path: path, client: c, project: here, account: own})
-			}
-		}
-	}
-	if windows, found := windowsAccount(); found {
+// usualSources lists where each client keeps its servers: for this user, for a project and, under WSL, for the user's
+// account in Windows.
+func usualSources(project string) (sources []source) {
+	for _, a := range append([]account{ownAccount()}, windowsAccounts()...) {
 		for _, c := range clients {
-			addUserFiles(c, windows)
+			for _, pattern := range c.files {
+				from := source{client: c, account: a}
+				if strings.HasPrefix(pattern, "./") {
+					from.project = project
+				}
+				for _, from.path = range from.expand(pattern) {
+					if !slices.ContainsFunc(sources, func(s source) bool { return s.path == from.path }) {
+						sources = append(sources, from)
+					}
+				}
+			}
 		}
 	}
 	return sources
 }
 
+// dotFolder returns the hidden folder in which a client keeps the source, as .kiro for .kiro/settings/mcp.json, or "".
+func (s source) dotFolder() string {
+	folder := s.folder()
+	if slices.Contains([]string{"settings", "agent", "agents", "mcpServers"}, filepath.Base(folder)) {
+		folder = filepath.Dir(folder)
+	}
+	if s.path == "" || !strings.HasPrefix(filepath.Base(folder), ".") {
+		return ""
+	}
+	return folder
+}
+
 // sourceAt tells from an absolute path whose file it is, and of which project.
 func sourceAt(path string) source {
-	for _, usual := range usualSources() {
-		if usual.path == path {
-			return usual
-		}
-	}
 	named := source{path: path, client: unknownClient, account: ownAccount()}
-	for _, c := range clients {
-		for _, pattern := range c.projectFiles {
-			project := filepath.Join(path, strings.Repeat("../", strings.Count(pattern, "/")+1))
-			if slices.Contains(filesIn(project, pattern), path) {
-				named.client, named.project = c, project
-				return named
-			}
+	projects := []string{named.folder()}
+	if hidden := named.dotFolder(); hidden != "" {
+		parent := filepath.Dir(hidden)
+		if projects = append(projects, parent); parent != named.account.folders["HOME"] && parent != windowsProfile() {
+			named.project = parent
 		}
-		if filepath.Base(path) == c.fileName {
-			named.client = c
-		}
-	}
-	if filepath.Ext(path) == ".code-workspace" {
+	} else if filepath.Ext(path) == ".code-workspace" {
 		named.project = named.folder()
 	}
+	for _, project := range slices.Backward(projects) {
+		for _, usual := range usualSources(project) {
+			if usual.path == path {
+				return usual
+			}
+		}
+	}
+	if i := slices.IndexFunc(clients, func(c *client) bool { return c.fileName == filepath.Base(path) }); i >= 0 {
+		named.client = clients[i]
+	}
 	return named
+}
+
+// settingsNames are the files in a client's folder that may hold rules.
+var settingsNames = []string{
+	"settings.json", "settings.local.json", "managed-settings.json", "config.json", "cli.json", "cli-config.json", "mcp-server-enablement.json",
+	"permissions.json", "permissions.yaml", "settings/permissions.yaml", "workspace-roots/*/permissions.yaml", "policies/*.toml",
+}
+
+// settingsFiles returns the files that may restrict the source's servers, the user's before the project's. A file that
+// several clients read, such as .mcp.json, has the settings of them all.
+func (s source) settingsFiles() (files []string) {
+	patterns := slices.Clone(s.client.settings)
+	if s.path == filepath.Join(s.project, ".mcp.json") {
+		for _, c := range clients {
+			if slices.Contains(c.files, "./.mcp.json") {
+				patterns = append(patterns, c.settings...)
+			}
+		}
+	}
+	if hidden := s.dotFolder(); hidden != "" {
+		patterns = append(patterns, "HOME/"+filepath.Base(hidden), "./"+filepath.Base(hidden), "BESIDE")
+	}
+	for _, pattern := range patterns {
+		names := settingsNames
+		if strings.Contains(pattern, ".json") {
+			names = []string{""}
+		}
+		for _, name := range names {
+			files = appendNew(files, s.expand(pattern+"/"+name)...)
+		}
+	}
+	return appendNew(files, s.path)
+}
+
+// appendNew appends the items that a list lacks.
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"maps"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -73,7 +72,7 @@ func (c *candidate) useMirror() {
 	case slices.Contains([]string{"uv", "uvx", "pipx"}, program):
 		c.entry.Env["UV_DEFAULT_INDEX"], c.entry.Env["PIP_INDEX_URL"] = mirror, mirror
 	default:
-		c.noteUnused("registryUrl")
+		c.dropKey(c.node.Get("registryUrl"))
 	}
 }
 
@@ -131,11 +130,8 @@ func (c *candidate) adaptToSystem() {
 		return
 	}
 	if underWSL() && strings.EqualFold(filepath.Ext(e.Command), ".exe") {
-		// WSL runs it as a Windows program, which needs Windows paths, and gets only the variables that WSLENV names.
+		// WSL runs it as a Windows program, whose arguments are Windows paths.
 		e.Command, e.Cwd = fromWindowsPath(e.Command), fromWindowsPath(e.Cwd)
-		if len(e.Env) > 0 && e.Env["WSLENV"] == nil {
-			e.Env["WSLENV"] = strings.Join(slices.Sorted(maps.Keys(e.Env)), ":")
-		}
 		return
 	}
 	c.rewriteTexts(func(text string) string {
@@ -186,12 +182,8 @@ func (c *candidate) chooseFolder() {
 // guessBase returns the folder at which relative paths start for a server that belongs to no project, or "".
 func (c *candidate) guessBase(relative []string) string {
 	folders := []string{c.folder(), paths.Absolute(".")}
-	for _, folder := range []string{c.folder(), filepath.Dir(c.folder())} {
-		if strings.HasPrefix(filepath.Base(folder), ".") { // clients keep a project's file in a hidden folder of it, or one below
-			folders = append(folders, filepath.Dir(folder))
-		}
-	}
-	if c.client != unknownClient && c.path != "" {
+	isUsers := c.client != unknownClient && c.path != "" || c.dotFolder() != ""
+	if isUsers {
 		// In a user's own file, "." is whichever project is open. Home in its place would give the server too much.
 		folders = []string{c.folder(), c.account.folders["HOME"]}
 		relative = slices.DeleteFunc(slices.Clone(relative), func(path string) bool { return strings.Trim(path, `./\`) == "" })
@@ -203,7 +195,7 @@ func (c *candidate) guessBase(relative []string) string {
 		}
 	}
 	e := c.entry
-	if c.client == unknownClient && (e.Cwd != "" || slices.Contains(relative, e.Command)) {
+	if !isUsers && (e.Cwd != "" || slices.Contains(relative, e.Command)) {
 		return c.folder()
 	}
 	return ""

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/BurntSushi/toml"
+	"go.yaml.in/yaml/v3"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
 )
@@ -75,7 +76,27 @@ func parseTOML(text string) (*jsonc.Node, error) {
 		parseError, _ := errors.AsType[toml.ParseError](err)
 		return nil, fmt.Errorf("line %d, column %d: this is not valid TOML. Correct it there", parseError.Position.Line, parseError.Position.Col)
 	}
-	converted, err := json.Marshal(tables)
+	return asTree(tables)
+}
+
+// readSettingsTree is readTree that takes YAML too.
+func readSettingsTree(path string) (*jsonc.Node, error) {
+	if filepath.Ext(path) != ".yaml" {
+		return readTree(path)
+	}
+	var value any
+	data, err := jsonc.ReadFile(path, MaxInputBytes)
+	if err == nil {
+		err = yaml.Unmarshal(data, &value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return asTree(value)
+}
+
+func asTree(value any) (*jsonc.Node, error) {
+	converted, err := json.Marshal(value)
 	if err != nil {
 		return nil, errors.New("it has inf or nan for a number. Write a finite one")
 	}
@@ -103,11 +124,11 @@ func findCandidates(from source, root *jsonc.Node) (found []*candidate) {
 		if len(entries) == 0 {
 			return
 		}
-		rules := readRules(from, root)
+		settings := readSettings(from, root)
 		for _, n := range entries {
 			c := &candidate{source: from, root: root, node: n, name: nameOf(n)}
 			c.convert()
-			rules.apply(c)
+			c.applySettings(settings, entries)
 			found = append(found, c)
 		}
 	}

@@ -52,6 +52,22 @@ var secretPatterns = sync.OnceValue(func() patterns {
 	}}
 })
 
+// command matches the start of a text that a shell, or a client such as pi, replaces by a command's output.
+var command = regexp.MustCompile("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
+
+// isShellCode reports whether the part that is being scrubbed is read by a shell.
+func (s *scrubber) isShellCode() bool {
+	return s.key == "args" && slices.Contains([]string{"sh", "bash", "zsh", "fish", "powershell", "pwsh", "wsl"}, programName(s.entry.Command))
+}
+
+// noteCommand reports a text that relies on a command's output.
+func (s *scrubber) noteCommand(text string) {
+	_, value := config.CutScheme(text)
+	if at := strings.Index(text, "$("); !s.isShellCode() && (command.MatchString(value) || at >= 0 && command.MatchString(text[at:])) {
+		s.note(`Its %.80q holds a command, which is not run here. Give what the command prints, or a file as {"file": "PATH"}.`, s.key)
+	}
+}
+
 func isSecretName(name string) bool {
 	return config.IsCredentialName(name) || secretPatterns().name.MatchString(name)
 }
@@ -116,7 +132,10 @@ func (s *scrubber) notePlaceholders(e edit.Entry) {
 func (s *scrubber) hide(preferred, secret, what string) edit.Reference {
 	content, source := strings.TrimSpace(strings.ReplaceAll(secret, "$${", "${")), s.locate(what)
 	storable := s.usesStore && secrets.Check(config.VariableName(s.server, preferred, "1000"), content) == nil // under any name that it may get
-	if config.IsPlaceholder(content) {
+	if command.MatchString(content) {
+		content, source = placeholderContent+s.server, "your own secret: "+source+" is a command, so give what it prints"
+		s.foundPlaceholder = true
+	} else if config.IsPlaceholder(content) {
 		content, source = placeholderContent+s.server, "your own secret: "+source+" is a placeholder"
 		s.foundPlaceholder = true
 	} else {
@@ -156,7 +175,7 @@ func (s *scrubber) value(name, written string) any {
 		return s.replaceSecrets(text)
 	case isSetting(text) && config.IsCredentialName(name):
 		return edit.Reference{Value: strings.ReplaceAll(text, "$${", "${")}
-	case isSetting(text) || !isSecretName(name) && findSecret(text) == nil:
+	case isSetting(text) || !isSecretName(name) && s.findSecret(text) == nil:
 		return text
 	case strings.HasPrefix(s.key, "env."):
 		return s.hide(s.qualify(name), text, "the value")
@@ -192,7 +211,7 @@ func (s *scrubber) url() string {
 	s.key = "url"
 	address := s.translate(s.entry.URL)
 	// A variable in an address is escaped, so it could not take a secret that is escaped already.
-	if findSecret(address) != nil && strings.ContainsAny(address, "%+") && !hasReference(address) {
+	if s.findSecret(address) != nil && strings.ContainsAny(address, "%+") && !hasReference(address) {
 		return s.hideInText(s.server+"_url", address, "the whole address")
 	}
 	return s.replaceSecrets(address)
@@ -200,7 +219,7 @@ func (s *scrubber) url() string {
 
 // replaceSecrets replaces the secrets that are evident inside a longer text.
 func (s *scrubber) replaceSecrets(text string) string {
-	for found := findSecret(text); found != nil; found = findSecret(text) {
+	for found := s.findSecret(text); found != nil; found = s.findSecret(text) {
 		what := "the password or token"
 		if found.name != "" {
 			what = fmt.Sprintf("the value of %.80s", found.name)
@@ -217,12 +236,17 @@ type secret struct {
 }
 
 // findSecret returns a secret that is written out in text, or nil.
-func findSecret(text string) *secret {
+func (s *scrubber) findSecret(text string) *secret {
 	references := placeholder.FindAllStringIndex(text, -1)
 	for _, pattern := range secretPatterns().within {
 		group := 2 * pattern.SubexpIndex("secret")
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			found := &secret{match[group], match[group+1], string(pattern.ExpandString(nil, "$name", text, match))}
+			if s.isShellCode() && strings.ContainsAny(text[found.from:found.from+1], "$`") { // the shell fills it in
+				continue
+			} else if whole := command.FindString(text[found.from:]); whole != "" {
+				found.to = found.from + len(whole)
+			}
 			overlaps := func(span []int) bool { return span[0] < found.to && found.from < span[1] }
 			afterDollar := strings.HasSuffix(text[:found.from], "$") // a reference there would read as $${
 			if !slices.ContainsFunc(references, overlaps) && !afterDollar && !isSetting(text[found.from:found.to]) {

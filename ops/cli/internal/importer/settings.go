@@ -1,300 +1,213 @@
 package importer
 
 import (
-	"cmp"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/mcpclient/paths"
 )
 
-// This file reads the rules in the settings of other clients.
+// Clients have more kinds of rules than we could follow, so one general rule fails closed: a setting that reads like a
+// restriction, that no translation understood and that may concern a server disables that server.
 
-// rulesProject returns the project whose settings apply. A user's own servers take those of the current folder,
-// because hiding a tool too many is the safer mistake.
-func (s source) rulesProject() string { return cmp.Or(s.project, paths.Absolute(".")) }
-
-// readCommon reads rules in the forms of Claude Code and Gemini CLI, which many other clients have taken over.
-func (r *rules) readCommon(from source, root *jsonc.Node) {
-	files := from.account.files(from.client.userSettings...)
-	for _, name := range from.client.projectSettings {
-		files = append(files, filepath.Join(from.rulesProject(), name))
-	}
-	all := append(r.readSettings(files...), root)
-	r.addClaudeSettings(all...)
-	for _, settings := range all {
-		r.addGeminiSettings(settings)
-		r.blockNames(textsAt(settings, "disabledServers"))
-	}
+// settings are one file, or one project's part of a file, that may restrict servers.
+type settings struct {
+	file         string
+	root         *jsonc.Node // nil if the file could not be read
+	restrictions []restriction
 }
 
-// claudeManagedSettings is where an administrator restricts Claude Code, by system.
-var claudeManagedSettings = map[string]string{
-	"linux":   "/etc/claude-code/managed-settings.json",
-	"darwin":  "/Library/Application Support/ClaudeCode/managed-settings.json",
-	"windows": `C:\Program Files\ClaudeCode\managed-settings.json`,
-}
-
-func (r *rules) readClaudeCode(from source, root *jsonc.Node) {
-	files := append(from.account.files("CLAUDE_SETTINGS/settings.json"), claudeManagedSettings[runtime.GOOS])
-	for _, folder := range []string{from.folder(), from.rulesProject()} {
-		files = append(files, filepath.Join(folder, ".claude", "settings.json"), filepath.Join(folder, ".claude", "settings.local.json"))
-	}
-	settings := append(r.readSettings(files...), root)
-	states := []*jsonc.Node{root}
-	if filepath.Base(from.path) != ".claude.json" {
-		states = r.readSettings(from.account.files("CLAUDE_STATE/.claude.json")...)
-	}
-	for _, state := range states {
-		for _, project := range state.Get("projects").Members() {
-			if localPath(project.Key) == from.rulesProject() {
-				settings = append(settings, project)
+// readSettings returns all that may restrict the servers of a source, whose own content is root.
+func readSettings(from source, root *jsonc.Node) (all []settings) {
+	for _, path := range from.settingsFiles() {
+		file, tree, err := from.label(), root, error(nil)
+		if path != from.path {
+			file = path
+			if tree, err = readSettingsTree(path); isMissing(err) {
+				continue
 			}
 		}
-	}
-	r.addClaudeSettings(settings...)
-}
-
-func (r *rules) addClaudeSettings(all ...*jsonc.Node) {
-	for _, effect := range []string{"ask", "deny"} { // a denial wins, whichever file has it
-		for _, settings := range all {
-			for _, rule := range textsAt(settings, "permissions", effect) {
-				r.tools = append(r.tools, claudeRule(effect, rule))
+		parts := []*jsonc.Node{tree}
+		for _, project := range tree.Get("projects").Members() {
+			if localPath(project.Key) == from.currentProject() {
+				parts = append(parts, project)
 			}
 		}
-	}
-	var allowLists []*jsonc.Node
-	for _, settings := range all {
-		r.blockNames(slices.Concat(textsAt(settings, "disabledMcpjsonServers"), textsAt(settings, "disabledMcpServers")))
-		r.blocks = append(r.blocks, func(c *candidate) bool {
-			return slices.ContainsFunc(itemsOf(settings.Get("deniedMcpServers")), c.matchesClaudeEntry)
-		})
-		if list := settings.Get("allowedMcpServers"); list != nil && list.Kind == jsonc.List {
-			allowLists = append(allowLists, list)
-		}
-	}
-	if allowLists != nil {
-		r.blocks = append(r.blocks, func(c *candidate) bool { return !c.isAllowedByClaude(allowLists) })
-	}
-}
-
-// claudeRule reads one of Claude Code's permission rules, such as mcp__github or mcp__github__delete_*.
-func claudeRule(effect, text string) toolRule {
-	text, _, _ = strings.Cut(text, "(") // we cannot restrict arguments, so the rule covers the whole tool
-	rest, isMCP := strings.CutPrefix(text, "mcp__")
-	if servers, tools, _ := strings.Cut(rest, "__"); isMCP && servers != "" && (tools == "" || strings.Contains(servers, "*")) {
-		return toolRule{effect: effect, pattern: cmp.Or(tools, "*"), servers: servers}
-	}
-	return toolRule{effect: effect, pattern: text, prefix: "mcp__SERVER__"}
-}
-
-// isAllowedByClaude applies allowedMcpServers, in which a name counts only if no entry gives a command or an address.
-func (c *candidate) isAllowedByClaude(lists []*jsonc.Node) bool {
-	stricterKey := "serverUrl"
-	if c.entry.Command != "" {
-		stricterKey = "serverCommand"
-	}
-	var entries, stricter []*jsonc.Node
-	for _, list := range lists {
-		for _, entry := range list.Children {
-			if entries = append(entries, entry); entry.Get(stricterKey) != nil {
-				stricter = append(stricter, entry)
+		for _, part := range parts {
+			s := settings{file: file, root: part}
+			if part != nil {
+				s.findRestrictions(part, nil)
 			}
+			all = append(all, s)
 		}
 	}
-	if stricter != nil {
-		entries = stricter
-	}
-	return slices.ContainsFunc(entries, c.matchesClaudeEntry)
+	return all
 }
 
-// matchesClaudeEntry reports whether an item of allowedMcpServers or deniedMcpServers means this server.
-func (c *candidate) matchesClaudeEntry(entry *jsonc.Node) bool {
-	if url := textAt(entry, "serverUrl"); url != "" {
-		return c.entry.URL != "" && matches(quoteGlob(url, "*"), c.entry.URL)
-	}
-	if command := textsAt(entry, "serverCommand"); len(command) > 0 {
-		return slices.Equal(command, slices.Concat(textsAt(c.node, "command"), textsAt(c.node, "args")))
-	}
-	return textAt(entry, "serverName") == c.name
-}
-
-func (r *rules) readGemini(from source, root *jsonc.Node) {
-	files := append(from.account.files("GEMINI/settings.json"), filepath.Join(from.rulesProject(), ".gemini", "settings.json"))
-	r.addGeminiPolicies(r.readSettings(from.account.files("GEMINI/policies/*.toml")...))
-	for _, settings := range append(r.readSettings(files...), root) {
-		r.addGeminiSettings(settings)
-	}
-	for _, switches := range r.readSettings(from.account.files("GEMINI/mcp-server-enablement.json")...) {
-		for _, server := range switches.Members() {
-			if textAt(server, "enabled") == "false" {
-				r.blockNames([]string{server.Key})
-			}
-		}
-	}
-}
-
-// addGeminiSettings reads both the nested keys and the flat ones of older releases.
-func (r *rules) addGeminiSettings(settings *jsonc.Node) {
-	r.blockNames(slices.Concat(textsAt(settings, "mcp", "excluded"), textsAt(settings, "excludeMCPServers")))
-	if allowed := slices.Concat(textsAt(settings, "mcp", "allowed"), textsAt(settings, "allowMCPServers")); len(allowed) > 0 {
-		r.blocks = append(r.blocks, func(c *candidate) bool { return !containsName(allowed, c.name) })
-	}
-	for _, tool := range slices.Concat(textsAt(settings, "tools", "exclude"), textsAt(settings, "excludeTools")) {
-		switch {
-		case strings.Contains(tool, "("): // a shell command
-		case strings.HasPrefix(tool, "mcp__"): // Qwen Code
-			r.tools = append(r.tools, claudeRule("deny", tool))
-		case strings.HasPrefix(tool, "mcp_"):
-			r.tools = append(r.tools, toolRule{effect: "deny", pattern: tool, prefix: "mcp_SERVER_"})
-		case strings.Contains(tool, "__"):
-			r.tools = append(r.tools, toolRule{effect: "deny", pattern: tool, prefix: "SERVER__"})
-		default: // a tool of this name, of any server
-			r.tools = append(r.tools, toolRule{effect: "deny", pattern: tool})
-		}
-	}
-}
-
-// addGeminiPolicies reads the [[rule]] tables of policy files, where the highest priority wins.
-func (r *rules) addGeminiPolicies(files []*jsonc.Node) {
-	var policies []*jsonc.Node
-	for _, file := range files {
-		policies = append(policies, itemsOf(file.Get("rule"))...)
-	}
-	priority := func(policy *jsonc.Node) float64 {
-		number, _ := strconv.ParseFloat(textAt(policy, "priority"), 64)
-		return number
-	}
-	slices.SortStableFunc(policies, func(a, b *jsonc.Node) int { return cmp.Compare(priority(a), priority(b)) })
-	for _, policy := range policies {
-		effect, modes := strings.TrimSuffix(textAt(policy, "decision"), "_user"), textsAt(policy, "modes")
-		// We cannot test conditions: a restriction that has one covers the whole tool, and a permission that has one is dropped.
-		hasCondition := cmp.Or(policy.Get("argsPattern"), policy.Get("toolAnnotations"), policy.Get("subagent")) != nil
-		isForShell := cmp.Or(policy.Get("commandPrefix"), policy.Get("commandRegex")) != nil
-		if isForShell || hasCondition && effect != "deny" && effect != "ask" || len(modes) > 0 && !slices.Contains(modes, "default") {
+// applySettings restricts the server as its client's settings do. others are the servers beside it in its source.
+func (c *candidate) applySettings(all []settings, others []*jsonc.Node) {
+	for _, s := range all {
+		if s.root == nil {
+			c.disable("%s may restrict it, and could not be read. Compare the two, then enable it.", s.file)
 			continue
 		}
-		if hasCondition && effect == "ask" {
-			effect = askIfAllowed
-		}
-		tools := textsAt(policy, "toolName")
-		if len(tools) == 0 {
-			tools = []string{"*"}
-		}
-		for _, tool := range tools {
-			rule := toolRule{effect: effect, pattern: tool, servers: textAt(policy, "mcpName")}
-			if rule.servers == "" {
-				rule.prefix = "mcp_SERVER_"
+		understood := map[*jsonc.Node]bool{}
+		for _, t := range translations {
+			for _, n := range nodesAt(s.root, t.path) {
+				understood[n] = understood[n] || (t.client == nil || t.client == c.client) && t.read(c, n)
 			}
-			r.tools = append(r.tools, rule)
+		}
+		for _, r := range s.restrictions {
+			n := r.node
+			for n != nil && !understood[n] {
+				n = n.Parent
+			}
+			switch {
+			case n != nil || !r.concerns(c, others):
+			case c.client == opencode && strings.HasPrefix(r.keys[0], "agent"):
+				c.note("That client has rules about it for single agents. They were not carried over.")
+			default:
+				c.disable("%s may restrict it, by %.100q. Restrict it here as you need, then enable it.", s.file, strings.Join(r.keys, "."))
+			}
 		}
 	}
+	c.applyRules()
 }
 
-func (r *rules) readOpencode(from source, root *jsonc.Node) {
-	files := from.account.files("XDG/opencode/opencode.json", "XDG/opencode/opencode.jsonc")
-	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
-		files = append(files, filepath.Join(from.rulesProject(), name))
-	}
-	all := r.readSettings(files...)
-	if !slices.Contains(files, from.path) {
-		all = append(all, root)
-	}
-	for _, settings := range all {
-		r.tools = append(r.tools, opencodeRules(settings)...)
-		for _, agent := range cmp.Or(settings.Get("agent"), settings.Get("agents")).Members() {
-			r.agentTools = append(r.agentTools, opencodeRules(agent)...)
-		}
-	}
-}
-
-// opencodeRules reads the three forms that opencode has had for permissions, oldest first.
-func opencodeRules(settings *jsonc.Node) (found []toolRule) {
-	// A rule for some arguments only is dropped if it allows, and covers the whole tool if it restricts.
-	add := func(tools, arguments, effect string) {
-		if arguments != "*" && effect == "ask" {
-			effect = askIfAllowed
-		}
-		if arguments == "*" || effect == "deny" || effect == askIfAllowed {
-			found = append(found, toolRule{effect: effect, pattern: tools, prefix: "SERVER_"})
-		}
-	}
-	for _, tool := range settings.Get("tools").Members() {
-		effect := "allow"
-		if tool.Text == "false" {
-			effect = "deny"
-		}
-		add(tool.Key, "*", effect)
-	}
-	if effect := textAt(settings, "permission"); effect != "" {
-		add("*", "*", effect)
-	}
-	for _, tool := range settings.Get("permission").Members() {
-		if isPlain(tool) {
-			add(tool.Key, "*", tool.Text)
-		}
-		for _, arguments := range tool.Members() {
-			add(tool.Key, arguments.Key, arguments.Text)
-		}
-	}
-	for _, rule := range itemsOf(settings.Get("permissions")) {
-		add(textAt(rule, "action"), textAt(rule, "resource"), textAt(rule, "effect"))
-	}
-	return found
-}
-
-// readZed reads the permissions of single tools, which are named mcp:SERVER:TOOL.
-func (r *rules) readZed(_ source, root *jsonc.Node) {
-	for _, tool := range root.Get("agent", "tool_permissions", "tools").Members() {
-		if effect := map[string]string{"deny": "deny", "confirm": "ask"}[textAt(tool, "default")]; effect != "" {
-			r.tools = append(r.tools, toolRule{effect: effect, pattern: tool.Key, prefix: "mcp:SERVER:"})
-		}
-	}
-}
+// These match keys and values after fold.
+const (
+	topicWords    = `mcp(json)?|tools?|servers?|permissions?`
+	negativeWords = `den(y|ied)|disabled?|disallow(ed)?|block(ed)?|excluded?|forbid(den)?|reject(ed)?|hidden|confirm(ation)?|approv(e|al)|\bask|prompt\b`
+	neutralWords  = `chat|agent|admin|settings|policy|rules?|list|names?|all|default|mode|access|always|requires?d?|use|allow(ed)?|enabled?|included?|only|ask|\.`
+)
 
 var (
-	coversMCP = regexp.MustCompile(`capability: *["']?(mcp|all)\b`)
-	restricts = regexp.MustCompile(`effect: *["']?(deny|ask)\b`)
+	isTopic     = regexp.MustCompile(topicWords).MatchString
+	endsInTopic = regexp.MustCompile(`(` + topicWords + `)$`).MatchString
+	isNegative  = regexp.MustCompile(negativeWords + `|(always|tools?)ask`).MatchString
+	isRefusal   = regexp.MustCompile(`^(` + negativeWords + `|askuser|none|off)$`).MatchString
+	isAllowList = regexp.MustCompile(`(enabled|include|only)[^.]*tools$|tools\.(enabled|include|only)$|mcp\.(allowed|enabled)$|(allow|enabled)[^.]*servers$`).MatchString
+	// isGeneral matches keys that name nothing in particular, as "chat.mcp.enabled" but not "chat.mcp.gallery.enabled".
+	isGeneral = regexp.MustCompile(`^(` + topicWords + `|` + negativeWords + `|` + neutralWords + `)*$`).MatchString
+
+	mcpPrefix       = regexp.MustCompile(`(?i)^(mcp[_:(/]+|@)`)
+	separators      = regexp.MustCompile(`[_:/.)-]`)
+	isPlainToolName = regexp.MustCompile(`^[a-zA-Z\d*-]+(_[a-zA-Z\d*-]+)*$`).MatchString // one without a server's name
+	// These two match the names of clients' own tools.
+	isCapitalized = regexp.MustCompile(`^[A-Z][a-zA-Z]*$`).MatchString
+	isBuiltIn     = regexp.MustCompile(`^(bash|shell|run_shell_command|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
+		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`).MatchString
 )
 
-// readKiro reads the lists of an agent's file. Kiro's other rules are YAML, so they are only searched for a restriction.
-func (r *rules) readKiro(from source, root *jsonc.Node) {
-	for _, path := range append(from.account.files("HOME/.kiro/settings/permissions.yaml"), filepath.Join(from.rulesProject(), ".kiro", "settings", "permissions.yaml")) {
-		if data, _ := jsonc.ReadFile(path, MaxInputBytes); coversMCP.Match(data) && restricts.Match(data) {
-			r.unread = path
+// fold returns words in lower case without separators, and without those that say that no question is needed.
+func fold(words ...string) string {
+	text := strings.NewReplacer("_", "", "-", "", " ", "", "*", "").Replace(strings.ToLower(strings.Join(words, ".")))
+	return strings.NewReplacer("autoapprov", "auto", "approved", "trusted").Replace(text)
+}
+
+// A restriction is a setting about tools or servers that reads as if it took something away.
+type restriction struct {
+	node  *jsonc.Node
+	keys  []string // those that lead to it
+	names []string // the tools or servers that it lists
+	// isAllowList says that it restricts what it does not list.
+	isAllowList bool
+}
+
+// findRestrictions collects the restrictions in n, which keys lead to. Servers' own entries are left to convert.
+func (s *settings) findRestrictions(n *jsonc.Node, keys []string) {
+	isBlock := slices.ContainsFunc(serverBlocks, func(block []string) bool { return slices.Equal(block, keys) })
+	if isBlock || isEntry(n) || len(keys) == 1 && n.Key == "projects" {
+		return
+	}
+	path := fold(keys...)
+	isOnTopic := isTopic(path) || isTopic(filepath.Base(s.file))
+	add := func(r restriction) {
+		r.node, r.keys = n, slices.Clone(keys)
+		s.restrictions = append(s.restrictions, r)
+	}
+	names, isList := texts(n)
+	isItem := n.Parent != nil && n.Parent.Kind == jsonc.List
+	switch {
+	case isItem && slices.ContainsFunc(n.Members(), func(m *jsonc.Node) bool { return isRefusal(fold(m.Text)) }):
+		// A rule such as {"capability": "mcp", "match": ["git/push"], "effect": "deny"}
+		var isAboutTools bool
+		for _, m := range n.Members() {
+			isAboutTools = isAboutTools || isTopic(fold(m.Key)) || m.Text == "all" || strings.HasPrefix(fold(m.Text), "mcp")
+			names = append(names, slices.DeleteFunc(textsAt(m), func(text string) bool { return isGeneral(fold(text)) })...)
+		}
+		if isAboutTools {
+			add(restriction{names: names})
+		}
+	case isList && len(names) > 0 && isAllowList(path):
+		add(restriction{names: names, isAllowList: true})
+	case len(n.Children) > 0:
+		for _, child := range n.Children {
+			s.findRestrictions(child, slices.DeleteFunc(append(slices.Clone(keys), child.Key), func(key string) bool { return key == "" }))
+		}
+	case !isOnTopic || len(keys) == 0:
+	case isItem && n.Kind == jsonc.String && isNegative(path):
+		add(restriction{names: []string{n.Text}})
+	case n.Key == "matcher" && strings.Contains(path, "pretool"): // a hook can refuse a call
+		add(restriction{names: strings.Split(n.Text, "|")})
+	case n.Kind == jsonc.Bool && trueRefuses(n) == (n.Text == "true"), !isItem && n.Kind == jsonc.String && isRefusal(fold(n.Text)):
+		add(restriction{})
+	}
+}
+
+// trueRefuses reports whether a switch restricts when it is on, as in {"disabled": true} and {"disabledServers": {"git": true}}.
+func trueRefuses(n *jsonc.Node) bool {
+	parent := fold(n.Parent.Key)
+	return isNegative(fold(n.Key)) || isNegative(parent) && isTopic(parent)
+}
+
+// concerns reports whether the restriction may apply to a server.
+func (r restriction) concerns(c *candidate, others []*jsonc.Node) bool {
+	path := fold(r.keys...)
+	general := isGeneral(path)
+	listsServers := r.node.Kind != jsonc.Object && isTopic(path) && !strings.Contains(path, "tool") && !strings.Contains(path, "permission")
+	isServer := func(name string) bool { return matches(strings.ToLower(name), strings.ToLower(c.name)) }
+	for i, key := range r.keys {
+		before := fold(r.keys[:i]...)
+		if isOfServer(key, c.name) && (isQualified(key) || endsInTopic(before) || isGeneral(before) && (i > 0 || !isTopic(path))) {
+			return true
 		}
 	}
-	add := func(effect string, names []string) {
-		for _, name := range names {
-			servers, tools, _ := strings.Cut(strings.TrimPrefix(name, "@"), "/")
-			if name == "@mcp" {
-				servers = "*"
-			}
-			if name == "*" || strings.HasPrefix(name, "@") && servers != "" { // the others are built in
-				r.tools = append(r.tools, toolRule{effect: effect, pattern: cmp.Or(tools, "*"), servers: servers})
-			}
-		}
+	switch {
+	case r.isAllowList:
+		return general && !slices.ContainsFunc(r.names, func(name string) bool { return name == "*" || listsServers && isServer(name) })
+	case len(r.names) == 0:
+		return general
 	}
-	if root.Get("tools") != nil {
-		add("deny", []string{"*"})
-		add("allow", textsAt(root, "tools"))
-	}
-	add("deny", textsAt(root, "excludedTools"))
-	for _, rule := range itemsOf(root.Get("permissions", "rules")) {
-		effect := map[string]string{"deny": "deny", "ask": askIfAllowed}[textAt(rule, "effect")]
-		if capability := textAt(rule, "capability"); effect == "" || capability != "mcp" && capability != "all" {
-			continue
+	return slices.ContainsFunc(r.names, func(name string) bool {
+		if !mcpPrefix.MatchString(name) {
+			name, _, _ = strings.Cut(name, "(")
 		}
-		if rule.Get("match") == nil {
-			add(effect, []string{"*"})
+		switch {
+		case isQualified(name):
+			return isOfServer(name, c.name)
+		case !general:
+			return false
+		case listsServers:
+			return isServer(name) || isOfServer(name, c.name) && strings.Contains(name, "*")
+		case isCapitalized(name), c.client != unknownClient && isBuiltIn(name):
+			return name == c.name
 		}
-		for _, pattern := range textsAt(rule, "match") {
-			add(effect, []string{"@" + strings.TrimPrefix(pattern, "@")})
-		}
-	}
+		isOfOther := slices.ContainsFunc(others, func(other *jsonc.Node) bool { return isOfServer(name, nameOf(other)) })
+		return isOfServer(name, c.name) || isPlainToolName(name) && !isOfOther
+	})
+}
+
+// isQualified reports whether a name evidently starts with a server's, as mcp__git__push and git/push do.
+func isQualified(name string) bool {
+	return mcpPrefix.MatchString(name) || strings.IndexAny(name, "/:") > 0 && !strings.HasPrefix(name, "*")
+}
+
+// isOfServer reports whether a pattern may stand for a server or its tools, whichever way a client joins the two names.
+func isOfServer(pattern, server string) bool {
+	spell := func(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "_") + "_" }
+	pattern = mcpPrefix.ReplaceAllString(strings.ReplaceAll(pattern, ".*", "*"), "")
+	return len(afterPrefix(spell(pattern), spell(server))) > 0 || len(afterPrefix(spell(pattern), spell(notInToolName.ReplaceAllString(server, "_")))) > 0
 }

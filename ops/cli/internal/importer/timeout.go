@@ -15,20 +15,15 @@ const (
 	maxTimeout      = config.MaxTimeout
 )
 
+// timeoutKeys gives the unit of each key, and the least timeout that it may set.
+var timeoutKeys = map[string][2]time.Duration{
+	"timeoutMs": {time.Millisecond, minCallTimeout}, "timeout_ms": {time.Millisecond, minCallTimeout}, "tool_timeout_sec": {time.Second, minCallTimeout},
+	"startup_timeout_ms": {time.Millisecond, minStartTimeout}, "startup_timeout_sec": {time.Second, minStartTimeout},
+}
+
 func (c *candidate) convertTimeoutKey(n *jsonc.Node) bool {
-	switch n.Key {
-	case "timeoutMs", "timeout_ms":
-		return c.raiseTimeout(n, time.Millisecond, minCallTimeout)
-	case "tool_timeout_sec":
-		return c.raiseTimeout(n, time.Second, minCallTimeout)
-	case "startup_timeout_sec":
-		return c.raiseTimeout(n, time.Second, minStartTimeout)
-	case "startup_timeout_ms":
-		return c.raiseTimeout(n, time.Millisecond, minStartTimeout)
-	case "timeout":
-		return c.convertTimeout(n)
-	}
-	return false
+	key, isKnown := timeoutKeys[n.Key]
+	return isKnown && c.raiseTimeout(n, key[0], key[1]) || n.Key == "timeout" && c.convertTimeout(n)
 }
 
 // convertTimeout reads the key "timeout", which is in seconds for some clients and in milliseconds for others.

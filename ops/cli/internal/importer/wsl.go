@@ -40,11 +40,15 @@ func windowsProfile() string {
 	return profilePath.FindString(profiles[0])
 }
 
-func windowsAccount() (_ account, found bool) {
+// windowsAccounts returns the user's account in Windows, if we run under WSL.
+func windowsAccounts() []account {
 	home := windowsProfile()
+	if home == "" {
+		return nil
+	}
 	a := newAccount(home, filepath.Join(home, "AppData", "Roaming"), filepath.Join(home, "AppData", "Local"), func(string) string { return "" })
 	a.windowsSide = true
-	return a, home != ""
+	return []account{a}
 }
 
 var (

@@ -24,7 +24,7 @@ func TestWindowsSideUnderWSL(t *testing.T) {
 	m.run("")
 	m.wantServers(strings.ReplaceAll(`{
 		"files": {"transport": "stdio", "command": "npx", "args": ["DRIVES/d/notes", "--also=/home/me"]},
-		"native": {"transport": "stdio", "command": "DRIVES/c/bin/s.exe", "args": ["C:\\data"], "env": {"MODE": "a", "WSLENV": "MODE"}},
+		"native": {"transport": "stdio", "command": "DRIVES/c/bin/s.exe", "args": ["C:\\data"], "env": {"MODE": "a"}},
 		"inside": {"transport": "stdio", "command": "node", "args": ["/app/s.js"]},
 		"other": {"transport": "stdio", "command": "wsl.exe", "args": ["-d", "Debian", "node"]},
 		"local": {"transport": "stdio", "command": "x", "cwd": "DRIVES/c/work", "excludeTools": ["drop"]}}`, "DRIVES", drives))
