@@ -21,11 +21,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 const (
@@ -36,8 +34,6 @@ const (
 	maxDescriptionLength = 1000 // in characters
 	maxArgumentsBytes    = 8 << 10
 	maxFileBytes         = 1 << 20
-	// maxSchemaDepth is as many levels as a signature shows.
-	maxSchemaDepth = 4
 )
 
 // A Script is what a file says of its code.
@@ -53,6 +49,8 @@ type Script struct {
 	Definition json.RawMessage
 	// Err says why the file cannot be used.
 	Err error
+
+	parameters []parameter
 }
 
 // fold makes equal the names that differ only in case or in the width of their characters.
@@ -102,7 +100,7 @@ func read(path string) (script Script, code string) {
 	}
 	script.Err = err
 	if err == nil {
-		script.Definition = script.definition()
+		script.describe(code)
 	}
 	return script, code
 }
@@ -136,65 +134,4 @@ func (s *Script) decode(text string) (code string, err error) {
 		s.Arguments = json.RawMessage(arguments)
 	}
 	return strings.TrimPrefix(rest, "\n"), s.tidy()
-}
-
-func (s *Script) definition() json.RawMessage {
-	schema := `{"type":"object"}`
-	if s.Arguments != nil {
-		schema = strings.TrimSuffix(schemaOf(gjson.ParseBytes(s.Arguments), maxSchemaDepth), "}") + `,"examples":[` + string(s.Arguments) + "]}"
-	}
-	return fmt.Appendf(nil, `{"name":%s,"description":%s,"inputSchema":%s}`, jsonenc.Quote(s.Name), jsonenc.Quote(s.Description), schema)
-}
-
-// schemaOf returns the JSON Schema of values that are like the example.
-func schemaOf(example gjson.Result, depth int) string {
-	switch {
-	case example.IsBool():
-		return `{"type":"boolean"}`
-	case example.Type == gjson.Number:
-		return `{"type":"number"}`
-	case example.Type == gjson.String:
-		return `{"type":"string"}`
-	case example.Type == gjson.Null || depth == 0:
-		return "{}"
-	case example.IsArray():
-		return `{"type":"array","items":` + schemaOf(example.Get("0"), depth-1) + "}"
-	}
-	var properties, required []string
-	for key, value := range example.ForEach {
-		properties = append(properties, key.Raw+":"+schemaOf(value, depth-1))
-		if value.Type != gjson.Null {
-			required = append(required, key.Raw)
-		}
-	}
-	return `{"type":"object","properties":{` + strings.Join(properties, ",") + `},"required":[` + strings.Join(required, ",") + "]}"
-}
-
-// Blank returns an example with the keys and the types of an input, and none of its values, or nil if that is too large.
-func Blank(input json.RawMessage) json.RawMessage {
-	example := blank(gjson.ParseBytes(input), maxSchemaDepth)
-	if len(example) > maxArgumentsBytes || example == "{}" {
-		return nil
-	}
-	return json.RawMessage(example)
-}
-
-func blank(value gjson.Result, depth int) string {
-	switch {
-	case value.IsBool():
-		return "false"
-	case value.Type == gjson.Number:
-		return "0"
-	case value.Type == gjson.String:
-		return `""`
-	case value.Type == gjson.Null || depth == 0:
-		return "null"
-	case value.IsArray():
-		return "[" + blank(value.Get("0"), depth-1) + "]"
-	}
-	var members []string
-	for key, member := range value.ForEach {
-		members = append(members, key.Raw+":"+blank(member, depth-1))
-	}
-	return "{" + strings.Join(members, ",") + "}"
 }

@@ -1,13 +1,12 @@
 package saved
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,9 +20,7 @@ const Owner = "owner"
 
 const (
 	maxScripts = 200 // of one identity
-
-	extension      = ".js"
-	previousSuffix = ".previous"
+	extension  = ".js"
 )
 
 // A Store has the scripts of one config file. It is safe for concurrent use, also by several processes.
@@ -50,25 +47,35 @@ func (s *Store) folderOf(identity string) string {
 type Scripts []Script
 
 // Find returns the script with this name, or nil. A broken file has the name under which it was saved.
-func (all Scripts) Find(name string) *Script {
-	name = fold(name)
-	for _, matches := range []func(Script) bool{
-		func(script Script) bool { return script.Err == nil && fold(script.Name) == name },
-		func(script Script) bool { return script.Err != nil && filepath.Base(script.Path) == fileName(name, 1) },
-	} {
-		if i := slices.IndexFunc(all, matches); i >= 0 {
-			return &all[i]
+func (all Scripts) Find(name string) *Script { return all.byName().find(name) }
+
+// A lookup has each script under its folded name or, if it is broken, under a NUL and its file's name.
+type lookup map[string]*Script
+
+func (all Scripts) byName() lookup {
+	scripts := lookup{}
+	for i, script := range all {
+		if script.Err == nil {
+			scripts[fold(script.Name)] = &all[i]
+		} else {
+			scripts["\x00"+filepath.Base(script.Path)] = &all[i]
 		}
 	}
-	return nil
+	return scripts
 }
 
-// fileName returns the usual file of a name for attempt 1, and others for higher ones.
-func fileName(name string, attempt int) string {
-	if attempt == 1 {
-		return state.FileName(fold(name)) + extension
-	}
-	return fmt.Sprint(state.FileName(fold(name)), "-", attempt, extension)
+func (l lookup) find(name string) *Script {
+	files := usualFiles(name)
+	return cmp.Or(l[fold(name)], l["\x00"+files[0]], l["\x00"+files[1]])
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^\pL\pM\pN_-]+`)
+
+// usualFiles returns the file that a new script of this name gets, and the one that release 0.3 gave it, which has
+// ASCII only. The hash at the end keeps names apart, and off those that Windows reserves.
+func usualFiles(name string) []string {
+	plain := state.FileName(fold(name)) + extension
+	return []string{fmt.Sprintf("%.40s%s", unsafeInFileName.ReplaceAllString(fold(name), "_"), plain[strings.LastIndex(plain, "-"):]), plain}
 }
 
 // Visible returns the owner's scripts, and those of an identity that these do not hide. Broken ones are among them.
@@ -77,7 +84,8 @@ func (s *Store) Visible(identity string) Scripts {
 	if identity == Owner {
 		return shared
 	}
-	own := slices.DeleteFunc(s.list(s.folderOf(identity)), func(script Script) bool { return shared.Find(script.Name) != nil })
+	taken := shared.byName()
+	own := slices.DeleteFunc(s.list(s.folderOf(identity)), func(script Script) bool { return len(taken) > 0 && taken.find(script.Name) != nil })
 	return slices.Concat(shared, own)
 }
 
@@ -108,10 +116,11 @@ func (s *Store) list(folder string) (scripts Scripts) {
 		})
 		scripts = append(scripts, script)
 	}
-	order := func(script Script) string {
-		return fmt.Sprint(fold(script.Name), "\x00", filepath.Base(script.Path) != fileName(script.Name, 1), script.Path)
+	order := map[string]string{}
+	for _, script := range scripts {
+		order[script.Path] = fmt.Sprint(fold(script.Name), "\x00", !slices.Contains(usualFiles(script.Name), filepath.Base(script.Path)), script.Path)
 	}
-	slices.SortFunc(scripts, func(a, b Script) int { return strings.Compare(order(a), order(b)) })
+	slices.SortFunc(scripts, func(a, b Script) int { return strings.Compare(order[a.Path], order[b.Path]) })
 	pathOf := map[string]string{}
 	for i, script := range scripts {
 		switch first := pathOf[fold(script.Name)]; {
@@ -176,7 +185,7 @@ func (s *Store) Save(ctx context.Context, script Script, code string) (stored Sc
 	case script.SavedBy != Owner && s.Visible(Owner).Find(script.Name) != nil:
 		return Script{}, false, fault.New(fault.InvalidRequest, "the owner has a script named %q, which only they can replace. Choose another name.", script.Name)
 	case earlier != nil:
-		script.Path, err = earlier.Path, replace(earlier.Path, data)
+		script.Path, err = earlier.Path, earlier.replace(data)
 	case len(own) >= maxScripts:
 		return Script{}, false, fault.New(fault.TooLarge, "%d scripts are saved already, so this one was not. Replace one, or have the owner delete some: the command scripts lists their files.", maxScripts)
 	default:
@@ -186,7 +195,7 @@ func (s *Store) Save(ctx context.Context, script Script, code string) (stored Sc
 	if err != nil {
 		return Script{}, false, notSaved(err)
 	}
-	script.Definition = script.definition()
+	script.describe(code)
 	return script, earlier != nil, nil
 }
 
@@ -196,27 +205,11 @@ func notSaved(err error) error {
 
 // freePath passes over a file whose script the owner has given another name.
 func freePath(folder, name string) string {
-	for attempt := 1; ; attempt++ {
-		path := filepath.Join(folder, fileName(name, attempt))
+	path := filepath.Join(folder, usualFiles(name)[0])
+	for attempt, stem := 2, strings.TrimSuffix(path, extension); ; attempt++ {
 		if _, err := os.Lstat(path); err != nil {
 			return path
 		}
+		path = fmt.Sprint(stem, "-", attempt, extension)
 	}
-}
-
-// replace copies the file's present version first, so that a crash at any moment leaves it under one of the two names.
-func replace(path string, data []byte) error {
-	present, err := os.ReadFile(path)
-	if err != nil || bytes.Equal(present, data) {
-		return err
-	}
-	previous, noPrevious := os.ReadFile(path + previousSuffix)
-	if err := state.WriteDurably(path+previousSuffix, present); err != nil {
-		return err
-	}
-	err = state.WriteDurably(path, data)
-	if err != nil && noPrevious == nil {
-		err = errors.Join(err, state.WriteDurably(path+previousSuffix, previous))
-	}
-	return err
 }

@@ -60,7 +60,7 @@ func TestFormatOneAsWeWriteItAndAsEditorsSaveIt(t *testing.T) {
 	s := NewStore(dir, "config.json")
 	const code = "// name: not a header\nreturn 1\n"
 	stored, _, err := s.Save(t.Context(), Script{Name: " 月報", Description: "Totals\r\n支出.", Arguments: []byte("{\n\"month\": \"2026-11\", \"top\": [3]}"), SavedBy: workspace}, code)
-	written, _ := os.ReadFile(dir.Path("scripts", "config_json-587cb980af76", "workspace_main-a7da6cce720a", "_-ba596c531f97.js"))
+	written, _ := os.ReadFile(dir.Path("scripts", "config_json-587cb980af76", "workspace_main-a7da6cce720a", "月報-ba596c531f97.js"))
 	if err != nil || string(written) != formatOne {
 		t.Fatalf("%s has %q, %v", stored.Path, written, err)
 	}
@@ -98,7 +98,7 @@ func TestProcessesThatSaveAtOnceLoseNothing(t *testing.T) {
 	}
 	savers.Wait()
 	present, _ := os.ReadFile(shared[0].Path)
-	previous, _ := os.ReadFile(shared[1].Path + previousSuffix)
+	previous, _ := os.ReadFile(shared[1].Versions()[0])
 	both := string(present) + string(previous)
 	if all := NewStore(dir, "config.json").All(); len(all) != 11 || !strings.Contains(both, "return 0") || !strings.Contains(both, "return 1") {
 		t.Errorf("%d scripts, and %s", len(all), both)
@@ -111,9 +111,7 @@ func TestAFailedSaveKeepsThePresentVersion(t *testing.T) {
 	if _, _, err := s.Save(t.Context(), stored, "return '\x00'"); !fault.Is(err, fault.InvalidRequest) {
 		t.Error(err)
 	}
-	if err := state.WriteFile(filepath.Join(stored.Path+previousSuffix, "in the way"), nil); err != nil {
-		t.Fatal(err)
-	}
+	write(t, stored.Path+versionsSuffix, "in the way")
 	if _, _, err := s.Save(t.Context(), stored, "return 2"); err == nil || codeOf(s, "job") != "return 1" {
 		t.Error(err, codeOf(s, "job"))
 	}
@@ -150,5 +148,56 @@ func TestAnIdentityHas200ScriptsInEachConfig(t *testing.T) {
 	save(t, s, "FIRST", "return 2")
 	if other := NewStore(dir, "other.json"); len(other.Visible(workspace))+len(s.Visible("serve"))+len(s.Visible(Owner)) > 0 {
 		t.Error("another sees them")
+	}
+}
+
+// versionsOf returns the last line of each earlier version.
+func versionsOf(script Script) (lines []string) {
+	for _, file := range script.Versions() {
+		text, _ := os.ReadFile(file)
+		lines = append(lines, string(text[strings.LastIndex(strings.TrimSpace(string(text)), "\n")+1:]))
+	}
+	return lines
+}
+
+func TestTheLastTenDifferentVersionsStay(t *testing.T) {
+	s := NewStore(state.Dir(t.TempDir()), "config.json")
+	stored := save(t, s, "job", "job")
+	for i := range 30 {
+		save(t, s, "job", fmt.Sprint(i%2))
+	}
+	if got := fmt.Sprint(versionsOf(stored)); got != "[0 job]" {
+		t.Error(got)
+	}
+	for i := range 12 {
+		save(t, s, "job", fmt.Sprint(10+i))
+	}
+	if got := fmt.Sprint(versionsOf(stored)); got != "[20 19 18 17 16 15 14 13 12 11]" {
+		t.Error(got)
+	}
+}
+
+func TestFilesOfTheLastReleaseAreReplacedAndNotDoubled(t *testing.T) {
+	s := NewStore(state.Dir(t.TempDir()), "config.json")
+	old := filepath.Join(s.folderOf(workspace), "_-ba596c531f97.js")
+	if err := state.WriteFile(old+previousSuffix, []byte("oldest")); err != nil {
+		t.Fatal(err)
+	}
+	for _, content := range []string{formatOne, "broken"} {
+		write(t, old, content)
+		if stored := save(t, s, "月報", "return 2"); stored.Path != old || len(s.All()) != 1 || codeOf(s, "月報") != "return 2" {
+			t.Errorf("%+v", s.All())
+		}
+	}
+	if got := fmt.Sprintf("%q", versionsOf(s.All()[0])); got != `["broken" "return 1\n" "oldest"]` {
+		t.Error(got)
+	}
+}
+
+func TestFileNamesAreReadableAndSafe(t *testing.T) {
+	for name, want := range map[string]string{"每月銷售": "每月銷售-", `a/b\\c:*?"<>|.`: "a_b_c_-", "NUL.txt": "nul_txt-", "Ｃafé 1": "café_1-"} {
+		if file := usualFiles(name)[0]; file[:len(file)-len("ba596c531f97.js")] != want {
+			t.Errorf("%q has the file %q", name, file)
+		}
 	}
 }

@@ -1,0 +1,139 @@
+package saved
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/script"
+)
+
+// This file describes a script's input, from its example and its code.
+
+// maxSchemaDepth is as many levels as a signature shows.
+const maxSchemaDepth = 4
+
+// A parameter is one key of the input.
+type parameter struct {
+	use
+	example    gjson.Result // it does not exist if only the code names the key
+	isRequired bool
+}
+
+func parametersOf(code string, arguments json.RawMessage) (all []parameter) {
+	example := gjson.ParseBytes(arguments)
+	values := example.Map()
+	for _, u := range usesOf(code, example) {
+		all = append(all, parameter{u, values[u.key], !u.isGuarded && (arguments == nil || values[u.key].Type != gjson.Null)})
+	}
+	return all
+}
+
+// Needs returns the keys for whose absence the script's code does not allow.
+func (s *Script) Needs() (needs []script.Need) {
+	for _, p := range s.parameters {
+		if !p.isGuarded {
+			needs = append(needs, script.Need{Key: p.key, AtOnce: p.isRequired && p.isDirect, AsArgument: p.example.Type != gjson.Null})
+		}
+	}
+	return needs
+}
+
+// describe sets what follows from the header and the code.
+func (s *Script) describe(code string) {
+	s.parameters = parametersOf(code, s.Arguments)
+	var properties, required []string
+	for _, p := range s.parameters {
+		like := p.example
+		if literal := strings.ReplaceAll(p.fallback, "'", `"`); like.Type == gjson.Null && isLiteral(literal) {
+			like = gjson.Parse(literal)
+		}
+		properties = append(properties, jsonenc.Quote(p.key)+":"+schemaOf(like, maxSchemaDepth-1))
+		if p.isRequired {
+			required = append(required, jsonenc.Quote(p.key))
+		}
+	}
+	schema := objectSchema(properties, required)
+	if s.Arguments != nil && !strings.Contains(string(s.Arguments), `:""`) { // an empty text shows nothing
+		schema = strings.TrimSuffix(schema, "}") + `,"examples":[` + string(s.Arguments) + "]}"
+	}
+	s.Definition = fmt.Appendf(nil, `{"name":%s,"description":%s,"inputSchema":%s}`, jsonenc.Quote(s.Name), jsonenc.Quote(s.Description), schema)
+}
+
+func objectSchema(properties, required []string) string {
+	return `{"type":"object","properties":{` + strings.Join(properties, ",") + `},"required":[` + strings.Join(required, ",") + "]}"
+}
+
+// schemaOf returns the JSON Schema of values that are like the example.
+func schemaOf(example gjson.Result, depth int) string {
+	switch {
+	case example.IsBool():
+		return `{"type":"boolean"}`
+	case example.Type == gjson.Number:
+		return `{"type":"number"}`
+	case example.Type == gjson.String:
+		return `{"type":"string"}`
+	case example.Type == gjson.Null || depth == 0:
+		return "{}"
+	case example.IsArray():
+		return `{"type":"array","items":` + schemaOf(example.Get("0"), depth-1) + "}"
+	}
+	var properties, required []string
+	for key, value := range example.ForEach {
+		properties = append(properties, key.Raw+":"+schemaOf(value, depth-1))
+		if value.Type != gjson.Null {
+			required = append(required, key.Raw)
+		}
+	}
+	return objectSchema(properties, required)
+}
+
+// Blank returns an example with the keys and the form of an input, and none of its values, or nil if that is too large.
+func Blank(input json.RawMessage) json.RawMessage {
+	example := blank("", gjson.ParseBytes(input), maxSchemaDepth)
+	if len(example) > maxArgumentsBytes || example[0] != '{' {
+		return nil
+	}
+	return json.RawMessage(example)
+}
+
+func blank(key string, value gjson.Result, depth int) string {
+	switch {
+	case value.IsBool():
+		return "false"
+	case value.Type == gjson.Number:
+		return "1"
+	case value.Type == gjson.String:
+		return jsonenc.Quote(formOf(key, value.Str))
+	case value.Type == gjson.Null || depth == 0:
+		return "null"
+	case value.IsArray():
+		return "[" + blank(key, value.Get("0"), depth-1) + "]"
+	}
+	var members []string
+	for key, member := range value.ForEach {
+		members = append(members, key.Raw+":"+blank(key.Str, member, depth-1))
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+var (
+	date      = regexp.MustCompile(`^(?:19|20)\d\d([-/.]?)[01]\d(?:([-/.]?)([0-3]\d))?$`)
+	fileTypes = regexp.MustCompile(`^\.(csv|tsv|xlsx?|json|txt|md|log|pdf|docx|html)$`)
+)
+
+// formOf returns a text that shows how to write a value, such as YYYY-MM or <report>.csv.
+func formOf(key, text string) string {
+	if parts := date.FindStringSubmatch(text); parts != nil && parts[3] != "" {
+		return "YYYY" + parts[1] + "MM" + parts[2] + "DD"
+	} else if parts != nil {
+		return "YYYY" + parts[1] + "MM"
+	}
+	return "<" + cmp.Or(key, "text") + ">" + fileTypes.FindString(path.Ext(text))
+}

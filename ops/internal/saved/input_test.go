@@ -1,0 +1,54 @@
+package saved
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"queqiao-mcp/ops/internal/signature"
+)
+
+func TestSignatures(t *testing.T) {
+	for _, test := range []struct{ code, example, want string }{
+		{"read(`sales-${input.month}.csv`, input.top ?? 5)", "", "month: any, top?: number"},
+		{"return [input.month, input.top || 5, input.city]", `{"month":"a","top":1}`, "month: string, top?: number, city?: any"},
+		{"const {a, b = 'x', c: d = 1, e: {f}, ...rest} = input", "", "a: any, e: any, b?: string, c?: number"},
+		{"async ({a, b = true}) => a", "", "a: any, b?: boolean"},
+		{"async function main({a, b = 2}) {}", "", "a: any, b?: number"},
+		{"const m = input.a; if (!m) return; if (input.b) x(); input.c?.d; typeof input.e; 'f' in input && input.f.g", "", "a?: any, b?: any, c?: any, e?: any, f?: any"},
+		{"input.a === undefined; 'x' != input.b; parseInt(input.c, 10) || 1; input['d e'] ? 1 : 2", "", "a?: any, b?: any, c?: number, 'd e'?: any"},
+		{"rows.filter(r => r.month === input.month && (r.month ?? 1))", "", "month: any"},
+		{"if (!input.a) throw new Error('Give a')", "", "a: any"},
+		{"read('input.csv', `input.txt ${{a: 1}.a} input.md`, /input.x'/) // input.y\n/* input.z */ x.input.w; input.hasOwnProperty('v')", "", ""},
+		{"const input = await read(); input.text", "", ""},
+	} {
+		s := Script{Name: "f"}
+		if test.example != "" {
+			s.Arguments = []byte(test.example)
+		}
+		if s.describe(test.code); signature.Of(s.Definition) != "f("+test.want+")" {
+			t.Errorf("%s gives %s, want %s", test.code, signature.Of(s.Definition), test.want)
+		}
+	}
+}
+
+func TestAnExampleKeepsTheFormAndNoValue(t *testing.T) {
+	got := Blank([]byte(`{"month":"2026-11","day":"2026/11/03","file":"/home/amy/pay.csv","to":["amy@example.com"],"pay":{"sum":4100}}`))
+	if want := `{"month":"YYYY-MM","day":"YYYY/MM/DD","file":"<file>.csv","to":["<to>"],"pay":{"sum":1}}`; string(got) != want {
+		t.Error(string(got))
+	}
+	old := Script{Arguments: []byte(`{"month":""}`)}
+	if old.describe(""); strings.Contains(string(old.Definition), "examples") {
+		t.Error(string(old.Definition))
+	}
+}
+
+func FuzzUses(f *testing.F) {
+	f.Add("const {a: b = `${input[\"c\"]}`} = input; /x/; Number(b, 10) ??")
+	f.Fuzz(func(t *testing.T, code string) {
+		s := Script{Name: "f"}
+		if s.describe(code); !json.Valid(s.Definition) {
+			t.Error(string(s.Definition))
+		}
+	})
+}
