@@ -26,6 +26,46 @@ type Tool struct {
 type Index struct {
 	tools []indexedTool
 	vocabulary
+
+	// These are set by With. The tools of first come before those of this index.
+	first *Index
+	peer  *Index // the other of the two, whose words count as known and towards rarity
+}
+
+// With returns an index of x's tools and then a few more. It costs as much as indexing those few.
+func (x *Index) With(tools []Tool) *Index {
+	if len(tools) == 0 {
+		return x
+	}
+	first, more := *x, NewIndex(tools)
+	first.peer, more.peer, more.first = more, &first, &first
+	return more
+}
+
+// parts returns the indexes that x consists of, in the order of their tools.
+func (x *Index) parts() []*Index {
+	if x.first == nil {
+		return []*Index{x}
+	}
+	return []*Index{x.first, x}
+}
+
+// size counts the tools of x and of its peer.
+func (x *Index) size() int {
+	if x.peer == nil {
+		return len(x.tools)
+	}
+	return len(x.tools) + len(x.peer.tools)
+}
+
+// toolCount says how many tools, here or in the peer, use a word with this stem.
+func (x *Index) toolCount(root string) (count float32) {
+	for _, part := range []*Index{x, x.peer} {
+		if part != nil && part.families[root] != nil {
+			count += part.families[root].toolCount
+		}
+	}
+	return count
 }
 
 type indexedTool struct {
@@ -45,6 +85,7 @@ type word struct {
 
 // A family is the words that have one stem.
 type family struct {
+	root      string
 	words     []*word
 	toolCount float32 // the tools that use any of them, each counted by its field's presence
 	lastTool  int32   // the last one counted
@@ -132,7 +173,7 @@ func (x *Index) intern(text string) *word {
 	w := &word{text: strings.Clone(text), isStop: isStopWord(text)}
 	root := stem(w.text)
 	if w.family = x.families[root]; w.family == nil {
-		w.family = &family{lastTool: -1}
+		w.family = &family{root: root, lastTool: -1}
 		x.families[root] = w.family
 	}
 	w.family.words = append(w.family.words, w)
@@ -156,5 +197,6 @@ func (w *word) add(use posting, weight, presence float32) {
 
 // rarity is BM25's inverse document frequency.
 func (x *Index) rarity(f *family) float32 {
-	return float32(math.Log(1 + (float64(len(x.tools))-float64(f.toolCount)+0.5)/(float64(f.toolCount)+0.5)))
+	count := float64(x.toolCount(f.root))
+	return float32(math.Log(1 + (float64(x.size())-count+0.5)/(count+0.5)))
 }

@@ -1,6 +1,9 @@
 package search
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 // People name and describe their saved scripts in their own language, and ask for them in any words.
 func TestAToolInAnyLanguageIsFoundAmongEnglishOnes(t *testing.T) {
@@ -12,7 +15,8 @@ func TestAToolInAnyLanguageIsFoundAmongEnglishOnes(t *testing.T) {
 		tool("saved", "주간보고", "지난주 회의록을 요약합니다"),
 		tool("saved", "weekly digest", "Summarise last week's invoices"),
 	}, catalogue...)
-	index := NewIndex(tools)
+	tools = append(tools[6:], tools[:6]...)
+	index := NewIndex(tools[:len(catalogue)]).With(tools[len(catalogue):])
 	for name, queries := range map[string][]string{
 		"月報":            {"月報", "saved/月報", "月报", "monthly bank expenses report", "bank statement", "汇总银行对账单", "每月支出", "monthly report"},
 		"整理下载":          {"整理下载", "整理下載資料夾", "tidy the downloads folder"},
@@ -26,5 +30,25 @@ func TestAToolInAnyLanguageIsFoundAmongEnglishOnes(t *testing.T) {
 				t.Errorf("%q found %v, want %s", query, found, name)
 			}
 		}
+	}
+}
+
+func TestToolsThatAreAddedRankAsInOneIndex(t *testing.T) {
+	more := []Tool{tool("saved", "page report", "Totals the visits of each page."), tool("saved", "tale", "Writes a story to a file.")}
+	tools := slices.Concat(everyday, more)
+	whole, joined := NewIndex(tools), NewIndex(everyday).With(more)
+	for _, query := range []string{"page", "page report", "write a file", "tale", "table", "visits; stock price", "totals, screenshot, query", "xyzzy"} {
+		if want, got := whole.Search(query, 3), joined.Search(query, 3); !slices.Equal(want.Best, got.Best) || want.Total != got.Total {
+			t.Errorf("%q found %v of %d, want %v of %d", query, ids(tools, got.Best), got.Total, ids(tools, want.Best), want.Total)
+		}
+	}
+}
+
+func TestEachNeedHasItsOwnStrongMatches(t *testing.T) {
+	result := NewIndex(everyday).Search("take a screenshot of the page; query", firstPage)
+	strong := ids(everyday, result.Best[:result.Strong])
+	if !slices.Contains(strong, "chrome/take_screenshot") || !slices.Contains(strong, "sqlite/query") || slices.Contains(strong, "chrome/close_page") ||
+		!slices.Contains(ids(everyday, result.Best), "chrome/close_page") {
+		t.Errorf("%v of %v are strong", strong, ids(everyday, result.Best))
 	}
 }

@@ -21,6 +21,14 @@ const (
 	contextWeight = 0.1
 )
 
+// A match is strong if it has at least a share of the best score for its need. The first few need less, since the
+// right tool is nearly always among them.
+const (
+	firstFew      = 5
+	minShareEarly = 0.3
+	minShareLater = 0.7
+)
+
 var (
 	semicolon = regexp.MustCompile(`[;；]`)
 	comma     = regexp.MustCompile(`[,，、､\n]`)
@@ -32,6 +40,7 @@ var (
 // A Result is the answer to a query that may have several parts.
 type Result struct {
 	Best      []int    // positions of tools
+	Strong    int      // how many of the first page are not far weaker than the best for their need; they lead
 	Total     int      // the tools that match any part
 	Unmatched []string // the parts that match no tool
 }
@@ -40,24 +49,38 @@ type Result struct {
 // the second best of each, and so on, each tool once. A smaller limit gives the start of the same order.
 func (x *Index) Search(query string, limit int) Result {
 	query = strings.TrimSpace(query)
-	s := partSearch{Index: x, depth: max(limit, firstPage), matched: make([]bool, len(x.tools))}
+	s := partSearch{Index: x, depth: max(limit, firstPage), matched: make([]bool, x.size()), share: map[int]float32{}}
 	parts, items := split(query, semicolon), split(query, comma)
 	var order []int
 	switch {
-	case len(parts) < 2 && len(items) < 2, slices.ContainsFunc(x.tools, func(tool indexedTool) bool { return tool.name == query }):
+	case len(parts) < 2 && len(items) < 2, x.hasTool(query):
 		order = s.rank(query, x.matches(query))
 	case len(parts) >= 2:
 		order = Interleave(s.rankEach(parts, nil))
 	default:
 		order = s.rankWithCommas(query, items)
 	}
+	var strong, rest []int
 	for _, tool := range order {
-		if s.matched[tool] && len(s.result.Best) < limit {
-			s.matched[tool] = false // so that another part does not add it again
-			s.result.Best = append(s.result.Best, tool)
+		if !s.matched[tool] {
+			continue
+		}
+		s.matched[tool] = false // so that another part does not add it again
+		if place := len(strong) + len(rest); place < firstFew && s.share[tool] >= minShareEarly || place < firstPage && s.share[tool] >= minShareLater {
+			strong = append(strong, tool)
+		} else {
+			rest = append(rest, tool)
 		}
 	}
+	s.result.Best, s.result.Strong = slices.Concat(strong, rest), len(strong)
+	s.result.Best = s.result.Best[:max(0, min(limit, len(s.result.Best)))]
 	return s.result
+}
+
+func (x *Index) hasTool(name string) bool {
+	return slices.ContainsFunc(x.parts(), func(part *Index) bool {
+		return slices.ContainsFunc(part.tools, func(tool indexedTool) bool { return tool.name == name })
+	})
 }
 
 // split returns the parts of a query that are not blank.
@@ -78,11 +101,12 @@ type partSearch struct {
 	*Index
 	depth   int // of each part's ranking
 	matched []bool
+	share   map[int]float32 // of the best score, in the part for which a tool does best
 	result  Result
 }
 
 // rank orders the matches of one part, and counts them in the result.
-func (s *partSearch) rank(part string, matches []match) []int {
+func (s *partSearch) rank(part string, matches []match) (tools []int) {
 	for _, m := range matches {
 		if !s.matched[m.tool] {
 			s.matched[m.tool] = true
@@ -92,12 +116,20 @@ func (s *partSearch) rank(part string, matches []match) []int {
 	if len(matches) == 0 {
 		s.result.Unmatched = append(s.result.Unmatched, part)
 	}
-	return bestOf(matches, s.depth)
+	best := bestOf(matches, s.depth)
+	for i, m := range best {
+		share := float32(1)
+		if i > 0 && m.nameMatch == notNamed {
+			share = m.score / best[0].score
+		}
+		tools, s.share[m.tool] = append(tools, m.tool), max(s.share[m.tool], share)
+	}
+	return tools
 }
 
 // rankEach ranks each part. context is the matches of the whole query, if the parts may be about one subject.
 func (s *partSearch) rankEach(parts []string, context []match) (rankings [][]int) {
-	bonus := make([]float32, len(s.tools))
+	bonus := make([]float32, s.size())
 	for _, m := range context {
 		bonus[m.tool] = contextWeight * m.score
 	}

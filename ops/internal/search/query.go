@@ -183,7 +183,7 @@ func joinCompounds(words []queryWord) []queryWord {
 
 // knows reports whether w needs no correction.
 func (x *Index) knows(w queryWord) bool {
-	return isStopWord(w.text) || x.forms(w.root) != nil || thesaurus()[w.root] != nil
+	return isStopWord(w.text) || x.toolCount(w.root) > 0 || thesaurus()[w.root] != nil
 }
 
 // literal returns t with only the forms of w as its readings.
@@ -200,7 +200,7 @@ func (x *Index) interpret(words []queryWord, i int) term {
 		x.addReadings(&t, []*word{w}, 1)
 	}
 	x.addReadings(&t, x.forms(root), otherFormTrust)
-	known := len(t.readings) > 0
+	known := x.toolCount(root) > 0
 	for j := max(i-1, 0); j <= i && j+1 < len(words); j++ {
 		if joined := words[j].text + words[j+1].text; isAlphabetic(joined) && !isStopWord(joined) {
 			x.addReadings(&t, x.forms(stem(joined)), compoundTrust)

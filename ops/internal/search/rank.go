@@ -18,29 +18,30 @@ const (
 func (x *Index) matches(query string) (found []match) {
 	query = strings.TrimSpace(query)
 	clipped := clip(query, maxQueryBytes)
-	tallies, canonical := x.score(x.parse(clipped)), canonicalName(clipped)
-	for i := range x.tools {
-		tool, t := &x.tools[i], &tallies[i]
-		nameMatch := tool.matchName(query, canonical)
-		if t.lastTerm > 0 || nameMatch != notNamed {
-			coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
-			found = append(found, match{i, nameMatch, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
+	canonical, offset := canonicalName(clipped), 0
+	for _, part := range x.parts() {
+		tallies := part.score(part.parse(clipped))
+		for i := range part.tools {
+			tool, t := &part.tools[i], &tallies[i]
+			nameMatch := tool.matchName(query, canonical)
+			if t.lastTerm > 0 || nameMatch != notNamed {
+				coverage := min(1, t.nameWords/float32(max(1, tool.nameWords)))
+				found = append(found, match{offset + i, nameMatch, t.score*(1+coverageBonus*coverage) + wholeNameBonus*coverage*coverage})
+			}
 		}
+		offset += len(part.tools)
 	}
 	return found
 }
 
-// bestOf returns the tools of at most limit matches, best first. Equal tools stay in their given order.
-func bestOf(matches []match, limit int) (best []int) {
+// bestOf returns at most limit matches, best first. Equal tools stay in their given order.
+func bestOf(matches []match, limit int) []match {
 	top := topMatches{limit: max(0, min(limit, len(matches)))}
 	for _, m := range matches {
 		top.offer(m)
 	}
 	top.trim()
-	for _, m := range top.matches {
-		best = append(best, m.tool)
-	}
-	return best
+	return top.matches
 }
 
 // A tally is what the terms so far say about one tool.

@@ -14,7 +14,11 @@ func (x *Index) Suggestions(limit int) []string {
 		names, descriptions int
 	}
 	var candidates []candidate
-	for _, w := range x.sorted {
+	var all []*word
+	for _, part := range x.parts() {
+		all = append(all, part.sorted...)
+	}
+	for _, w := range all {
 		if len(w.text) < 3 || strings.Trim(w.text, "abcdefghijklmnopqrstuvwxyz") != "" {
 			continue
 		}
@@ -32,10 +36,10 @@ func (x *Index) Suggestions(limit int) []string {
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(b.names-a.names, b.descriptions-a.descriptions) })
 	var words []string
-	seen := map[*family]bool{}
+	seen := map[string]bool{}
 	for _, c := range candidates {
-		if len(words) < limit && !seen[c.word.family] {
-			seen[c.word.family] = true
+		if len(words) < limit && !seen[c.word.family.root] {
+			seen[c.word.family.root] = true
 			words = append(words, c.word.text)
 		}
 	}

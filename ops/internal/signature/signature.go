@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/clip"
 )
 
 const (
@@ -92,7 +94,7 @@ func (s *schema) boundedType(f field, depth int) string {
 	if len(text) > maxTypeBytes && depth > 0 {
 		return s.boundedType(f, depth-1)
 	}
-	return shorten(text, maxTypeBytes)
+	return clip.Text(text, maxTypeBytes)
 }
 
 // fieldType returns a field's type. It leaves out an optional field's null, which the question mark implies.
@@ -186,7 +188,7 @@ func literal(value gjson.Result) string {
 	if value.Type == gjson.String {
 		return quote(value.Str)
 	}
-	return shorten(oneLine(value.Raw), maxEnumBytes)
+	return clip.Text(oneLine(value.Raw), maxEnumBytes)
 }
 
 // union joins the distinct types with "|".
@@ -223,9 +225,9 @@ func label(name string) string {
 
 // quote returns a bounded string literal. It prefers single quotes, which need no backslashes inside the JSON answer.
 func quote(text string) string {
-	quoted := strconv.Quote(shorten(text, maxNameBytes))
+	quoted := strconv.Quote(clip.Text(text, maxNameBytes))
 	if !strings.ContainsAny(text, `'"`) {
 		quoted = "'" + quoted[1:len(quoted)-1] + "'"
 	}
-	return shorten(quoted, maxNameBytes)
+	return clip.Text(quoted, maxNameBytes)
 }

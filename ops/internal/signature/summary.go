@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/clip"
 )
 
 const (
@@ -17,6 +20,7 @@ const (
 	minSummaryLimit = 56
 	maxSummaryLimit = 160
 
+	maxExtraBytes   = 30   // that a summary may take to finish a phrase
 	maxOpeningBytes = 4096 // how much of a description is looked at
 )
 
@@ -39,7 +43,7 @@ func Summary(definition []byte) string {
 
 // FirstSentence returns the first sentence of a Markdown text, on one line of about limit characters at most.
 func FirstSentence(text string, limit int) string {
-	return shortenAtWord(cutAtSentenceEnd(firstParagraph(shorten(text, maxOpeningBytes))), limit)
+	return shortenAtPhrase(cutAtSentenceEnd(firstParagraph(clip.Text(text, maxOpeningBytes))), limit)
 }
 
 // firstParagraph returns the first prose of a Markdown text, or its first heading if it has no prose.
@@ -115,23 +119,28 @@ func oneLine(text string) string {
 	return strings.Join(strings.Fields(visible), " ")
 }
 
-// shorten cuts text to at most size bytes, between characters, and marks the cut.
-func shorten(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size-len(ellipsis)], "") + ellipsis
-}
+// phraseEnd matches what follows a phrase.
+var phraseEnd = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[,;:] |[，；：、（]| [(—–-] ?| (?:and|or|but|so|that|which|when|if|by|for|from|with|using|including|in|to|such as) `)
+})
 
-// shortenAtWord cuts text to about limit characters, at a space if there is one nearby.
-func shortenAtWord(text string, limit int) string {
-	characters := []rune(text)
-	if len(characters) <= limit+len(ellipsis) {
+// shortenAtPhrase cuts text to about limit characters. It rather finishes the sentence or a phrase, if that takes
+// only a few more bytes, or else stops at an earlier phrase or word.
+func shortenAtPhrase(text string, limit int) string {
+	end := len(fmt.Sprintf("%.*s", limit, text))
+	if len(text) <= end+maxExtraBytes {
 		return text
 	}
-	short := string(characters[:limit])
-	if space := strings.LastIndexByte(short, ' '); space > len(short)*3/4 {
-		short = short[:space]
+	cut := strings.LastIndexByte(text[:end], ' ')
+	if cut <= end*3/4 {
+		cut = end
 	}
-	return strings.TrimRight(short, ",;: ") + ellipsis
+	for _, at := range phraseEnd().FindAllStringIndex(text, -1) {
+		if at[0] > end*3/4 && at[0] <= end+maxExtraBytes {
+			if cut = at[0]; cut >= end {
+				break
+			}
+		}
+	}
+	return strings.TrimRight(text[:cut], ",;: ") + ellipsis
 }

@@ -42,3 +42,17 @@ func TestSummaryOfOddDefinitions(t *testing.T) {
 		}
 	}
 }
+
+func TestASummaryEndsWithItsPhrase(t *testing.T) {
+	const more = ", together with each of the many things that a reader has no use for."
+	for text, want := range map[string]string{
+		"Lists the open pages of the current browser window.":                                         "Lists the open pages of the current browser window.",
+		"Lists the open pages of the current browser window" + more:                                   "Lists the open pages of the current browser window…",
+		"Lists the open pages of the window, titles addresses sizes owners states colours histories.": "Lists the open pages of the window…",
+		strings.Repeat("字", 44) + "，" + strings.Repeat("文", 40):                                       strings.Repeat("字", 44) + "…",
+	} {
+		if got := FirstSentence(text, 40); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
