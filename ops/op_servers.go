@@ -91,8 +91,8 @@ func listServers(_ context.Context, s *Service, r *request) ([]byte, error) {
 	return r.render.Value(answer)
 }
 
-// stateOf is a server's state, in which one that cannot start, for lack of a variable, a file or a secret, has failed.
-func stateOf(server *mcpclient.Server) (mcpclient.State, *fault.Error) {
+// StateOf is a server's state, in which one that cannot start, for lack of a variable, a file or a secret, has failed.
+func StateOf(server *mcpclient.Server) (mcpclient.State, *fault.Error) {
 	state, failure := server.Status()
 	if state == mcpclient.Stopped && server.Config().Enabled {
 		if _, err := server.Resolve(); err != nil {
@@ -105,7 +105,7 @@ func stateOf(server *mcpclient.Server) (mcpclient.State, *fault.Error) {
 func serverStatus(now scope.Scope, server *mcpclient.Server) ServerStatus {
 	entry := server.Config()
 	status := ServerStatus{Server: server.Name, Transport: entry.Transport, Enabled: entry.Enabled, Description: entry.Description}
-	status.State, status.Error = stateOf(server)
+	status.State, status.Error = StateOf(server)
 	status.Connected = status.State == mcpclient.Ready
 	if cached := server.Cached(); cached != nil {
 		rules := now.Rules(server)

@@ -160,7 +160,8 @@ type Work struct {
 	isUnfinished bool
 }
 
-func workOf(job jobs.Summary) Work {
+// WorkOf returns a job as a list shows it.
+func WorkOf(job jobs.Summary) Work {
 	return Work{
 		Handle: job.Handle, Status: job.Status, Operation: cmp.Or(job.Operation, jobs.Unknown), Server: job.Server, Tool: job.Tool,
 		StartedAt: job.StartedAt.Truncate(time.Second), isUnfinished: job.IsUnfinished(),
@@ -172,7 +173,7 @@ func listWork(table *jobs.Table, now scope.Scope) []Work {
 	list := []Work{}
 	for _, job := range table.List(now.Caller.Identity()) {
 		if len(list) < listedWork && !now.Hides(job.OnServer()) {
-			list = append(list, workOf(job))
+			list = append(list, WorkOf(job))
 		}
 	}
 	return list

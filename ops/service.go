@@ -78,6 +78,18 @@ func (s *Service) Close() {
 	s.results.Close()
 }
 
+// Parts are the parts of a Service on which package admin works.
+type Parts struct {
+	Pool  *mcpclient.Pool
+	Jobs  *jobs.Table
+	Plans *approval.Board
+	Pins  *pins.Store
+	Saved *saved.Store
+}
+
+// Parts returns those of this Service.
+func (s *Service) Parts() Parts { return Parts{s.pool, s.jobs, &s.plans, s.pins, s.saved} }
+
 func (s *Service) scope(who caller.Caller) scope.Scope { return scope.New(s.pool, s.pins, who) }
 
 // A request is a Request with who asks, and the config as it was when it came.

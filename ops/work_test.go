@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"queqiao-mcp/ops/internal/approval"
 	"queqiao-mcp/ops/internal/caller"
 )
 
@@ -85,7 +86,7 @@ func TestAHeldCallRunsDownNoTimeoutAndFailsAfterHalfAnHour(t *testing.T) {
 		approved, ignored := w.do(0, silentToil, 7).Get("handle"), w.do(0, silentToil, 7).Get("handle")
 		w.has(w.do(44*time.Second, waitFor, approved.Raw), "handle", approved.Str)
 		time.Sleep(29 * time.Minute)
-		if err := w.service.Decide(w.Context(), Verdict{Handle: approved.Str, Approved: true}); err != nil {
+		if err := w.service.plans.Approve(approved.Str, approval.ByOwner, false); err != nil {
 			w.Fatal(err)
 		}
 		w.has(w.do(7*time.Second, waitFor, approved.Raw), "result.content.0.text", "done")

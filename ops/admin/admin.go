@@ -2,25 +2,27 @@
 package admin
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"os"
 	"sync"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/internal/activity"
-	"queqiao-mcp/ops/internal/authenticator"
-	"queqiao-mcp/ops/internal/pins"
+	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/scope"
 )
+
+// listedWork is how many pieces of work the owner's list has for each caller.
+const listedWork = 20
 
 // An Admin works on one Service.
 type Admin struct {
-	*ops.Service
+	service    *ops.Service
+	parts      ops.Parts
 	configPath string
 	state      state.Dir
 	closing    sync.Once
@@ -28,31 +30,35 @@ type Admin struct {
 
 // New takes the options with which service was made.
 func New(service *ops.Service, options ops.Options) *Admin {
-	return &Admin{Service: service, configPath: options.ConfigPath, state: options.State}
+	return &Admin{service: service, parts: service.Parts(), configPath: options.ConfigPath, state: options.State}
 }
 
 // Close closes the service, unless it has done so.
-func (a *Admin) Close() { a.closing.Do(a.Service.Close) }
+func (a *Admin) Close() { a.closing.Do(a.service.Close) }
 
-// What the owner is shown.
-type (
-	Plan        = ops.Plan
-	Verdict     = ops.Verdict
-	Work        = ops.Work
-	ServerState = ops.ServerState
-	SavedScript = ops.SavedScript
-	PinReview   = ops.PinReview
-	PinChange   = pins.Change
+// Do runs an operation in the service.
+func (a *Admin) Do(ctx context.Context, request ops.Request, who ops.Caller) ([]byte, error) {
+	return a.service.Do(ctx, request, who)
+}
 
-	ActivityEntry  = activity.Entry
-	ActivityFilter = activity.Filter
-)
+func (a *Admin) scope(who ops.Caller) scope.Scope { return scope.New(a.parts.Pool, a.parts.Pins, who) }
 
 func (a *Admin) command(args ...string) string { return hint.Command(a.configPath, args...) }
 
 // NoServers says that a config is empty, and what to do about it.
 func NoServers(configPath string) string {
 	return "There are no servers in " + configPath + ". See how to add one: " + hint.Command(configPath, "add", "--help")
+}
+
+// Config returns the config in force and, if the file does not parse, why.
+func (a *Admin) Config() (*config.Config, *fault.Error) {
+	view := a.parts.Pool.Current()
+	return view.Config, view.ConfigError
+}
+
+// Server returns the owner's instance of a server, even one that is disabled or whose entry is wrong.
+func (a *Admin) Server(name string) (*mcpclient.Server, error) {
+	return a.scope(caller.Local(caller.Owner)).Find(name)
 }
 
 // ServerNames returns the name of every entry.
@@ -64,24 +70,39 @@ func (a *Admin) ServerNames() (names []string) {
 	return names
 }
 
-// SavedScripts returns the scripts of the owner, of serve and of every Workspace.
-func (a *Admin) SavedScripts() []SavedScript {
-	return a.Service.SavedScripts(context.Background(), false)
+// CachedToolNames returns the names of a server's tools that are known without connecting.
+func (a *Admin) CachedToolNames(name string) []string {
+	return a.scope(caller.Local(caller.Owner)).ToolNames(name)
 }
 
-// CountHeldWork returns how many pieces of work wait for approval, in any process.
-func (a *Admin) CountHeldWork() (count int) {
-	for _, work := range a.AllWork() {
-		if work.Status == ops.StatusApprovalRequired {
-			count++
+// A ServerState is the state of one running or stopped copy of a server.
+type ServerState struct {
+	Server string `json:"server"`
+	// WorkspaceID is set for a Workspace's own copy of a server that has perWorkspace.
+	WorkspaceID string          `json:"workspaceId,omitempty"`
+	State       mcpclient.State `json:"state"`
+	Disabled    bool            `json:"disabled,omitempty"`
+	Error       *fault.Error    `json:"error,omitempty"`
+}
+
+// ServerStates returns every server by name, with an item for each Workspace's own copy. It starts nothing.
+func (a *Admin) ServerStates() []ServerState {
+	states := []ServerState{}
+	for _, server := range a.parts.Pool.Current().Servers {
+		entry, copies := server.Config(), server.Instances()
+		if len(copies) == 0 {
+			if entry.Err == nil && entry.UsesWorkspaceFolder() { // only a Workspace's copy has the root that it needs
+				states = append(states, ServerState{Server: server.Name, State: mcpclient.Stopped, Disabled: !entry.Enabled})
+				continue
+			}
+			copies = []*mcpclient.Server{server}
+		}
+		for _, one := range copies {
+			state, err := ops.StateOf(one)
+			states = append(states, ServerState{Server: server.Name, WorkspaceID: one.Workspace().ID, State: state, Disabled: !entry.Enabled, Error: err})
 		}
 	}
-	return count
-}
-
-// Activity returns a reader of the record.
-func (a *Admin) Activity(filter ActivityFilter) *activity.Reader {
-	return activity.NewReader(a.state, filter)
+	return states
 }
 
 // ServerLog returns a reader of what a server has printed, under any process.
@@ -90,20 +111,49 @@ func (a *Admin) ServerLog(server string) *activity.Tail {
 	return &activity.Tail{Older: older, Current: current}
 }
 
-// Authenticator returns the stored key of the owner's app, which need not be enrolled.
-func (a *Admin) Authenticator() authenticator.Authenticator { return authenticator.In(a.state) }
+// The types of the record.
+type (
+	ActivityEntry  = activity.Entry
+	ActivityFilter = activity.Filter
+)
 
-// NewEnrolment makes a key for the owner's app, unless one is enrolled.
-func (a *Admin) NewEnrolment() (*authenticator.Enrolment, error) {
-	if err := a.Authenticator().Check(); !errors.Is(err, authenticator.ErrNotEnrolled) {
-		return nil, fault.New(fault.InvalidRequest, "%v. To replace it, first run: %s", cmp.Or(err, authenticator.ErrEnrolled), a.command("authenticator", "--remove"))
-	}
-	machine, _ := os.Hostname()
-	return authenticator.NewEnrolment(cmp.Or(machine, "this machine"))
+// Activity returns a reader of the record.
+func (a *Admin) Activity(filter ActivityFilter) *activity.Reader {
+	return activity.NewReader(a.state, filter)
 }
 
-// SavePin records exactly what was reviewed, whatever the server offers by now.
-func (a *Admin) SavePin(review *PinReview) error { return a.Approve(review) }
+// AllWork returns the newest work of every Workspace and of serve, in any process.
+func (a *Admin) AllWork() []ops.Work {
+	list, listed := []ops.Work{}, map[string]int{}
+	for _, job := range a.parts.Jobs.List(caller.Identity{}) {
+		listed[job.Caller.Name]++
+		if listed[job.Caller.Name] <= listedWork {
+			work := ops.WorkOf(job)
+			work.Caller = job.Caller.Name
+			list = append(list, work)
+		}
+	}
+	return list
+}
 
-// RemovePin forgets what was approved of a server.
-func (a *Admin) RemovePin(server string) error { return a.ForgetApproval(server) }
+// A SavedScript is a script's file, as the owner is shown it.
+type SavedScript struct {
+	Name        string `json:"name"`
+	Owner       string `json:"owner"` // "owner", "serve" or "workspace ID"
+	Description string `json:"description"`
+	Path        string `json:"path"`
+	Error       string `json:"error,omitempty"`
+}
+
+// SavedScripts returns the scripts of the owner, of serve and of every Workspace.
+func (a *Admin) SavedScripts() []SavedScript {
+	all := []SavedScript{}
+	for _, one := range a.parts.Saved.All() {
+		listed := SavedScript{Name: one.Name, Owner: one.SavedBy, Description: one.Description, Path: one.Path}
+		if one.Err != nil {
+			listed.Error = one.Err.Error() + "."
+		}
+		all = append(all, listed)
+	}
+	return all
+}

@@ -21,6 +21,8 @@ import (
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/mcpclient/suggest"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/internal/policy"
+	"queqiao-mcp/ops/internal/script"
 )
 
 const (
@@ -69,21 +71,21 @@ func (a *Admin) Doctor(ctx context.Context, names []string, who ops.Caller) (set
 	if len(names) == 0 {
 		names = a.ServerNames()
 	}
-	var entries []*config.Server
+	var named []*mcpclient.Server
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		entry, err := a.Entry(name)
+		server, err := a.Server(name)
 		if err != nil {
 			return setup, nil, err
 		}
-		entries = append(entries, entry)
+		named = append(named, server)
 	}
 	who.Timeout = cmp.Or(who.Timeout, doctorTimeout)
-	setup, servers = a.checkSetup(ctx, who.Root), make([]Checkup, len(entries))
+	setup, servers = a.checkSetup(ctx, who.Root), make([]Checkup, len(named))
 	var group errgroup.Group
 	group.SetLimit(doctorParallel)
-	for i, entry := range entries {
+	for i, server := range named {
 		group.Go(func() error {
-			servers[i] = a.checkServer(ctx, entry, who)
+			servers[i] = a.checkServer(ctx, server, who)
 			return nil
 		})
 	}
@@ -112,9 +114,14 @@ func (a *Admin) checkSetup(ctx context.Context, root string) (result Checkup) {
 	} else if folder != "" {
 		result.add(Fine, "output", folder)
 	}
-	for _, one := range a.Service.SavedScripts(ctx, true) {
-		if one.Error != "" {
-			result.add(Problem, "script", one.Path+" cannot be used: "+one.Error)
+	for _, one := range a.parts.Saved.All() {
+		if one.Err != nil {
+			result.add(Problem, "script", fmt.Sprintf("%s cannot be used: %v.", one.Path, one.Err))
+			continue
+		}
+		code, err := one.Code()
+		if err := cmp.Or(err, script.Check(ctx, code)); err != nil {
+			result.add(Problem, "script", one.Path+" cannot be used: "+fault.From(err).Message)
 		}
 	}
 	if err := a.CheckState(); err != nil {
@@ -134,29 +141,26 @@ func (a *Admin) CheckState() error {
 	return os.Remove(path)
 }
 
-func (a *Admin) checkServer(ctx context.Context, entry *config.Server, who ops.Caller) Checkup {
-	result := Checkup{Server: entry.Name}
+func (a *Admin) checkServer(ctx context.Context, server *mcpclient.Server, who ops.Caller) Checkup {
+	entry, result := server.Config(), Checkup{Server: server.Name}
 	if entry.Err == nil && !entry.Enabled {
 		result.add(Skipped, "config", "Disabled. To use it: "+a.command("enable", entry.Name))
 		return result
 	}
-	server, err := a.Inspect(entry.Name)
+	launch, err := server.Resolve()
 	if err != nil {
 		result.add(Problem, "config", err)
 		return result
 	}
-	a.checkConnection(ctx, server.Launch, who, &result)
-	if connected, err := a.Inspect(entry.Name); err == nil { // now with its tools
-		server = connected
-	}
-	checkTools(entry, server.Tools, &result)
-	a.checkFolders(entry, server, &result)
-	a.checkWantedKeys(server, &result)
+	a.checkConnection(ctx, server, launch, who, &result)
+	checkTools(entry, server.Cached(), &result)
+	checkFolders(server, launch, &result)
+	a.checkWantedKeys(server, launch, &result)
 	return result
 }
 
 // checkConnection makes a real connection, whatever the catalogue holds.
-func (a *Admin) checkConnection(ctx context.Context, launch *config.Launch, who ops.Caller, result *Checkup) {
+func (a *Admin) checkConnection(ctx context.Context, server *mcpclient.Server, launch *config.Launch, who ops.Caller, result *Checkup) {
 	if launch.Transport == config.Stdio {
 		path, err := mcpclient.LookPath(launch)
 		if err != nil {
@@ -169,25 +173,25 @@ func (a *Admin) checkConnection(ctx context.Context, launch *config.Launch, who 
 	encoded, err := a.Do(ctx, ops.Request{Operation: "describe", Server: result.Server, Relist: true}, who)
 	took := time.Since(started).Round(time.Millisecond)
 	if launch.Transport != config.Stdio { // after connecting, which may renew a login or find that one is needed
-		a.checkLogin(result)
+		a.checkLogin(server, result)
 	}
 	var answer ops.DescribeAnswer
 	if err = cmp.Or(err, json.Unmarshal(encoded, &answer)); err != nil {
 		result.add(Problem, "connect", err)
 		return
 	}
-	server := answer.Server
-	result.add(Fine, "connect", fmt.Sprintf("%s, protocol %s, %d tools", took, server.ProtocolVersion, server.Tools))
-	if server.UnapprovedTools > 0 {
-		result.add(Warning, "pin", fmt.Sprintf("%d of its tools are withheld until you approve them: %s", server.UnapprovedTools, a.command("pin", result.Server)))
+	described := answer.Server
+	result.add(Fine, "connect", fmt.Sprintf("%s, protocol %s, %d tools", took, described.ProtocolVersion, described.Tools))
+	if described.UnapprovedTools > 0 {
+		result.add(Warning, "pin", fmt.Sprintf("%d of its tools are withheld until you approve them: %s", described.UnapprovedTools, a.command("pin", result.Server)))
 	}
-	if server.Name == "queqiao-mcp" {
+	if described.Name == "queqiao-mcp" {
 		result.add(Warning, "serve", "It is queqiao-mcp's own serve, which acts as you. If it reads this config, a Workspace can pass its limits through it.")
 	}
 }
 
-func (a *Admin) checkLogin(result *Checkup) {
-	switch login, err := a.LoginState(result.Server); {
+func (a *Admin) checkLogin(server *mcpclient.Server, result *Checkup) {
+	switch login, err := server.LoginState(); {
 	case fault.Is(err, fault.InvalidRequest): // its entry brings the credentials
 	case err != nil:
 		result.add(Problem, "login", err)
@@ -203,10 +207,7 @@ func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup)
 	if tools == nil || len(tools.Items) == 0 {
 		return
 	}
-	var names []string
-	for _, tool := range tools.Items {
-		names = append(names, tool.Key)
-	}
+	names := policy.Names(tools.Items)
 	unmatched := entry.UnmatchedNames(names)
 	for _, key := range slices.Sorted(maps.Keys(unmatched)) {
 		for _, name := range unmatched[key] {
@@ -222,16 +223,21 @@ func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup)
 			result.add(Warning, "tools", detail)
 		}
 	}
-	switch survey := ops.SurveyTools(entry, tools); {
-	case survey.Allowed == 0 && entry.LimitsTools():
+	switch allowed := (policy.Rules{Entry: entry, Restricted: true}).Tools(tools); {
+	case len(allowed) == 0 && entry.LimitsTools():
 		result.add(Warning, "tools", fmt.Sprintf(`"includeTools" or "excludeTools" leaves none of its %d tools. Correct the patterns: it has tools such as %.100q.`, len(names), names[0]))
-	case survey.Allowed == 0:
+	case len(allowed) == 0:
 		result.add(Warning, "tools", "All its tools are for the buttons of its own app, so a model gets none.")
-	case survey.ReadOnly == 0 && entry.HasReadOnly():
+	case entry.HasReadOnly() && len(policy.Rules{Entry: entry, Restricted: true, ReadOnly: true}.Tools(tools)) == 0:
 		result.add(Warning, "tools", fmt.Sprintf(`"readOnly" leaves none of its %d tools to the callers that it holds for, since none declares readOnlyHint. `+
-			`List those that change nothing in "readOnlyTools".`, survey.Allowed))
-	case !entry.HasConfirm() && !entry.HasReadOnly() && len(survey.Destructive) > 0:
-		result.deletingTool = survey.Destructive[0]
+			`List those that change nothing in "readOnlyTools".`, len(allowed)))
+	case !entry.Confirm.IsSet && entry.ConfirmByChat && !entry.HasReadOnly():
+		deletes := func(tool mcpclient.Item) bool {
+			return policy.EffectOf(entry, tool.Key, tool.Definition, nil).Delete != ""
+		}
+		if i := slices.IndexFunc(allowed, deletes); i >= 0 {
+			result.deletingTool = allowed[i].Key
+		}
 	}
 }
 
@@ -252,8 +258,8 @@ func (a *Admin) adviseConfirm(servers []Checkup, setup *Checkup) {
 }
 
 // checkFolders warns of what the refusal of calls that name our files does not cover.
-func (a *Admin) checkFolders(entry *config.Server, server ops.Inspection, result *Checkup) {
-	switch folder := server.Folder; {
+func checkFolders(server *mcpclient.Server, launch *config.Launch, result *Checkup) {
+	switch entry, folder := server.Config(), server.WorkingFolder(); {
 	case folder == "": // a remote server
 	case entry.RunsInWorkspace():
 		result.add(Warning, "folder", `Its "cwd" is in the Workspace. A Workspace can plant code there that npx or python -m would run `+
@@ -265,7 +271,7 @@ func (a *Admin) checkFolders(entry *config.Server, server ops.Inspection, result
 			result.add(Fine, "folder", folder)
 		}
 	}
-	for _, root := range server.Launch.Roots {
+	for _, root := range launch.Roots {
 		if !paths.Exists(root) {
 			result.add(Warning, "roots", fmt.Sprintf(`The root %s does not exist. Create it, or correct "roots".`, root))
 		}
@@ -279,21 +285,21 @@ var (
 
 // checkWantedKeys guesses at the keys that a server wants. The protocol gives a server no way to say so, and most hide
 // a feature from a client that does not advertise it. The evidence is a request that we refused, or a mention.
-func (a *Admin) checkWantedKeys(server ops.Inspection, result *Checkup) {
+func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch, result *Checkup) {
 	log, needed := mcpclient.ReadLog(a.state, result.Server)
-	if len(server.Launch.Roots) == 0 {
+	if len(launch.Roots) == 0 {
 		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
 		if slices.Contains(needed, "roots") {
 			result.add(Warning, "roots", "It has asked which folders it may use. "+cure)
-		} else if where := mentioned(mentionsRoots, server.Tools, log); where != "" && !namesAFolder(server) {
+		} else if where := mentioned(mentionsRoots, server.Cached(), log); where != "" && !namesAFolder(launch, server.WorkingFolder()) {
 			result.add(Warning, "roots", fmt.Sprintf("It may need to be told which folders it can use: %s roots. %s", where, cure))
 		}
 	}
-	if !server.Launch.Elicitation {
+	if !launch.Elicitation {
 		const cure = `To allow that, add "elicitation": true to its entry. The answers then come through the model.`
 		if slices.Contains(needed, "elicitation") {
 			result.add(Warning, "asks", "It has tried to ask a question. "+cure)
-		} else if where := mentioned(mentionsElicitation, server.Tools, log); where != "" {
+		} else if where := mentioned(mentionsElicitation, server.Cached(), log); where != "" {
 			result.add(Warning, "asks", fmt.Sprintf("It may want to ask questions: %s elicitation. %s", where, cure))
 		}
 	}
@@ -320,12 +326,12 @@ func mentioned(words *regexp.Regexp, tools *mcpclient.Catalog, log []byte) strin
 
 // namesAFolder reports whether a server's arguments already give it a folder. Such a server may still remark that it
 // has no roots, as server-filesystem does, but roots would replace that folder.
-func namesAFolder(server ops.Inspection) bool {
-	return slices.ContainsFunc(config.PossiblePaths(server.Launch.Args...), func(path string) bool {
+func namesAFolder(launch *config.Launch, workingFolder string) bool {
+	return slices.ContainsFunc(config.PossiblePaths(launch.Args...), func(path string) bool {
 		if expanded, err := paths.ExpandHome(path); err == nil { // as many servers do
 			path = expanded
 		}
-		info, err := os.Stat(paths.From(server.Folder, path))
+		info, err := os.Stat(paths.From(workingFolder, path))
 		return err == nil && info.IsDir()
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/testscripts/fixture"
 )
 
@@ -60,7 +61,7 @@ func (r *rig) decide(c *call, plan []byte) ([]byte, error) {
 	case inChat && c.target.confirmBy == "chat":
 		return answer("accept")
 	}
-	if err := r.instance.Decide(context.Background(), ops.Verdict{Handle: handle, Approved: c.approved}); err != nil {
+	if err := r.instance.Decide(context.Background(), admin.Verdict{Handle: handle, Approved: c.approved}); err != nil {
 		return nil, err
 	}
 	return r.wait(handle)
@@ -82,7 +83,7 @@ func (r *rig) killWhileHolding() error {
 		return err
 	}
 
-	approveErr := r.instance.Decide(context.Background(), ops.Verdict{Handle: handleOf(plan), Approved: true})
+	approveErr := r.instance.Decide(context.Background(), admin.Verdict{Handle: handleOf(plan), Approved: true})
 	answer, waitErr := r.wait(handleOf(plan))
 	switch {
 	case !fault.Is(approveErr, fault.HandleNotFound) || codeOf(waitErr) != fault.OutcomeUnknown:

@@ -177,7 +177,7 @@ func (a approver) decide(ctx context.Context, plan waitingPlan, verdict admin.Ve
 func PrintPlan(out *terminal.Printer, plan admin.Plan) {
 	out.Println(terminal.Bold("Plan "+plan.Handle), ", from ", terminal.Visible(plan.Caller), ", since ", plan.HeldAt.Local().Format(time.TimeOnly))
 	for i, call := range plan.Calls {
-		out.Println(fmt.Sprintf("%4d. ", i+1), terminal.Bold(toolName(call)), " ", terminal.VisibleJSON(call.Arguments))
+		out.Println(fmt.Sprintf("%4d. ", i+1), terminal.Bold(toolName(call)), " ", terminal.VisibleJSON(call.Arguments), " ", terminal.Dim("("+terminal.Visible(call.Reason)+")"))
 	}
 	out.Println(terminal.Yellow("In all: " + countCalls(plan.Calls)))
 }
@@ -206,7 +206,7 @@ func Ask(ctx context.Context, ui *cmdutil.UI, plan admin.Plan) (verdict admin.Ve
 		line, ok := ui.ReadLine(ctx, prompt)
 		switch word := strings.ToLower(line); {
 		case !ok, word == "s", word == "skip":
-			return admin.Verdict{Handle: plan.Handle}, false
+			return admin.Verdict{Handle: plan.Handle, Reason: "nobody decided"}, false
 		case word == "y", word == "yes":
 			return admin.Verdict{Handle: plan.Handle, Approved: true}, true
 		case plan.IsScript && (word == "r" || word == "rest"):

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
@@ -138,7 +139,7 @@ func status(ctx context.Context, ui *cmdutil.UI, registry live.Registry, owner *
 	return nil
 }
 
-func printWork(ui *cmdutil.UI, all []admin.Work) {
+func printWork(ui *cmdutil.UI, all []ops.Work) {
 	var rows [][]terminal.Span
 	for _, work := range all {
 		what := strings.TrimSpace(work.Operation + " " + work.Server + " " + work.Tool)

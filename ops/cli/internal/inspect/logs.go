@@ -72,7 +72,7 @@ func showLog(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, server str
 		return err
 	}
 	if isEmpty { // a log outlives its entry, and is wanted most when the config is broken
-		if _, err := owner.Entry(server); err != nil {
+		if _, err := owner.Server(server); err != nil {
 			return err
 		}
 		ui.Err.Println(server, " has printed nothing yet.")

@@ -14,7 +14,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient"
-	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
 )
@@ -34,21 +33,25 @@ func loginCommand(env *cmdutil.Env) *cli.Command {
 			login remote --no-browser`,
 		Flags: []cli.Flag{cmdutil.Switch("no-browser", "Print the address without opening it")},
 		Action: func(c *cli.Context) error {
+			server, err := env.Admin.Server(c.Args().First())
+			if err != nil {
+				return err
+			}
 			ctx := c.Context
 			if env.Timeout > 0 {
 				var cancel context.CancelFunc
 				ctx, cancel = context.WithTimeout(ctx, env.Timeout)
 				defer cancel()
 			}
-			return login(ctx, env.UI, env.Admin, c.Args().First(), !c.Bool("no-browser"))
+			return login(ctx, env.UI, server, !c.Bool("no-browser"))
 		},
 	}
 }
 
-func login(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, name string, withBrowser bool) error {
-	pasted := make(chan string)
+func login(ctx context.Context, ui *cmdutil.UI, server *mcpclient.Server, withBrowser bool) error {
+	name, pasted := server.Name, make(chan string)
 	startReading := sync.OnceFunc(func() { go readPasted(pasted) }) // a login may show a second address
-	err := owner.Login(ctx, name, mcpclient.LoginPrompt{Pasted: pasted, Warn: ui.Warn, Show: func(url string) {
+	err := server.Login(ctx, mcpclient.LoginPrompt{Pasted: pasted, Warn: ui.Warn, Show: func(url string) {
 		ui.Err.Println("Open this address to log in to ", terminal.Bold(name), ":\n\n", terminal.Plain(url), "\n\n",
 			"If the browser ends on a page that does not load, paste that page's address here.")
 		startReading()
@@ -100,7 +103,11 @@ func logoutCommand(env *cmdutil.Env) *cli.Command {
 		UsageText: "logout remote",
 		Action: func(c *cli.Context) error {
 			name := c.Args().First()
-			wasLoggedIn, err := env.Admin.Logout(c.Context, name)
+			server, err := env.Admin.Server(name)
+			if err != nil {
+				return err
+			}
+			wasLoggedIn, err := server.Logout(c.Context)
 			if err != nil {
 				return err
 			}

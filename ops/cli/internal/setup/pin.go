@@ -57,7 +57,7 @@ func pin(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, review *admin.
 	if err := owner.SavePin(review); err != nil {
 		return err
 	}
-	if entry, err := owner.Entry(name); err != nil || !entry.Pinned { // the file may be read-only, and have the key
+	if server, err := owner.Server(name); err != nil || !server.Config().Pinned { // the file may be read-only, and have the key
 		if err := edit.SetKey(ctx, ui.ConfigPath, name, "pinned", true); err != nil {
 			return err
 		}

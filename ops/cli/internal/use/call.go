@@ -61,7 +61,7 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 		return err
 	}
 	forPeople := printResult
-	if _, err := cl.owner.Entry(request.Server); err != nil { // only the saved scripts answer without an entry
+	if _, err := cl.owner.Server(request.Server); err != nil { // only the saved scripts answer without an entry
 		forPeople = printScriptResult
 	}
 	answer, err := cl.showContent(ctx, timed, request, forPeople)

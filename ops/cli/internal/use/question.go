@@ -107,7 +107,7 @@ func (cl *client) decide(ctx context.Context, handle string) ([]byte, error) {
 	}
 	if i := slices.IndexFunc(plans, func(plan admin.Plan) bool { return plan.Handle == handle }); i >= 0 {
 		approve.PrintPlan(cl.ui.Err, plans[i])
-		verdict := admin.Verdict{Handle: handle}
+		verdict := admin.Verdict{Handle: handle, Reason: "nobody was asked, since the command has no terminal"}
 		if cl.ui.CanAsk() {
 			verdict, _ = approve.Ask(ctx, cl.ui, plans[i])
 		} else {
