@@ -35,7 +35,12 @@ func unescape(buffer, text []byte, record *escapes) []byte {
 			plain := bits.TrailingZeros64(starts) / 8
 			i, n = i+plain, n+plain
 		}
-		read, written := decode(out[n:], text[i:])
+		read, written := 2, 1
+		if text[i] == '\\' && i+1 < len(text) && afterBackslash[text[i+1]] != 0 { // the commonest, without a call
+			out[n] = afterBackslash[text[i+1]]
+		} else {
+			read, written = decode(out[n:], text[i:])
+		}
 		if written == 1 && (out[n] == '\n' || out[n] == '\r' || out[n] == 0) {
 			written = 0
 		}
@@ -74,6 +79,9 @@ func decode(out, text []byte) (read, written int) {
 	case text[0] == '%' && hex(text[1:], 2) >= 0:
 		out[0] = byte(hex(text[1:], 2))
 		return len("%20"), 1
+	case bytes.HasPrefix(text, []byte("&amp;")): // in nearly every link of a page
+		out[0] = '&'
+		return len("&amp;"), 1
 	case text[0] == '&':
 		if end := bytes.IndexByte(text[:min(len(text), len("&#x0001F600;"))], ';') + 1; end > 0 && bytes.IndexByte(text[1:end], '&') < 0 {
 			if decoded := html.UnescapeString(string(text[:end])); len(decoded) < end && utf8.RuneCountInString(decoded) == 1 {

@@ -6,7 +6,6 @@
 package files
 
 import (
-	"bytes"
 	"iter"
 	"os"
 	"path/filepath"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
+
+	"queqiao-mcp/mcpclient/jsonenc"
 )
 
 // A File is a file or folder that a call names. It may not exist.
@@ -37,11 +38,11 @@ type File struct {
 func Named(arguments []byte, bases []string) []File {
 	var named []File
 	links, seen, pathKeys := resolver{}, map[string]bool{}, map[string]bool{}
-	for text := range stringsOf(arguments) {
-		isForPaths, known := pathKeys[string(text.key)]
+	for text := range stringsOf(string(arguments)) {
+		isForPaths, known := pathKeys[text.key]
 		if !known {
 			isForPaths = isPathKey(unquote(text.key))
-			pathKeys[string(text.key)] = isForPaths
+			pathKeys[text.key] = isForPaths
 		}
 		takesRelative := isForPaths && !text.isKey
 		if !takesRelative && !mayBeAbsolute(text.quoted) {
@@ -60,63 +61,43 @@ func Named(arguments []byte, bases []string) []File {
 
 // A jsonString is a string in a JSON text, with the nearest key above it. Both still have their quotes.
 type jsonString struct {
-	quoted, key []byte
+	quoted, key string
 	isKey       bool
 }
 
 // stringsOf walks the strings of valid JSON in one pass, without decoding them.
-func stringsOf(data []byte) iter.Seq[jsonString] {
+func stringsOf(json string) iter.Seq[jsonString] {
 	return func(yield func(jsonString) bool) {
-		keys := [][]byte{nil, nil} // the current key of each open object, above that of the outermost value
-		for i := 0; i < len(data); i++ {
-			switch data[i] {
+		keys := []string{"", ""} // the current key of each open object, above that of the outermost value
+		for offset, token := range jsonenc.Tokens(json) {
+			switch token[0] {
 			case '{':
-				keys = append(keys, nil)
+				keys = append(keys, "")
 			case '}':
 				keys = keys[:max(2, len(keys)-1)]
 			case '"':
-				end := endOfString(data, i)
-				text := jsonString{quoted: data[i:end], key: keys[len(keys)-1]}
-				if rest := bytes.TrimLeft(data[end:], " \t\r\n"); len(rest) > 0 && rest[0] == ':' {
+				text := jsonString{quoted: token, key: keys[len(keys)-1]}
+				if strings.HasPrefix(strings.TrimLeft(json[offset+len(token):], " \t\r\n"), ":") {
 					text.key, text.isKey = keys[len(keys)-2], true
-					keys[len(keys)-1] = text.quoted
+					keys[len(keys)-1] = token
 				}
 				if !yield(text) {
 					return
 				}
-				i = end - 1
 			}
 		}
 	}
 }
 
-// endOfString returns the index after the quote that closes the string at start.
-func endOfString(data []byte, start int) int {
-	for end := start + 1; ; end++ {
-		next := bytes.IndexByte(data[end:], '"')
-		if next < 0 {
-			return len(data)
-		}
-		end += next
-		if backslashes := end - len(bytes.TrimRight(data[:end], `\`)); backslashes%2 == 0 {
-			return end + 1
-		}
-	}
-}
-
-func unquote(quoted []byte) string { return gjson.ParseBytes(quoted).Str }
+// unquote returns a copy, so that a File does not keep all the arguments in memory.
+func unquote(quoted string) string { return strings.Clone(gjson.Parse(quoted).Str) }
 
 // mayBeAbsolute looks only at the start of a quoted string, so that ordinary text is never decoded.
-func mayBeAbsolute(quoted []byte) bool {
-	text := bytes.TrimLeft(quoted[1:], " ")
-	start := text[:min(len(text), len("file:"))]
-	return len(start) > 1 && (start[0] == '/' || start[0] == '~' || start[1] == ':' || bytes.HasPrefix(start, []byte(`\\`)) ||
-		bytes.HasPrefix(start, []byte(`\/`)) || bytes.EqualFold(start, []byte("file:")) || hasEscapedASCII(text))
-}
-
-// hasEscapedASCII reports whether one of a string's first five characters may be ASCII written as \u00XX.
-func hasEscapedASCII(text []byte) bool {
-	return bytes.Contains(text[:min(len(text), len(`file\u00`))], []byte(`\u00`))
+func mayBeAbsolute(quoted string) bool {
+	text := strings.TrimLeft(quoted[1:], " ")
+	start := text[:min(len(text), len(`file\u00`))]
+	return len(start) > 1 && (start[0] == '/' || start[0] == '~' || start[1] == ':' ||
+		strings.HasPrefix(start, `\\`) || strings.HasPrefix(start, `\/`) || isFileURL(start) || strings.Contains(start, `\u00`))
 }
 
 var (

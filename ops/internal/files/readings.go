@@ -39,7 +39,7 @@ func readings(text string, bases []string, takesRelative bool) []string {
 
 // absolute returns the places where a path may start, each joined with it.
 func absolute(path string, bases []string, takesRelative bool) []string {
-	if len(path) > len("file:") && strings.EqualFold(path[:len("file:")], "file:") {
+	if isFileURL(path) {
 		path, takesRelative = pathOfURL(path[len("file:"):]), true
 	}
 	path = expandHome(path)
@@ -84,6 +84,10 @@ func expandHome(path string) string {
 		return path
 	}
 	return home + path[end:]
+}
+
+func isFileURL(text string) bool {
+	return len(text) > len("file:") && strings.EqualFold(text[:len("file:")], "file:")
 }
 
 var percentEscapes = regexp.MustCompile(`(%[0-9A-Fa-f]{2})+`)
