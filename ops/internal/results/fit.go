@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -143,8 +144,15 @@ func (l Limits) plainlyFits(json string, kind resultKind) bool {
 	if kind != toolCall {
 		v = l.objectView()
 	}
-	return v.answerSize(json) <= l.MaxBytes &&
-		!hasToken(json, func(token string) bool { return mayNeedCleaning(token) || jsonenc.IsLargeInteger(token) })
+	// Long strings are most of a large result. They are passed over once, and counted as they were sent.
+	frame := jsonenc.ReplaceTokens(json, func(token string) string {
+		if len(token) > 1000 && token[0] == '"' {
+			return `""`
+		}
+		return token
+	})
+	return v.answerSize(frame)+len(json)-len(frame) <= l.MaxBytes && utf8.ValidString(json) &&
+		!hasToken(frame, func(token string) bool { return mayNeedCleaning(token) || jsonenc.IsLargeInteger(token) })
 }
 
 // A fitting is the work of bounding one result for one caller.

@@ -1,7 +1,7 @@
 package results
 
 import (
-	"slices"
+	"bytes"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/caller"
@@ -19,7 +19,7 @@ func WrapCall(result []byte, workspace, hint string) []byte {
 	if hint != "" {
 		head += `"hint":` + jsonenc.Quote(hint) + ","
 	}
-	return slices.Concat([]byte(head+`"kind":"mcp_tool_result","result":`), result, []byte("}"))
+	return bytes.Join([][]byte{[]byte(head + `"kind":"mcp_tool_result","result":`), result, []byte("}")}, nil)
 }
 
 // A view is the form in which a host shows a result to the model. It tells how large that is.
