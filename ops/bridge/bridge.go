@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/ops/internal/stack"
 )
 
 // maxLineBytes leaves room for the largest arguments that the command line takes.
@@ -101,7 +100,6 @@ func (s *stream) dispatch(ctx context.Context, message Message) error {
 		s.inFlight[id] = cancel
 		s.unsent++
 		s.handlers.Go(func() {
-			stack.Reserve()
 			s.answer(ctx, id, message)
 			cancel()
 			s.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -63,7 +64,7 @@ func (l *Log) Trace(direction string, message []byte) {
 
 // Excerpt makes a server's text fit to quote in an error: redacted, short and on one line.
 func (l *Log) Excerpt(text string) string {
-	return truncate(strings.Join(strings.Fields(l.logLine(text)), " "), maxExcerptBytes)
+	return clip.Text(strings.Join(strings.Fields(l.logLine(text)), " "), maxExcerptBytes)
 }
 
 // logLine returns text redacted, as valid UTF-8, and cut to the length of a line in the log.
@@ -76,13 +77,4 @@ func (l *Log) append(text string) {
 	l.fileMu.Lock()
 	defer l.fileMu.Unlock()
 	_ = l.files.Append([]byte(text))
-}
-
-// truncate cuts valid UTF-8 to at most limit bytes and an ellipsis. The text must be redacted already, because a
-// secret that is cut in two would not be found.
-func truncate(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

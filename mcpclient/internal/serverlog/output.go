@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/redact"
 )
 
@@ -66,7 +67,7 @@ func (o *Output) Flush() {
 func (o *Output) Tail() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	lines, unfinished := strings.Join(o.tail, "\n"), truncate(o.log.outputLine(string(o.partial)), tailLineBytes)
+	lines, unfinished := strings.Join(o.tail, "\n"), clip.Text(o.log.outputLine(string(o.partial)), tailLineBytes)
 	if !strings.HasSuffix(lines, unfinished) { // it may have been logged as a prompt
 		lines += "\n" + unfinished
 	}
@@ -77,7 +78,7 @@ func (o *Output) Tail() string {
 func (o *Output) record(raw []byte) string {
 	line := strings.TrimRight(o.log.outputLine(string(raw)), "\r\n")
 	if strings.TrimSpace(line) != "" {
-		o.tail = append(o.tail[max(0, len(o.tail)+1-tailLines):], truncate(line, tailLineBytes))
+		o.tail = append(o.tail[max(0, len(o.tail)+1-tailLines):], clip.Text(line, tailLineBytes))
 	}
 	return line + "\n"
 }
