@@ -46,7 +46,8 @@ func callTool(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	job, err := startJob(s, r, jobs.Spec{Server: r.Server, Tool: r.Tool}, r.Background, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		result, err := work.Call(ctx, call)
 		if result.Advice == "" && r.caller.IsModel() {
-			result.Advice = script.GarbledAdvice(r.Tool, string(result.Raw[:min(len(result.Raw), garbledSampleBytes)]))
+			sample := string(result.Raw[:min(len(result.Raw), garbledSampleBytes)])
+			result.Advice = script.GarbledAdvice(r.Tool, sample, func() []string { return r.scope.Latest().ToolNames(r.Server) })
 		}
 		return result, err
 	})

@@ -38,8 +38,9 @@ type callEntry struct {
 	Error     string          `json:"error,omitempty"`
 	Path      string          `json:"path,omitempty"` // of the file that writeFile made
 
-	number int
-	result []byte // of one of the last few
+	number  int
+	isWrite bool
+	result  []byte // of one of the last few
 }
 
 // A callRecord is what became of each call of a script, so that after a failure the next script repeats no write.
@@ -53,7 +54,7 @@ type callRecord struct {
 }
 
 func (c *callRecord) add(q *request) *callEntry {
-	entry := &callEntry{Server: clip.Text(q.Server, 200), Tool: clip.Text(q.Tool, 200), Arguments: json.RawMessage("{}"), number: q.order}
+	entry := &callEntry{Server: clip.Text(q.Server, 200), Tool: clip.Text(q.Tool, 200), Arguments: json.RawMessage("{}"), number: q.order, isWrite: q.isWrite}
 	if len(q.Arguments) > 0 {
 		entry.Arguments = abridge.Rules{MaxBytes: 2000}.Arguments(q.Arguments)
 	}
@@ -102,6 +103,7 @@ func (c *callRecord) fail(entry *callEntry, err *fault.Error) {
 	}
 	entry.Outcome, entry.Error = outcomeFailed, clip.Text(err.Error(), 200)
 	switch {
+	case err.Stage.MayHaveRun() && !entry.isWrite: // a read is safe to repeat
 	case err.Stage.MayHaveRun() && err.Code == fault.Downstream: // the server's own words say most
 		entry.Outcome = outcomeMayHaveRun
 	case err.Stage.MayHaveRun():

@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 //	wrong()      fails its check
 //	plans()      answers how many plans there have been
 //
-// Whether a call to the server "slow" is held is known only once release is closed.
+// On the server "w", each is a write. Whether a call to the server "slow" is held is known only once release is closed.
 type testHost struct {
 	blocked chan struct{} // gets a value for each block that was sent
 	release chan struct{}
@@ -71,7 +71,7 @@ func (h *testHost) Preview(ctx context.Context, call *invoke.Call) (invoke.Outlo
 	if call.Tool == "wrong" {
 		return invoke.Outlook{}, fault.New(fault.ToolNotFound, "there is no such tool.")
 	}
-	return invoke.Outlook{IsWrite: call.Tool == "held" || call.Tool == "write", IsHeld: call.Tool == "held"}, nil
+	return invoke.Outlook{IsWrite: call.Server == "w" || call.Tool == "held" || call.Tool == "write", IsHeld: call.Tool == "held"}, nil
 }
 
 func (h *testHost) Hold(ctx context.Context, plan ...*invoke.Call) error {
@@ -193,7 +193,9 @@ func (*testHost) SawData(_, _, _ string) {}
 
 func (*testHost) ExplainEmptyValue() string { return "" }
 
-func (*testHost) ToolNames(string) []string { return nil }
+func (*testHost) ToolNames(server string) []string {
+	return map[string][]string{"files": {"read_text_file", "read_media_file"}}[server]
+}
 
 func (*testHost) Progress(int) {}
 

@@ -118,18 +118,18 @@ func TestAnInterruptionEndsTheScriptAndItsCalls(t *testing.T) {
 			<-host.blocked
 			cancel(cause)
 		}()
-		result, err := Run(ctx, host, `call("s", "block"); await call("s", "echo"); Array(2 ** 32 - 1).indexOf(1)`, json.RawMessage("{}"))
+		result, err := Run(ctx, host, `call("w", "block"); await call("s", "echo"); Array(2 ** 32 - 1).indexOf(1)`, json.RawMessage("{}"))
 		return host, result, err
 	}
 	host, _, err := interrupt(nil)
-	if !fault.Is(err, fault.Cancelled) || !strings.Contains(err.Error(), "1. may have run: s block") || host.running != 0 {
+	if !fault.Is(err, fault.Cancelled) || !strings.Contains(err.Error(), "1. may have run: w block") || host.running != 0 {
 		t.Errorf("%d calls still run after %v", host.running, err)
 	}
 	_, result, err := interrupt(fault.New(fault.Timeout, "it reached its limit of an hour."))
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer{t, result}.failsWith("limit of an hour", "1. may have run: s block")
+	answer{t, result}.failsWith("limit of an hour", "1. may have run: w block")
 }
 
 // An impostor is a child that does not keep to the protocol. It says what it was given, and reads nothing.

@@ -36,18 +36,47 @@ func (n *notes) add(about, note string) {
 	}
 }
 
-func (n *notes) addIfGarbled(source, text string) { n.add("garbled", GarbledAdvice(source, text)) }
+// noteIfGarbled takes the text of a result. server is empty for a stored one.
+func (r *run) noteIfGarbled(server, source, text string) {
+	r.notes.add("garbled", GarbledAdvice(source, text, func() []string { return r.host.ToolNames(server) }))
+}
 
 // GarbledAdvice says how to read a text that a server has decoded as UTF-8, though it was something else. It returns ""
-// for any other text.
-func GarbledAdvice(source, text string) string {
+// for any other text. The text may still have the escapes of JSON. toolNames gives that server's tools.
+func GarbledAdvice(source, text string, toolNames func() []string) string {
 	const fewest = 4 // fewer are mostly characters that were cut in two
-	if strings.Count(text, "\uFFFD") < fewest {
+	var cause, encoding, otherCure string
+	switch encoding = utf16In(text); {
+	case encoding != "":
+		cause = "is UTF-16 that was read as UTF-8, so searching it finds nothing"
+		otherCure = `In a script, text.replaceAll("\0", "") mends its ASCII. For other characters, have its source saved as UTF-8.`
+	case strings.Count(text, "\uFFFD")+strings.Count(text, `\ufffd`) >= fewest:
+		cause, encoding = "has unreadable characters (U+FFFD), so its source is probably not UTF-8 but Big5, GBK or the like", "big5"
+		otherCure = "They cannot be recovered from this text. Give the tool the encoding if it takes one, or have the source saved as UTF-8."
+	default:
 		return ""
 	}
-	return fmt.Sprintf("The text from %s has unreadable characters (U+FFFD), so its source is probably not UTF-8. "+
-		`In a script, fetch the bytes with a tool that gives base64, such as read_media_file, and decode them: new TextDecoder("big5").decode(result.bytes), or "gbk".`,
-		clip.Text(source, 200))
+	advice := fmt.Sprintf("The text from %s %s. ", clip.Text(source, 200), cause)
+	for _, name := range toolNames() {
+		if matches(`(?i)^[\w-]{0,30}(?:read|get|download)[\w-]{0,20}(?:media_?file|binary|bytes|base64|blob)[\w-]{0,20}$`, name) {
+			return advice + fmt.Sprintf("In a script, fetch the bytes with %s, and decode them: new TextDecoder(%q).decode(result.bytes).", name, encoding)
+		}
+	}
+	return advice + otherCure
+}
+
+// utf16In returns the name of the encoding if a text begins like UTF-16, in which every other byte of ASCII is 0.
+func utf16In(text string) string {
+	start := strings.ReplaceAll(text[:min(len(text), 2<<10)], `\u0000`, "\x00")
+	switch {
+	case !strings.Contains(start, "\x00"):
+		return ""
+	case matches(`(?:^|"|\x{FFFD}{2}|\\ufffd)(?:\x00[ -~]){4}`, start):
+		return "utf-16be"
+	case matches(`(?:[ -~]\x00){4}|(?:^|")(?:\x{FFFD}|\\ufffd){2}`, start): // the second is a byte order mark
+		return "utf-16le"
+	}
+	return ""
 }
 
 // addIfFailure notes a short answer that says in its own way that the call failed. The script may take it for success.

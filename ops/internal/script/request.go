@@ -120,7 +120,7 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 		return plainReply(string(definition)), err
 	case q.method == "read" && q.Server == "":
 		value, err := r.host.Load(q.handle)
-		r.notes.addIfGarbled(q.handle, value.Text)
+		r.noteIfGarbled("", q.handle, value.Text)
 		return resultReply(value), err
 	case q.method == "read":
 		resource, err := r.host.ReadResource(ctx, q.Server, q.uri)
@@ -128,7 +128,7 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 			return reply{}, err
 		}
 		value := results.ResourceValue(resource)
-		r.notes.addIfGarbled(q.uri, value.Text)
+		r.noteIfGarbled(q.Server, q.uri, value.Text)
 		return resultReply(value), nil
 	}
 	return reply{}, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
@@ -154,7 +154,7 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	}
 	r.host.SawData(q.Server, q.Tool, value.Data)
 	r.notes.add(result.Advice, result.Advice)
-	r.notes.addIfGarbled(entry.name(), value.Text)
+	r.noteIfGarbled(q.Server, entry.name(), value.Text)
 	r.notes.addIfFailure(entry, value)
 	return resultReply(value), nil
 }

@@ -167,6 +167,11 @@ func TestTheLogSaysWhatWouldBeSilent(t *testing.T) {
 		`return arguments.city`, "",
 		`await call("s", "echo", {text: "\uFFFD\uFFFD,\uFFFDB\uFFFD,12"}); throw 1`, "from s echo has unreadable",
 		`return call("s", "echo", {text: "cut \uFFFD"})`, "",
+		`await call("s", "echo", {text: "\uFFFD".repeat(4)}); return 1`, "have the source saved as UTF-8",
+		`await call("s", "echo", {text: "E\0R\0R\0O\0R\0"}); return 1`, `is UTF-16 that was read as UTF-8, so searching it finds nothing. In a script, text.replaceAll("\0", "")`,
+		`await call("files", "echo", {text: "\uFFFD\uFFFD\x17S\n\0"}); return 1`, `with read_media_file, and decode them: new TextDecoder("utf-16le")`,
+		`await call("files", "echo", {text: "\uFFFD\uFFFD\0E\0R\0R\0O"}); return 1`, `new TextDecoder("utf-16be")`,
+		`await call("files", "echo", {text: "a.txt\0b.txt\0"}); return 1`, "",
 		`return {mean: 0 / 0, none: null}`, `"mean" is NaN`,
 		`return [new Date("soon")]`, "Item 0 of a list is an invalid date",
 		`return Number("2026110000000000301")`, "last digits may be rounded",
@@ -428,15 +433,19 @@ func TestASecondScriptRepeatsNoWrite(t *testing.T) {
 	host := newHost()
 	first := host.run(t, `console.log("began");
 		await call("s", "echo", {text: '{"id": 7}', content: "x".repeat(1e5)});
-		await call("s", "lost").catch(() => {});
-		call("s", "block"); call("s", "unready");
+		await call("w", "lost").catch(() => {});
+		call("w", "block"); call("s", "unready");
 		await call("s", "fail", {text: "no"})`)
 	first.failsWith("1 done, 1 failed", `1. done: s echo {"text":"{\"id\": 7}","content":"xxx`, `data: {"id": 7}`,
-		"2. may have run: s lost {} (outcome_unknown)", "4. not sent: s unready", "5. failed: s fail")
+		"2. may have run: w lost {} (outcome_unknown)", "4. not sent: s unready", "5. failed: s fail")
 	if len(first.Raw) > 2000 || first.text(1) != LogHeading+"began" || slices.Contains(host.sent, "unready ") {
 		t.Errorf("sent %.200q, and answered %s", host.sent, first.Raw)
 	}
 	host.run(t, "return "+first.readAfter(0, "1. done")+".data.id").returns("7")
+}
+
+func TestAReadWithoutAnAnswerHasOnlyFailed(t *testing.T) {
+	newHost().run(t, `await call("s", "lost")`).failsWith("1. failed: s lost {} (outcome_unknown")
 }
 
 func TestALongRecordIsStoredWhole(t *testing.T) {
