@@ -142,14 +142,16 @@ type SavedScript struct {
 	Owner       string `json:"owner"` // "owner", "serve" or "workspace ID"
 	Description string `json:"description"`
 	Path        string `json:"path"`
-	Error       string `json:"error,omitempty"`
+	// Versions are the files of earlier versions, the newest first.
+	Versions []string `json:"versions,omitempty"`
+	Error    string   `json:"error,omitempty"`
 }
 
 // SavedScripts returns the scripts of the owner, of serve and of every Workspace.
 func (a *Admin) SavedScripts() []SavedScript {
 	all := []SavedScript{}
 	for _, one := range a.parts.Saved.All() {
-		listed := SavedScript{Name: one.Name, Owner: one.SavedBy, Description: one.Description, Path: one.Path}
+		listed := SavedScript{Name: one.Name, Owner: one.SavedBy, Description: one.Description, Path: one.Path, Versions: one.Versions()}
 		if one.Err != nil {
 			listed.Error = one.Err.Error() + "."
 		}

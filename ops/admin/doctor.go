@@ -229,7 +229,7 @@ func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup)
 	case len(allowed) == 0:
 		result.add(Warning, "tools", "All its tools are for the buttons of its own app, so a model gets none.")
 	case entry.HasReadOnly() && len(policy.Rules{Entry: entry, Restricted: true, ReadOnly: true}.Tools(tools)) == 0:
-		result.add(Warning, "tools", fmt.Sprintf(`"readOnly" leaves none of its %d tools to the callers that it holds for, since none declares readOnlyHint. `+
+		result.add(Warning, "tools", fmt.Sprintf(`"readOnly" leaves none of its %d tools to the callers that it holds for, since none is known to be read-only. `+
 			`List those that change nothing in "readOnlyTools".`, len(allowed)))
 	case !entry.Confirm.IsSet && entry.ConfirmByChat && !entry.HasReadOnly():
 		deletes := func(tool mcpclient.Item) bool {

@@ -76,7 +76,7 @@ func printCheckups(ui *cmdutil.UI, version string, general admin.Checkup, server
 func scriptsCommand(env *cmdutil.Env) *cli.Command {
 	return &cli.Command{
 		Name:        "scripts",
-		Usage:       "List the saved scripts, whose they are, and their files",
+		Usage:       "List the saved scripts, whose they are, their files and earlier versions",
 		Description: "To change or remove one, edit or delete its file.",
 		UsageText:   "scripts",
 		Action:      func(*cli.Context) error { return printScripts(env.UI, env.Admin.SavedScripts()) },
@@ -93,6 +93,9 @@ func printScripts(ui *cmdutil.UI, scripts []admin.SavedScript) error {
 	for _, one := range scripts { // not a table, which would cut the paths
 		ui.Out.Println(terminal.Bold(one.Name), " (", terminal.Plain(one.Owner), ") ", terminal.Plain(one.Description))
 		ui.Out.Println("  ", terminal.Dim(one.Path))
+		if len(one.Versions) > 0 {
+			ui.Out.Println("  ", terminal.Dim(fmt.Sprintf("Earlier versions: %d, the newest in %s", len(one.Versions), one.Versions[0])))
+		}
 		if one.Error != "" {
 			ui.Out.Println("  ", terminal.Red("It cannot be used: "+one.Error))
 		}
