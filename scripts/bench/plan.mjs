@@ -64,6 +64,7 @@ export const PLAN = {
   shapes: { servers: one, contenders: BUILDS },
   script: { servers: one, contenders: BUILDS, mostRounds: 3 },
   data: { servers: one, contenders: ["ours", "node"], mostRounds: 5 },
+  workbook: { servers: one, contenders: ["ours"], mostRounds: 3 },
   pairs: { servers: one, contenders: ["ours"], mostRounds: 3 },
   indexing: { servers: withLargeCatalogues, contenders: BUILDS },
   beside: { servers: () => many(2), contenders: CLIENTS, mostRounds: 3 },

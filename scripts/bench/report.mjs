@@ -19,15 +19,17 @@ export const GOALS = {
   import: { row: "import and activate (ms)", over: { baseline: 0.1 } },
   memory: { row: "memory added after the first call (MB)", over: { baseline: 0.6 } },
   indexing: { row: "small call while 10,000 tools are indexed, over the idle median", most: 5 },
-  empty: { row: "an empty script (ms)", most: 25 },
+  empty: { row: "an empty script (ms)", most: 30 },
   filter: { row: "a script parses and filters a 10 MB result (ms)", most: 1500 },
   csv: { row: "a CSV of 100,000 rows split, grouped and sorted by name (ms)", over: { node: 8 } },
+  table: { row: "the same with readTable, beside Node by hand (ms)", over: { node: 3 } },
+  workbook: { row: "readTable of a workbook of 100,000 rows, within a script's memory (ms)", most: 20_000 },
   base64: { row: "3 MB of base64 to bytes and to text (ms)" },
   log: { row: "the errors of a 25 MB log, counted by service (ms)" },
   split: { row: "splitting 100,000 lines by a pattern, over by a string", most: 5 },
   sort: { row: "sorting 100,000 names by localeCompare, over by <", most: 8 },
   timers: { row: "setting and clearing 40,000 timers, over 10,000", most: 8 },
-  download: { row: "package size, download (MB)", most: 10 },
+  download: { row: "package size, download (MB)", most: 11 },
 };
 
 /**

@@ -5,7 +5,7 @@ import { rm } from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageBin, run } from "../lib/tools.mjs";
-import { JOBS, PAIRS } from "./data.mjs";
+import { DATA, JOBS, PAIRS } from "./data.mjs";
 import { executable, executableActivity, executableBytes, executablePeakBytes, packageDir, residentBytes } from "./footprint.mjs";
 import { benchDir } from "./plan.mjs";
 import { GOALS, median, quantile } from "./report.mjs";
@@ -117,6 +117,17 @@ export async function data({ open, servers }) {
     await node.dispose();
   }
   return Object.fromEntries(outcomes.map(({ time }, index) => [scripts[index][0], time]));
+}
+
+/** @param {Contender} contender */
+export async function workbook({ open }) {
+  const { time, count, last } = await scriptValue(
+    await open(),
+    `const bytes = Uint8Array.fromBase64((await call("main", "workbook")).text), begun = performance.now(), rows = readTable(bytes);
+    return {time: performance.now() - begun, count: rows.length, last: Object.values(rows.at(-1)).join()}`,
+  );
+  assert.deepEqual([count, last], [100_000, DATA.csv().split("\r\n").at(-1)]);
+  return { [GOALS.workbook.row]: time };
 }
 
 /** @param {Contender} contender */

@@ -118,7 +118,8 @@ func (c *collators) keyOf(chosen *collator, value lib.TJSValue) (key string, ok 
 		}
 		c.keyBytes = 0
 	}
-	chosen.keys[text.wide][string(text.bytes())] = key
+	both := string(text.bytes()) + key // side by side, so that a lookup brings the key into the processor's cache
+	chosen.keys[text.wide][both[:len(both)-len(key)]] = both[len(both)-len(key):]
 	return key, true
 }
 
