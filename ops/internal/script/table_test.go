@@ -1,8 +1,12 @@
 package script
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/xuri/excelize/v2"
 )
 
 // written is code that gives the bytes of a file, which the test's host has in its path.
@@ -33,6 +37,18 @@ func TestReadTableTakesWhatToolsGive(t *testing.T) {
 	}
 }
 
+func TestAWorkbooksCellsKeepTheirTypes(t *testing.T) {
+	file := excelize.NewFile()
+	err := errors.Join(file.SetSheetRow("Sheet1", "A1", &[]any{nil, 1.5, true, false, "007"}), file.SetCellDefault("Sheet1", "A1", "18446744073709551617"),
+		file.SetCellStr("Sheet1", "E2", "x"))
+	packed, problem := file.WriteToBuffer()
+	if err != nil || problem != nil {
+		t.Fatal(err, problem)
+	}
+	newHost().run(t, fmt.Sprintf(`const rows = readTable(Uint8Array.fromHex("%x"), {header: false}); return [rows, typeof rows[0][0]]`, packed.Bytes())).
+		returns(`[[[18446744073709551617,1.5,true,false,"007"],[null,null,null,null,"x"]],"bigint"]`)
+}
+
 func TestRowsAreWritten(t *testing.T) {
 	each(t, answer.returns,
 		`return toCSV([{a: 1}, {b: "=x", a: 2n ** 64n, c: [1], d: new Date(0)}])`, "a,b,c,d\n1,,,\n18446744073709551616,'=x,[1],1970-01-01T00:00:00.000Z\n",
@@ -40,8 +56,6 @@ func TestRowsAreWritten(t *testing.T) {
 		written+`return textOf(await written("a.CSV", [{type: "image", n: undefined}]))`, "\uFEFFtype,n\nimage,\n",
 		written+`return [textOf(await written("a.csv", toCSV([[1]]))), textOf(await written("b.csv", "2\n"))].join("")`, "\uFEFF1\n2\n",
 		written+`return textOf(await written("a.xlsx", [{type: "resource", resource: {uri: "a", blob: "YQ=="}}]))`, "a",
-		written+`const book = await written("a.xlsx", {北: [[1]], 南: [{id: 2n ** 64n, n: 0.1 + 0.2, ok: true, zip: "007"}, {id: 1, ok: false}]});
-			return readTable(book, {sheet: "南"})`, `[{"id":"18446744073709551616","n":0.30000000000000004,"ok":true,"zip":"007"},{"id":1,"n":null,"ok":false,"zip":""}]`,
 	)
 	each(t, func(a answer, want string) { a.failsWith(want) },
 		`toCSV([{a: 1}, {a: NaN}])`, `rows[1]["a"] is NaN`,

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"runtime/debug"
 	"strconv"
 	"unsafe"
 
@@ -72,6 +73,7 @@ func (e *engine) writeWorkbook(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	if !ok {
 		return jsThrown
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(20)) // or garbage would take half of what the system allows
 	packed, err := table.Workbook(sheets)
 	if err != nil {
 		return e.native.fromGo(asString, []byte(err.Error()))
@@ -159,5 +161,8 @@ func (n native) newCell(cell table.Cell) lib.TJSValue {
 		defer libc.Xfree(n.tls, literal)
 		return lib.XJS_Eval(n.tls, n.context, literal, lib.Tsize_t(len(cell.Text)+1), literal, quickjs.EvalGlobal)
 	}
-	return n.fromGo(asString, []byte(cell.Text))
+	size := len(cell.Text) + 1
+	copied := view[byte](n.tls.Alloc(size), size) // which is much faster than fromGo's malloc
+	defer n.tls.Free(size)
+	return n.fromBorrowed(asString, copied[:copy(copied, cell.Text)])
 }

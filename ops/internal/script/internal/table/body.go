@@ -25,17 +25,17 @@ func (r *reader) body(g grid, top, end int) ([]row, error) {
 	}
 	data := make([]row, 0, len(rows))
 	var headers, totals, odd, short []row
-	var sums runningSums
+	sums := runningSums{all: make([]float64, len(header.cells)), atTotal: make([]float64, len(header.cells))}
 	for i, each := range rows {
-		isTotal := isCalledTotal(each)
+		group, isTotal := cutTotal(each)
 		switch {
 		case repeats(each, header):
 			headers = append(headers, each)
 			continue
-		case isTotal && sums.explain(each, data):
+		case isTotal && sums.explain(each, group, data):
 			totals = append(totals, each)
 			continue
-		case isTotal, i == 0 && namesValues(rows, 0), len(header.cells) > 1 && (i == len(rows)-1 || each.afterGap || hasGroups(each)) && each.filled() == 1:
+		case isTotal, isLoneRemark(header, rows, i):
 			odd = append(odd, each)
 		case g.isSeparated && len(each.cells) < len(header.cells) && !header.at(len(each.cells)).isBlank():
 			short = append(short, each)
@@ -44,10 +44,18 @@ func (r *reader) body(g grid, top, end int) ([]row, error) {
 	}
 	r.noteRows("left out as the header again", g, headers)
 	r.noteRows("left out as totals of the rows above", g, totals)
-	r.noteRows("kept what may be a total, a remark or more of the header", g, odd)
+	r.noteRows("kept what may be a total or a remark", g, odd)
 	r.noteRows("filled up rows that have fewer cells than the header", g, short)
 	r.noteMerged(g, data)
 	return data, nil
+}
+
+// isLoneRemark reports whether a row has one cell, and stands where a footnote or a subheading would.
+func isLoneRemark(header row, rows []row, i int) bool {
+	if len(header.cells) == 1 {
+		return i == 0 && rows[i].afterGap
+	}
+	return (i == len(rows)-1 || rows[i].afterGap || hasGroups(rows[i])) && rows[i].filled() == 1
 }
 
 // secondTable finds another header after an empty row, and the title that it may have. Both are 0 if there is none.
@@ -59,7 +67,8 @@ func secondTable(header row, rows []row) (title, next int) {
 		if next = i; rows[i].filled() == 1 && i+1 < len(rows) {
 			next++
 		}
-		if rows[next].filled() > 1 && namesValues(rows, next) && !repeats(rows[next], header) && !slices.ContainsFunc(rows[:min(i, sampleRows)], func(each row) bool { return each.filled() > 1 && !hasValue(each) }) {
+		isOnlyText := func(each row) bool { return each.filled() > 1 && !hasValue(each) }
+		if isOnlyText(rows[next]) && namesValues(rows, next) && !repeats(rows[next], header) && !slices.ContainsFunc(rows[:min(i, sampleRows)], isOnlyText) {
 			return i, next
 		}
 	}
@@ -100,44 +109,78 @@ func (r *reader) noteMerged(g grid, rows []row) {
 	r.noteRows("a merged number is repeated in each cell that it covers, so count it once", g, merged)
 }
 
-// isCalledTotal reports whether a row's first text ends in a word for a total.
-func isCalledTotal(r row) bool {
-	label := r.cells[slices.IndexFunc(r.cells, func(c Cell) bool { return !c.isBlank() })].Text
-	label = strings.Map(func(r rune) rune {
+// noteTextForNumbers names the columns in which + would join texts where a sum is expected.
+func (r *reader) noteTextForNumbers(keys []string, columns []int, rows []row) {
+	var found []string
+	for i, column := range columns {
+		at := slices.IndexFunc(rows, func(each row) bool { return each.at(column).Kind == Text && each.at(column).Text != "" })
+		if at >= 0 && (shapeOf(rows[at].at(column)) == number || slices.ContainsFunc(rows, func(each row) bool { return each.at(column).Kind == Number })) {
+			found = append(found, fmt.Sprintf("%s is %s in row %d", excerpt(keys[i]), excerpt(rows[at].at(column).Text), rows[at].number))
+		}
+	}
+	if len(found) > 0 {
+		r.note("the sheet has text among or in place of numbers, and it stays text: %s.", listOf(found, 4, verbatim))
+	}
+}
+
+var totalWords = []string{"grandtotal", "subtotal", "total", "totals", "sum", "合計", "合计", "總計", "总计", "小計", "小计", "共計", "共计", "總和", "总和", "加總", "汇总"}
+
+// cutTotal reports whether a row's first text ends in a word for a total, and gives what stands before that.
+func cutTotal(r row) (group string, found bool) {
+	label := fold(r.cells[slices.IndexFunc(r.cells, func(c Cell) bool { return !c.isBlank() })].Text)
+	for _, word := range totalWords {
+		if group, found := strings.CutSuffix(label, word); found && (group == "" || word != "sum") {
+			return group, true
+		}
+	}
+	return "", false
+}
+
+// fold gives a label in lower case, without spaces or a colon.
+func fold(label string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == ':' || r == '：' {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, label)
-	return label == "sum" || slices.ContainsFunc(totalWords, func(word string) bool { return strings.HasSuffix(label, word) })
 }
 
-var totalWords = []string{"total", "totals", "合計", "合计", "總計", "总计", "小計", "小计", "共計", "共计", "總和", "总和", "加總", "汇总"}
-
-// runningSums adds up each column as far as the last row that was called a total.
+// runningSums adds up each column of the data, as far as a row that is called a total needs that.
 type runningSums struct {
-	rows int
-	all  map[int]float64
+	rows, rowsAtTotal int
+	all, atTotal      []float64
 }
 
-// explain reports whether one of a row's numbers is the sum of its column: of all the data so far, or of that since the
-// last such row.
-func (s *runningSums) explain(total row, data []row) (isSum bool) {
-	if s.all == nil {
-		s.all = map[int]float64{}
-	}
-	for column, cell := range total.cells {
-		part := 0.0
-		for _, each := range data[s.rows:] {
-			part += amountOf(each.at(column))
+// explain reports whether a row has the sums of all the data so far, or of that since the last total. One sum will do
+// for "Total", or for "North total" below a row of North. Other labels may be names, so each number must be a sum.
+func (s *runningSums) explain(total row, group string, data []row) bool {
+	for ; s.rows < len(data); s.rows++ {
+		for column := range s.all {
+			s.all[column] += amountOf(data[s.rows].at(column))
 		}
-		s.all[column] += part
-		const rounding = 0.005
-		amount := amountOf(cell)
-		isSum = isSum || amount != 0 && min(math.Abs(amount-part), math.Abs(amount-s.all[column])) <= min(rounding, math.Abs(amount)/1000)
 	}
-	s.rows = len(data)
-	return isSum
+	sums, others := 0, 0
+	for column, all := range s.all {
+		const rounding = 0.005
+		switch amount := amountOf(total.at(column)); {
+		case amount == 0:
+		case min(math.Abs(amount-all), math.Abs(amount-all+s.atTotal[column])) <= min(rounding, math.Abs(amount)/1000):
+			sums++
+		default:
+			others++
+		}
+	}
+	if sums == 0 {
+		return false
+	}
+	isPlain := group == "" || slices.ContainsFunc(data[len(data)-1].cells, func(c Cell) bool { return fold(c.Text) == group })
+	if !isPlain && (others > 0 || s.rows-s.rowsAtTotal == 1) {
+		return false
+	}
+	s.rowsAtTotal = s.rows
+	copy(s.atTotal, s.all)
+	return true
 }
 
 // amountOf is a cell's number, or 0. It is only ever compared.

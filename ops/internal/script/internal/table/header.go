@@ -44,6 +44,9 @@ func (r *reader) table(g grid, err error) (Table, error) {
 		return Table{}, err
 	}
 	keys, columns := r.keys(g.rows[top:end], body)
+	if g.isTyped {
+		r.noteTextForNumbers(keys, columns, body)
+	}
 	return Table{Keys: keys, Rows: cellsOf(body, columns), Notes: r.notes}, nil
 }
 
@@ -66,7 +69,8 @@ func (g grid) findHeader() (top, end int, err error) {
 		return 0, 0, doubt(top - 1)
 	case isData(rows, top):
 		return 0, 0, fmt.Errorf("%s has numbers or dates, so it may be no header. Take arrays with {header: false}, or write {header: 0} if it is one", g.quote(header))
-	case len(below) > 0 && !hasValue(below[0]) && below[0].filled() > header.filled() && !isCorner(header, below[0]):
+	case len(below) > 0 && !hasValue(below[0]) && below[0].filled() > header.filled() && !isCorner(header, below[0]),
+		namesValues(rows, end) && !repeats(below[0], header) && count(below, hasValue) == len(below)-1:
 		return 0, 0, doubt(top)
 	case top > 0 && !header.afterGap && header.filled() == 2 && 2*count(below, func(each row) bool { return each.filled() > 1 }) <= len(below):
 		return 0, 0, fmt.Errorf("most rows have one cell, but %s has two. Write {header: %d} if it is the header, or take arrays with {header: false}", g.quote(header), top)
@@ -74,27 +78,31 @@ func (g grid) findHeader() (top, end int, err error) {
 	return top, end, nil
 }
 
-// countTitles counts the first rows that are a title, a comment, or a remark such as "Account:, 17".
+// countTitles counts the first rows that are narrower than the table, and are a title, a comment, or a remark such as
+// "Account:, 17".
 func countTitles(rows []row) int {
 	widest := 0
 	for _, each := range rows {
 		widest = max(widest, each.filled())
 	}
 	for i, each := range rows[:len(rows)-1] {
-		isNarrow := each.filled() < widest
-		isRemark := strings.HasPrefix(each.at(0).Text, "# ") || slices.ContainsFunc(each.cells, func(c Cell) bool { return strings.ContainsAny(c.Text, ":：") })
-		gap := i + 1 + slices.IndexFunc(rows[i+1:], func(later row) bool { return later.afterGap || later.filled() == widest })
-		isApart := rows[gap].afterGap && gap > i && slices.ContainsFunc(rows[gap:min(gap+2, len(rows))], func(later row) bool {
-			return later.filled() == widest && !hasValue(later)
-		})
-		switch {
-		case !isNarrow, each.filled() == 1 && isCorner(each, rows[i+1]) && hasValue(rows[i+1]):
-			return i
-		case each.filled() > 1 && (each.isHeading || hasGroups(each) && !isRemark || !isRemark && !isApart):
+		isTitle := each.filled() == 1 && (!isCorner(each, rows[i+1]) || !hasValue(rows[i+1]))
+		isRemark := each.filled() > 1 && !each.isHeading && (isLabelled(each) || !hasGroups(each) && standsApart(rows[i+1:], widest))
+		if each.filled() == widest || !isTitle && !isRemark {
 			return i
 		}
 	}
 	return len(rows) - 1
+}
+
+func isLabelled(r row) bool {
+	return strings.HasPrefix(r.at(0).Text, "# ") || slices.ContainsFunc(r.cells, func(c Cell) bool { return strings.ContainsAny(c.Text, ":：") })
+}
+
+// standsApart reports whether the first of the widest rows below has only text, and comes after an empty row.
+func standsApart(below []row, widest int) bool {
+	next := slices.IndexFunc(below, func(each row) bool { return each.filled() == widest })
+	return next >= 0 && !hasValue(below[next]) && slices.ContainsFunc(below[:next+1], func(each row) bool { return each.afterGap })
 }
 
 // isCorner reports whether a header lacks only the name of its first column, as that of a cross table does.
@@ -119,7 +127,7 @@ func namesValues(rows []row, i int) bool {
 		return false
 	}
 	for column, cell := range rows[i].cells {
-		if !cell.isBlank() && shapeOf(rows[i+1].at(column)) != word {
+		if !missingPattern().MatchString(strings.TrimSpace(cell.Text)) && shapeOf(rows[i+1].at(column)) != word {
 			return true
 		}
 	}
@@ -154,6 +162,10 @@ const (
 var (
 	numberPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^[-+(]?(\p{Sc}|NT\$|US\$)? ?-?\.?\d[\d,.\x{A0} ]*([eE][-+]?\d+)?[%)]?$`)
+	})
+	// missingPattern matches what stands in for a value.
+	missingPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^([-–—?]*|n/?a|nan|null|none|無|无|[#=].+)$`)
 	})
 	datePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,4}[-/:]\d\d?([-/:T .Z+]|\d)*$`) })
 )

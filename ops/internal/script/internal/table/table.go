@@ -95,6 +95,7 @@ type grid struct {
 	rows []row
 	// isSeparated says that a cell's column is known only from the separators before it.
 	isSeparated bool
+	isTyped     bool // its numbers are not text
 	hasGap      bool // an empty row has come since the last one
 }
 
@@ -187,7 +188,7 @@ func (r *reader) pick(noun string, sheets []sheet) (grid, error) {
 			labels[i] += " (hidden)"
 		}
 	}
-	list := func(labels []string) string { return listOf(labels, 40, func(label string) string { return label }) }
+	list := func(labels []string) string { return listOf(labels, 40, verbatim) }
 	for i, each := range sheets {
 		name, _ := r.Sheet.(string)
 		isNamed := r.Sheet == i || name != "" && strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(each.name))
@@ -223,6 +224,8 @@ func listOf[T any](items []T, most int, show func(T) string) string {
 	}
 	return strings.Join(shown, ", ")
 }
+
+func verbatim(text string) string { return text }
 
 // excerpt quotes the start of a text.
 func excerpt(text string) string {

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/traditionalchinese"
@@ -156,13 +158,43 @@ func TestRowsThatAreNoData(t *testing.T) {
 		"total":        {source: sales + "合 計,,\"1,290.5\"", want: salesRead, note: "left out as totals of the rows above: line 4"},
 		"subtotals":    {source: "a,b\nx,1\ny,2\nNorth total,3\nz,4\n小計,4\nTotal:,7", want: "a|b; x|1; y|2; z|4", note: "line 7"},
 		"a firm":       {source: "a,b\nShell,1\nTotal,2", want: "a|b; Shell|1; Total|2", note: "kept what may be a total"},
-		"units":        {source: "a,b\n,kg\nx,1", want: "a|b; |kg; x|1", note: "line 2"},
+		"a product":    {source: "a,b\nAcme Total,1\nAcme Total,1", want: "a|b; Acme Total|1; Acme Total|1", note: "kept what may be a total"},
+		"one in group": {source: "a,b\n北區,1\n北區 小計,1", want: "a|b; 北區|1", note: "left out as totals"},
+		"units":        {source: "a,b\n,kg\nx,1", want: "!{header: 0} or {header: 1}"},
+		"no value":     {source: "a,b\nx,N/A\ny,1", want: "a|b; x|N/A; y|1"},
 		"footnote":     {source: sales + "Source: us", want: salesRead + "; Source: us||", note: "line 4"},
 		"joined files": {source: "a,b\nx,1\n\n" + byteOrderMark + "a,b\ny,2", want: "a|b; x|1; y|2", note: "the header again"},
 		"two tables":   {source: two, want: "!the first with {header: 0}, that one with {header: 4}"},
 		"the first":    {source: two, options: Options{Header: 0}, want: salesRead, note: "another table: line 5"},
 		"the second":   {source: two, options: Options{Header: 4}, want: "item|count|why; tea|3|old", note: "above the header"},
 	})
+}
+
+// Each word in a jumble is in the table, unless a note or an error speaks of its rows.
+func TestNoCellIsLostInSilence(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 3000 {
+		text, words := "", 0
+		marks := []string{",", ",", ",", "\n", "\n", "\r", "\t", "|", `"`, " ", "7", "total"}
+		if round%3 == 0 {
+			text, marks = "<table></tr><tr><td>", []string{"<td>", "<th>", "<td colspan=2>", "<td rowspan=2>", "<tr><td>", "<tbody><td>", "7"}
+		}
+		for range random.IntN(25) {
+			if random.IntN(3) == 0 {
+				text, words = text+fmt.Sprintf("w%dw", words), words+1
+			}
+			text += marks[random.IntN(len(marks))]
+		}
+		found, err := ReadText(text, Options{Header: []any{nil, nil, false, 1}[random.IntN(4)]})
+		if err != nil || strings.Contains(strings.Join(found.Notes, ""), "left out") {
+			continue
+		}
+		for word := range words {
+			if !strings.Contains(show(found), fmt.Sprintf("w%dw", word)) {
+				t.Fatalf("%q gave %q", text, show(found))
+			}
+		}
+	}
 }
 
 func TestHTML(t *testing.T) {
@@ -258,6 +290,7 @@ func TestAWorkbooksLayout(t *testing.T) {
 	whole := xlsx("", sheetHeader)
 	check(t, map[string]example{
 		"merged":    {source: xlsx("", merged), want: "a|b; a|<1>; a|<2>; b|<null>", note: "the sheet hides: row 6"},
+		"text":      {source: xlsx("", sheetHeader+`<row><c><v>1</v></c><c t="s"><v>3</v></c></row><row><c t="s"><v>0</v></c></row>`), want: "a|b; <1>|007; a|", note: `"a" is "a" in row 3, "b" is "007" in row 2`},
 		"hidden":    {source: xlsx("", merged), options: Options{Sheet: "old"}, want: "a|b", note: `another: 1 "Data"`},
 		"empty":     {source: xlsx("", ""), want: "!empty or hidden"},
 		"cut off":   {source: whole[:len(whole)/2], want: "!damaged"},
@@ -274,6 +307,11 @@ func TestAWrittenWorkbookReadsBack(t *testing.T) {
 	}
 	check(t, map[string]example{"all": {packed, Options{Sheet: 1, Header: false},
 		"=1+1| 007\r\n\x01_x0041_<&😀|<0.7999999999999999>|<1e+21>|<123456789012345>|-1234567890123456|<false>||z", `0 "Sheet2"`}})
+	if file, err := excelize.OpenReader(bytes.NewReader(packed)); err != nil {
+		t.Error(err)
+	} else if used, _ := file.GetSheetDimension("Sheet1"); used != "A1:I1" {
+		t.Errorf("the used range is %s", used)
+	}
 	for sheets, want := range map[string]string{
 		`[["a/b", []]]`: "cannot name a sheet", `[["a", []], ["A", []]]`: "cannot name a sheet",
 		`[["a", [["` + strings.Repeat("x", 32768) + `"]]]]`: "the cell A1",

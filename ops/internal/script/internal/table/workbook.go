@@ -289,6 +289,7 @@ func (s *sheetReader) valueOf(c storedCell) (Cell, error) {
 
 // grid gives what has been read, and notes the cells that are not what they seem.
 func (s *sheetReader) grid(r *reader) (g grid) {
+	g.isTyped = true
 	width := widthOf(s.rows)
 	indexOf := func(number int) int {
 		index, _ := slices.BinarySearchFunc(s.rows, number, func(each row, number int) int { return each.number - number })

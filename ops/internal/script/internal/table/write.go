@@ -1,8 +1,10 @@
 package table
 
 import (
+	"archive/zip"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode/utf16"
@@ -56,17 +58,30 @@ func Workbook(sheets string) ([]byte, error) {
 			return nil, err
 		}
 	}
+	file.SetZipWriter(func(out io.Writer) excelize.ZipWriter { return plainTexts{zip.NewWriter(out)} })
 	packed, err := file.WriteToBuffer()
 	return packed.Bytes(), err
+}
+
+// plainTexts does not compress a workbook's texts, so that writeFile's check for damaged text sees them.
+type plainTexts struct{ *zip.Writer }
+
+func (p plainTexts) Create(name string) (io.Writer, error) {
+	if name == "xl/sharedStrings.xml" {
+		return p.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
+	}
+	return p.Writer.Create(name)
 }
 
 // writeSheet does not use excelize's stream, which cuts numbers to 15 digits and makes temporary files.
 func writeSheet(file *excelize.File, sheet string, rows gjson.Result) error {
 	var widths []int
-	for y, cells := range rows.ForEach {
+	height := 0
+	for _, cells := range rows.ForEach {
+		height++
 		for x, cell := range cells.ForEach {
 			column := int(x.Num)
-			name, err := excelize.CoordinatesToCellName(column+1, int(y.Num)+1)
+			name, err := excelize.CoordinatesToCellName(column+1, height)
 			if err != nil {
 				return fmt.Errorf("the sheet %s has more than Excel's 1,048,576 rows or 16,384 columns. Write CSV instead", excerpt(sheet))
 			}
@@ -76,7 +91,7 @@ func writeSheet(file *excelize.File, sheet string, rows gjson.Result) error {
 			if column == len(widths) {
 				widths = append(widths, 0)
 			}
-			if y.Num < sampleRows {
+			if height <= sampleRows {
 				widths[column] = max(widths[column], runewidth.StringWidth(cell.String()))
 			}
 		}
@@ -87,7 +102,12 @@ func writeSheet(file *excelize.File, sheet string, rows gjson.Result) error {
 			return err
 		}
 	}
-	return nil
+	// Some readers, such as the Excel MCP server, see only this range.
+	last, err := excelize.CoordinatesToCellName(max(len(widths), 1), max(height, 1))
+	if err != nil {
+		return err
+	}
+	return file.SetSheetDimension(sheet, "A1:"+last)
 }
 
 func writeCell(file *excelize.File, sheet, name string, cell gjson.Result) error {
