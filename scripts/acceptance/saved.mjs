@@ -7,12 +7,9 @@ import { check } from "./report.mjs";
 
 const MOST_BYTES = 500;
 
-const REPORT = `const {text} = await call("files", "read_text_file", {path: \`sales-\${input.month}.csv\`});
+const REPORT = `const file = await call("files", "read_text_file", {path: \`sales-\${input.month}.csv\`});
 const totals = {};
-for (const line of text.trim().split("\\n").slice(1)) {
-  const [, city, amount] = line.split(",");
-  totals[city] = (totals[city] ?? 0) + Number(amount);
-}
+for (const {city, amount} of readTable(file)) totals[city] = (totals[city] ?? 0) + Number(amount.replaceAll(",", ""));
 await call("memory", "create_entities", {entities: [{name: "sales " + input.month, entityType: "report", observations: [JSON.stringify(totals)]}]});
 return totals;`;
 
@@ -26,8 +23,8 @@ const CITIES = ["北京", "上海", "台北"];
  * @param {number} seed
  */
 function writeSales(folder, month, seed) {
-  const orders = Array.from({ length: 5000 }, (_, i) => ({ id: i + 1, city: CITIES[i % CITIES.length], amount: 1 + ((i * seed) % 499) }));
-  writeFileSync(path.join(folder, `sales-${month}.csv`), ["order,city,amount", ...orders.map((order) => Object.values(order).join(","))].join("\n"));
+  const orders = Array.from({ length: 5000 }, (_, i) => ({ id: i + 1, city: CITIES[i % CITIES.length], amount: 1 + ((i * seed) % 1999) }));
+  writeFileSync(path.join(folder, `sales-${month}.csv`), ["order,city,amount", ...orders.map(({ id, city, amount }) => `${id},${city},"${amount.toLocaleString("en-US")}"`)].join("\n"));
   return Object.fromEntries(CITIES.map((city) => [city, orders.reduce((sum, order) => sum + (order.city === city ? order.amount : 0), 0)]));
 }
 
