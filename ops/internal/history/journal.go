@@ -191,13 +191,17 @@ func encode(l line) []byte {
 
 // Created says that the write has made a new file, whose path was not known before.
 func (w *Write) Created(path string) {
-	if file := files.Resolve(path); !file.IsRemote {
+	if file := files.Resolve(path); w != nil && !file.IsRemote {
 		w.added = append(w.added, entry{Path: file.Path})
 	}
 }
 
 // After adds how a write ended and what it changed, and drops the copies of the rest. isError is that of its result.
+// It does nothing for a nil Write.
 func (w *Write) After(isError bool, err error) {
+	if w == nil {
+		return
+	}
 	end := ending{Number: w.Number, Outcome: activity.Done, Added: w.added}
 	if failure := fault.From(err); failure != nil {
 		end.Outcome, end.DidNotRun, end.IsUnknown = string(failure.Code), !failure.Stage.MayHaveRun(), failure.Stage == fault.Unknown

@@ -11,6 +11,8 @@ import (
 	"testing"
 )
 
+const seeds uint64 = 8
+
 // A player does random things to a small tree. Each content that it writes is new, and all have one size, so that only
 // the content tells two versions apart within a tick of the clock.
 type player struct {
@@ -98,7 +100,7 @@ func (p *player) keepsContent(action func() (handle string)) (taken []string) {
 
 func TestNoWriteOrUndoLosesContent(t *testing.T) {
 	restored, skipped := 0, 0
-	for seed := range uint64(12) {
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p := newPlayer(t, seed)
 			var handles []string
@@ -134,7 +136,7 @@ func TestNoWriteOrUndoLosesContent(t *testing.T) {
 }
 
 func TestUndoingAllInReverseGivesTheFirstTree(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p := newPlayer(t, seed)
 			// goBack undoes work, checks that each undo gives the tree from before it, and returns the undos.

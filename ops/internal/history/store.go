@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"queqiao-mcp/mcpclient/state"
@@ -56,11 +57,14 @@ type Store struct {
 	configHash string
 	processes  Processes
 	tiers      [withCopies + 1]*spool.Folder
+	// ownFolders returns the state folder and the store's own, as resolved paths.
+	ownFolders func() (stateFolder, storeFolder string)
 }
 
 // Open touches no file. configPath is canonical. The caller calls Close.
 func Open(dir state.Dir, configPath string, processes Processes) *Store {
 	s := &Store{dir: dir, configPath: configPath, configHash: spool.Hash(8, configPath), processes: processes}
+	s.ownFolders = sync.OnceValues(func() (string, string) { return files.Resolve(string(dir)).Target, files.Resolve(s.path("")).Target })
 	s.tiers = [...]*spool.Folder{
 		onlyCalls:   {Dir: s.path("calls"), Lifetime: lifetime, MaxBytes: 64 << 20, MaxFiles: 6_000, FilesPerListing: 1_000},
 		withChanges: {Dir: s.path("changes"), Lifetime: lifetime, MaxBytes: 256 << 20, MaxFiles: 22_000, FilesPerListing: 2_000},
@@ -80,11 +84,6 @@ func (s *Store) Close() {
 }
 
 func (s *Store) path(name string) string { return s.dir.Path("history-v1", name) }
-
-// ownFolders returns the state folder and the store's own, as resolved paths.
-func (s *Store) ownFolders() (stateFolder, storeFolder string) {
-	return files.Resolve(string(s.dir)).Target, files.Resolve(s.path("")).Target
-}
 
 // prefix starts the names of an identity's files.
 func (s *Store) prefix(identity caller.Identity) string {

@@ -175,6 +175,16 @@ func (w *Work) Calls() []PastCall {
 	return calls
 }
 
+// Servers returns the names of the servers that the work wrote to.
+func (w *Work) Servers() (names []string) {
+	for _, write := range w.writes {
+		if !slices.Contains(names, write.Server) {
+			names = append(names, write.Server)
+		}
+	}
+	return names
+}
+
 // Reversible returns each kind of call whose changes Undo would reverse, once and without arguments. For work that is
 // itself an undo, they are the calls that it reversed.
 func (w *Work) Reversible() (calls []PastCall) {
