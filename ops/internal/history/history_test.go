@@ -164,6 +164,18 @@ func TestARenameOfCaseAlone(t *testing.T) {
 	w.has("README.txt=1")
 }
 
+func TestAFolderNamesItsChildByAnotherFilesName(t *testing.T) {
+	w := newWorld(t, "in/a=1", "out/a=2", "out/b=3")
+	w.undoes(w.work(func(j *Journal) {
+		write := w.before(j, "save", "folder", "out", "filename", "b")
+		w.put("out/b", "saved")
+		write.After(false, nil)
+		write = w.before(j, "move_files", "source", "in", "destination", "out", "files", "a")
+		write.After(os.Rename(w.path("in/a"), w.path("out/a")) != nil, nil)
+	}), 3)
+	w.has("in/a=1", "out/a=2", "out/b=3")
+}
+
 func TestToolsThatOnlySoundLikeAMove(t *testing.T) {
 	w := newWorld(t, "a=1", "b=2")
 	w.undoes(w.work(func(j *Journal) {

@@ -224,13 +224,14 @@ func (w *Write) After(isError bool, err error) {
 	j := w.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if w.err == nil {
+	isRecorded := w.err == nil
+	if isRecorded {
 		w.err = j.appendLocked(w.encode(line{After: &end}), needs)
 	}
 	for _, e := range w.Entries {
 		switch {
 		case e.Copy == "":
-		case isNeeded[e.Copy] || end.IsUnknown:
+		case isRecorded && (isNeeded[e.Copy] || end.IsUnknown):
 			needs = withCopies
 		default:
 			_ = os.Remove(j.store.copyPath(e.Copy))

@@ -248,7 +248,7 @@ func mayRespell(call Call, file files.File) bool {
 
 func (s *snapshot) addNamed(file files.File, isSource, mayBeRespelt bool) {
 	for _, path := range slices.Compact([]string{file.Path, file.Target}) {
-		if file.IsRemote || files.Within(s.storeFolder, path) {
+		if file.IsRemote || path == filepath.Dir(path) || files.Within(s.storeFolder, path) { // "/" is more often text than a folder
 			continue
 		}
 		e := entry{Path: path, stat: look(path), isSource: isSource}
@@ -268,19 +268,19 @@ func (s *snapshot) add(e entry) int {
 	return s.index[e.Path]
 }
 
-// addNamesakes adds, in each named folder, the child that has the name of another named file. That is where a move or
-// a copy into the folder lands.
+// addNamesakes adds, in each named folder, the child that has the name of another named file. That is where a move
+// into the folder lands, and what a tool means by a folder and a file's name.
 func (s *snapshot) addNamesakes() {
-	named := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return e.Kind == missing })
-	left := 2 * maxCopyFiles
+	named, left := slices.Clone(s.entries), 2*maxCopyFiles
 	for _, parent := range named {
 		for _, e := range named {
-			if parent.Kind != folder || parent.isSource || left == 0 {
+			if parent.Kind != folder || left == 0 {
 				break
 			}
-			if e.Path != parent.Path {
+			child := filepath.Join(parent.Path, filepath.Base(e.Path))
+			if _, known := s.index[child]; !known && e.Path != parent.Path {
 				left--
-				s.addNamed(files.Resolve(filepath.Join(parent.Path, filepath.Base(e.Path))), false, false)
+				s.addNamed(files.Resolve(child), parent.isSource, false)
 			}
 		}
 	}
