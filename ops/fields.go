@@ -81,7 +81,7 @@ var (
 	}
 	offsetField = &field{
 		name: "offset", schema: `"type":"integer"`,
-		description: "For search, servers and resources: how many to skip. For read: the byte to start at, usually the last answer's nextOffset. Default 0.",
+		description: "For search, servers, resources and history: how many to skip. For read: the byte to start at, usually the last answer's nextOffset. Default 0.",
 		set: func(r *Request, name string, value gjson.Result) (err error) {
 			r.Offset, err = wholeNumber(name, value)
 			return err
@@ -95,7 +95,7 @@ var (
 	}
 	handleField = &field{
 		name: "handle", schema: `"type":"string"`,
-		description: "For read: the handle of a result that was cut short, valid for an hour or more. For wait, which blocks for as long as your client allows, and for cancel: the handle of work; wait without one lists recent work, also from earlier chats. For answer: the handle of the question or the plan.",
+		description: "For read: the handle of a result that was cut short, valid for an hour or more. For wait, which blocks for as long as your client allows, and for cancel: the handle of work; wait without one lists recent work, also from earlier chats. For answer: the handle of the question or the plan. For history and undo: that of work which wrote, from its hint or from history without one.",
 		source:      "Use the one from an earlier answer.",
 		set:         setText(func(r *Request) *string { return &r.Handle }),
 	}

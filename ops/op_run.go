@@ -27,7 +27,7 @@ import (
 var runOperation = &operation{
 	name: "run",
 	usage: "run(code, arguments?): JavaScript, best for several calls or large data: only what it returns reaches you. " +
-		"In it, await call(server, tool, args) gives {text, data}: all the text, and its JSON parsed. It throws on failure. input is the arguments",
+		"In it, await call(server, tool, args) gives {text, data}: all the text, and its JSON parsed.",
 	fields: []*field{codeField, argumentsField, backgroundField, maxBytesField},
 	handle: runScript,
 }

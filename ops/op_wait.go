@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
+	"queqiao-mcp/ops/internal/history"
 	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/scope"
@@ -23,7 +25,7 @@ var waitOperation = &operation{
 	fields: []*field{handleField, maxBytesField},
 	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		if r.Handle == "" {
-			return r.render.Value(map[string]any{"work": listWork(s.jobs, r.scope)})
+			return r.render.Value(map[string]any{"work": summarize(s.invoker.History, r.scope, listWork(s.jobs, r.scope))})
 		}
 		job, err := findJob(ctx, s.jobs, r)
 		if err != nil {
@@ -55,7 +57,7 @@ type JobAnswer struct {
 func startJob(s *Service, r *request, spec jobs.Spec, background bool, do func(context.Context, *invoke.Work) (jobs.Result, error)) (*jobs.Job, error) {
 	spec.Caller, spec.Operation, spec.Stored = r.caller.Identity(), r.Operation, r.caller.IsModel()
 	return s.jobs.Start(spec, background, func(ctx context.Context, job *jobs.Job) (jobs.Result, error) {
-		return do(ctx, s.invoker.NewWork(r.scope, job, background))
+		return s.invoker.NewWork(r.scope, job, background).Run(ctx, do)
 	})
 }
 
@@ -156,6 +158,8 @@ type Work struct {
 	Server    string    `json:"server,omitempty"`
 	Tool      string    `json:"tool,omitempty"`
 	StartedAt time.Time `json:"startedAt"`
+	// Summary says what it has written, or else what it is.
+	Summary string `json:"summary"`
 
 	isUnfinished bool
 }
@@ -165,6 +169,7 @@ func WorkOf(job jobs.Summary) Work {
 	return Work{
 		Handle: job.Handle, Status: job.Status, Operation: cmp.Or(job.Operation, jobs.Unknown), Server: job.Server, Tool: job.Tool,
 		StartedAt: job.StartedAt.Truncate(time.Second), isUnfinished: job.IsUnfinished(),
+		Summary: cmp.Or(strings.Trim(job.Server+"."+job.Tool, "."), job.Operation, jobs.Unknown),
 	}
 }
 
@@ -174,6 +179,21 @@ func listWork(table *jobs.Table, now scope.Scope) []Work {
 	for _, job := range table.List(now.Caller.Identity()) {
 		if len(list) < listedWork && !now.Hides(job.OnServer()) {
 			list = append(list, WorkOf(job))
+		}
+	}
+	return list
+}
+
+// summarize gives each piece of work that has a journal the summary of that.
+func summarize(store *history.Store, now scope.Scope, list []Work) []Work {
+	handles := make([]string, len(list))
+	for i, work := range list {
+		handles[i] = work.Handle
+	}
+	found := store.Find(new(now.Caller.Identity()), handles...)
+	for i, handle := range handles {
+		if past := found[handle]; past != nil && !isHiddenWork(past, now) {
+			list[i].Summary = past.Summary()
 		}
 	}
 	return list

@@ -36,6 +36,8 @@ var operations = []*operation{
 	waitOperation,
 	cancelOperation,
 	answerOperation,
+	historyOperation,
+	undoOperation,
 	resourcesOperation,
 	promptsOperation,
 	refreshOperation,

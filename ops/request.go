@@ -44,8 +44,10 @@ type Request struct {
 	Rest        bool            `json:"rest,omitempty"`
 	Background  bool            `json:"background,omitempty"`
 
-	// Only a command can set these two, since they are no fields of the input.
+	// Only a command can set these, since they are no fields of the input.
 
+	// Force makes undo restore what it would skip for a doubt.
+	Force bool `json:"force,omitempty"`
 	// Relist makes describe ask the server for its tools, where the catalogue would otherwise do.
 	Relist bool `json:"relist,omitempty"`
 	// ForCall says that describe is the first step of a call, so that its failure is recorded as the call's. A server

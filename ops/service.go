@@ -16,6 +16,7 @@ import (
 	"queqiao-mcp/ops/internal/authenticator"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/files"
+	"queqiao-mcp/ops/internal/history"
 	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/pins"
@@ -66,6 +67,7 @@ func New(options Options) *Service {
 	s.invoker = &invoke.Invoker{
 		Pool: s.pool, State: options.State, Plans: &s.plans, Results: s.results,
 		Activity: activity.NewRecorder(options.State), Guard: files.NewGuard(options.ConfigPath, options.State),
+		History: history.Open(options.State, configPath, s.jobs),
 	}
 	return s
 }
@@ -75,6 +77,7 @@ func (s *Service) Close() {
 	s.jobs.Close()
 	s.pool.Close()
 	s.invoker.Activity.Close()
+	s.invoker.History.Close()
 	s.results.Close()
 }
 

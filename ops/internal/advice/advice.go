@@ -25,6 +25,14 @@ func Join(sentences ...string) string {
 	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")
 }
 
+// Count returns a number with its noun, as in "1 file" and "2 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
 // DidYouMean returns a sentence with a leading space, or nothing if no name is near.
 func DidYouMean(wrong string, names []string) string {
 	nearest := suggest.Nearest(wrong, names)

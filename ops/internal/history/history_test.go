@@ -37,7 +37,7 @@ func TestFilesAreFollowedThroughTheWrites(t *testing.T) {
 		{w.path("new"), Created, ""}, {w.path("a"), Moved, w.path("new/z")}, {w.path("b"), Modified, ""},
 		{w.path("old/d"), Deleted, ""}, {w.path("old/c"), Deleted, ""}, {w.path("old"), Deleted, ""},
 	}
-	if got := w.find(handle).Files(); !slices.Equal(got, want) || report != (Report{Changed: 4}) {
+	if got := w.find(handle).Files(); !slices.Equal(got, want) || report != (Report{Changed: 4, CanUndo: true}) {
 		t.Errorf("the files are %v, and the report is %+v", got, report)
 	}
 	if copies := len(w.copies()); copies != 5 {
@@ -320,7 +320,7 @@ func TestWhatIsTooLargeIsNotCopied(t *testing.T) {
 		w.remove(j, "small")
 		w.remove(j, "huge")
 		w.remove(j, "many")
-		if report := j.Report(); report != (Report{3, 2, w.path("huge"), errTooLarge.Error()}) || len(w.copies()) != 1 {
+		if report := j.Report(); report != (Report{3, true, 2, w.path("huge"), errTooLarge.Error()}) || len(w.copies()) != 1 {
 			t.Errorf("the report is %+v, with %d copies", report, len(w.copies()))
 		}
 	})

@@ -240,7 +240,9 @@ func (w *Write) After(isError bool, err error) {
 	j.needs = max(j.needs, needs)
 	j.changed.add(changes)
 	for _, c := range changes {
-		if why := w.whyNotCovered(c); why != "" {
+		if why := w.whyNotCovered(c); why == "" {
+			j.report.CanUndo = true
+		} else {
 			j.report.NotCovered++
 			j.report.Path, j.report.Why = cmp.Or(j.report.Path, w.redactor.Text(c.Path)), cmp.Or(j.report.Why, why)
 		}
@@ -329,6 +331,7 @@ func (j *Journal) Close(status string) {
 // A Report says what a piece of work has done to files so far.
 type Report struct {
 	Changed int
+	CanUndo bool // at least one change
 	// NotCovered counts the changes that undo cannot reverse. Path and Why are those of the first.
 	NotCovered int
 	Path, Why  string

@@ -1,5 +1,6 @@
 // Package invoke is the one way to a tool, for direct calls and scripts alike. Work.Call has the steps, from top to
-// bottom. check.go has what may stop a call, send.go the exchange with the server, and record.go the owner's record.
+// bottom. check.go has what may stop a call, send.go the exchange with the server, record.go the owner's record,
+// and history.go the journal and undo.
 package invoke
 
 import (
@@ -17,6 +18,7 @@ import (
 	"queqiao-mcp/ops/internal/activity"
 	"queqiao-mcp/ops/internal/approval"
 	"queqiao-mcp/ops/internal/files"
+	"queqiao-mcp/ops/internal/history"
 	"queqiao-mcp/ops/internal/jobs"
 	"queqiao-mcp/ops/internal/results"
 	"queqiao-mcp/ops/internal/scope"
@@ -29,6 +31,7 @@ type Invoker struct {
 	Plans    *approval.Board
 	Results  *results.Store
 	Activity *activity.Recorder
+	History  *history.Store
 	Guard    *files.Guard
 	Locks    files.Locks
 }
@@ -42,6 +45,7 @@ type Work struct {
 	start      scope.Scope
 	background bool
 	approver   *approval.Approver
+	journal    *history.Journal
 	runID      string // marks a script's calls in the record
 	hasWritten atomic.Bool
 }
@@ -49,6 +53,7 @@ type Work struct {
 // NewWork returns the way to tools for a job. In the background, a server's silence ends no request.
 func (i *Invoker) NewWork(start scope.Scope, job *jobs.Job, background bool) *Work {
 	w := &Work{invoker: i, start: start, Job: job, background: background, approver: i.Plans.NewApprover(job)}
+	w.journal = i.History.Begin(job.Handle(), job.Caller, titleOf(job))
 	if job.IsScript {
 		w.runID = strings.ToLower(rand.Text()[:8])
 	}
@@ -102,16 +107,18 @@ func (w *Work) Call(ctx context.Context, call *Call) (result jobs.Result, err er
 }
 
 // perform has the steps of a call that may be sent.
-func (w *Work) perform(ctx context.Context, call *Call, checked checkedCall) (jobs.Result, error) {
+func (w *Work) perform(ctx context.Context, call *Call, checked checkedCall) (result jobs.Result, err error) {
 	if checked.IsWrite {
-		unlock, err := w.invoker.Locks.Acquire(ctx, checked.files, w.describe(call))
-		if err != nil {
+		var unlock func()
+		if unlock, err = w.invoker.Locks.Acquire(ctx, checked.files, w.describe(call)); err != nil {
 			return jobs.Result{}, err
 		}
 		defer unlock()
-		w.hasWritten.Store(true)
+		write := w.journalWrite(ctx, checked.scope, call, checked.effect.Delete != "", checked.files)
+		defer func() { write.After(result.IsError, err) }()
+		defer fault.Recover(&err) // so that the journal does not take a panic for a success
 	}
-	result, err := w.send(ctx, call, checked)
+	result, err = w.send(ctx, call, checked)
 	result.Raw = w.redact(result.Raw)
 	return result, err
 }

@@ -1,6 +1,7 @@
 package invoke
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 
@@ -27,6 +28,10 @@ func (w *Work) WriteFile(name string, content []byte) (path string, err error) {
 	if err := w.checkUndamaged(content); err != nil {
 		return "", err
 	}
-	w.hasWritten.Store(true)
-	return output.Write(folder, now.Caller.Root, name, content)
+	write := w.journalWrite(context.Background(), now, call, false, nil)
+	if path, err = output.Write(folder, now.Caller.Root, name, content); err == nil {
+		write.Created(path)
+	}
+	write.After(false, err)
+	return path, err
 }

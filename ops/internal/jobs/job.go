@@ -9,6 +9,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -58,6 +59,7 @@ const (
 	ToolResult     Kind = iota // a CallToolResult, from a server or made by a script
 	ResourceResult             // a ReadResourceResult
 	PromptResult               // a GetPromptResult
+	OwnAnswer                  // an operation's own answer
 )
 
 // A Result is what a job produced, whole.
@@ -140,14 +142,14 @@ func (j *Job) isHeld() bool {
 	return j.held > 0
 }
 
-// finalStatus takes a tool's own error for a result, but not a script's.
-func (j *Job) finalStatus() string {
+func (j *Job) finalStatus() string { return cmp.Or(j.storedStatus, j.StatusOf(j.result, j.err)) }
+
+// StatusOf returns the status of work that ends so. It takes a tool's own error for a result, but not a script's.
+func (s Spec) StatusOf(result Result, err error) string {
 	switch {
-	case j.storedStatus != "":
-		return j.storedStatus
-	case fault.Is(j.err, fault.Cancelled):
+	case fault.Is(err, fault.Cancelled):
 		return Cancelled
-	case j.err != nil, j.IsScript && j.result.IsError:
+	case err != nil, s.IsScript && result.IsError:
 		return Failed
 	}
 	return Done

@@ -41,7 +41,7 @@ const (
 
 var (
 	errDamaged     = errors.New("its file is damaged")
-	errInterrupted = fault.New(fault.OutcomeUnknown, "the work was interrupted: the process that ran it has ended. Its calls may have run: check before repeating it.")
+	errInterrupted = fault.New(fault.OutcomeUnknown, `the work was interrupted: the process that ran it has ended. Its calls may have run: check before repeating it. "history" with its handle shows any writes.`)
 
 	storedName = regexp.MustCompile(`^[0-9a-f]{8}-([0-9a-f]{16})-([a-z2-7]{16})\.work$`)
 )
@@ -128,6 +128,12 @@ func (s *store) announce() (err error) {
 	s.unlock, err = state.Lock(context.Background(), s.lockPath(s.process))
 	return err
 }
+
+// Announce returns the name under which IsAlive knows this process, in any process.
+func (t *Table) Announce() (string, error) { return t.store.process, t.store.announce() }
+
+// IsAlive reports whether a process that announced itself still runs.
+func (t *Table) IsAlive(process string) bool { return isLocked(t.store.lockPath(process)) }
 
 // isLocked takes a file that cannot be tested for a locked one, so that no work is called interrupted on a guess.
 func isLocked(path string) bool {

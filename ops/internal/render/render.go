@@ -3,6 +3,7 @@ package render
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"sort"
 	"strings"
@@ -43,6 +44,9 @@ func (r Renderer) Limits(entry *config.Server) results.Limits {
 // Result bounds a job's result, by maxBytes too unless that is nil. If the job is kept, what does not fit is stored only
 // once, and for as long as the job is.
 func (r Renderer) Result(job *jobs.Job, whole jobs.Result, maxBytes *int) (raw []byte, err error) {
+	if whole.Kind == jobs.OwnAnswer {
+		return r.Value(json.RawMessage(whole.Raw))
+	}
 	limits := r.Limits(r.Config.Server(job.OnServer()))
 	limits.Hint, limits.FromScript, limits.EndsInLog = whole.Advice, job.IsScript, whole.EndsInLog
 	if job.IsKept() {

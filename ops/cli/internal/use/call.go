@@ -69,6 +69,7 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 		cl.ui.Err.Println("The tool reported an error. ", answer.Get("hint").Str)
 		return cmdutil.ExitToolError
 	}
+	printHint(cl.ui, answer)
 	if fault.Is(err, fault.Timeout) {
 		return fault.New(fault.Timeout, "%s For a slow tool, give a longer --timeout.", fault.From(err).Message)
 	}
@@ -130,6 +131,7 @@ func runRequest(c *cli.Context) (request ops.Request, err error) {
 
 func run(ctx context.Context, cl *client, request ops.Request) error {
 	answer, err := cl.showContent(ctx, ctx, request, printScriptResult)
+	printHint(cl.ui, answer)
 	if err == nil && answer.Get("result.isError").Bool() {
 		return cmdutil.ExitToolError
 	}

@@ -29,7 +29,7 @@ const noteTimeout = 300 * time.Millisecond
 func Commands(env *cmdutil.Env) []*cli.Command {
 	commands := []*cli.Command{
 		serversCommand(env), searchCommand(env), describeCommand(env), callCommand(env), runCommand(env), saveCommand(env),
-		resourcesCommand(env), readCommand(env), promptsCommand(env), refreshCommand(env),
+		resourcesCommand(env), readCommand(env), promptsCommand(env), refreshCommand(env), historyCommand(env), undoCommand(env),
 	}
 	for _, command := range commands {
 		command.Flags = append(command.Flags,

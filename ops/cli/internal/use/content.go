@@ -91,6 +91,13 @@ func writeNewFile(folder, extension string, data []byte) (string, error) {
 	}
 }
 
+// printHint prints our words beside a result, such as how to undo it.
+func printHint(ui *cmdutil.UI, answer gjson.Result) {
+	if hint := answer.Get("hint").Str; hint != "" && !ui.JSON {
+		ui.Err.Println(terminal.Dim(hint))
+	}
+}
+
 func printResult(ui *cmdutil.UI, answer gjson.Result) {
 	printContent(ui, answer.Get("result.content"))
 	printStructured(ui, answer)

@@ -69,7 +69,7 @@ func isQuestion(answer []byte) bool {
 
 // isPlan trusts only the answers that wrap a server's words, and so cannot be the server's own.
 func isPlan(request ops.Request, answer []byte) bool {
-	return (request.Operation == "call" || request.Operation == "run") && gjson.GetBytes(answer, "status").Str == ops.StatusApprovalRequired
+	return (request.Operation == "call" || request.Operation == "run" || request.Operation == "undo") && gjson.GetBytes(answer, "status").Str == ops.StatusApprovalRequired
 }
 
 // cancelWork ends the work that a command leaves because of err. If that was still running, the error says so.
