@@ -51,9 +51,6 @@ func LookPath(launch *config.Launch) (string, error) {
 	return process.LookPath(process.Spec{Command: launch.Command, Dir: launch.Dir, Env: launch.Env})
 }
 
-// TokenFolder returns the folder that holds the stored logins.
-func TokenFolder(dir state.Dir) string { return oauth.Folder(dir) }
-
 // LogFiles returns the paths of a server's previous and current log. Either may be missing.
 func LogFiles(dir state.Dir, server string) (older, current string) {
 	return serverlog.Files(dir, server)
