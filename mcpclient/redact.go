@@ -71,6 +71,3 @@ func (w *secretWatch) update(current *config.Config, dir state.Dir) {
 func tokenOf(server, token string) redact.Secret {
 	return redact.Secret{Name: config.VariableName(server, "token"), Value: token, Server: server, Kind: redact.Token}
 }
-
-// Redact is to go with its last callers.
-func (s *Server) Redact(text string) string { return s.pool.Redactor().Text(text) }

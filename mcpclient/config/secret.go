@@ -137,6 +137,8 @@ func Credentials(name, text string) []redact.Secret {
 
 var (
 	urlLogin = regexp.MustCompile(`(\w+)://([^/?#:\s"]*)(?::([^/?#\s"]*))?@`)
+	// openReference matches a variable that the server or a shell is to fill in.
+	openReference = regexp.MustCompile(`^\$(\{\w+\}|[A-Z_]+)$`)
 	// namedPart finds a name and its value in a query, a connection string, a header or JSON.
 	namedPart = regexp.MustCompile(`(?i)([\w.-]*(?:authorization|token|secret|pass\w*|pwd|key))["']?\s*[=:]\s*` +
 		`(?:("(?:[^"\\]|\\.)*")|'([^']*)'|((?:(?:bearer|basic|token) )?[^\s&;#"']+))`)
@@ -145,6 +147,9 @@ var (
 // credentialsWithin returns the passwords of the URLs in a text, and the values that have a credential's name there.
 func credentialsWithin(name, text string) (found []redact.Secret) {
 	add := func(name, content string) {
+		if openReference.MatchString(content) {
+			return
+		}
 		found = append(found, Credentials(name, content)...)
 		if decoded, err := url.PathUnescape(content); err == nil && decoded != content {
 			found = append(found, Credentials(name, decoded)...)

@@ -36,6 +36,7 @@ func TestTheSecretsOfAnEntry(t *testing.T) {
 		`"command": "x", "env": {"A": {"file": "account.json"}}`:                                                `A={"type": "account", "private_key": "line-one\nline-two"}|private_key=line-one|private_key=line-one` + "\nline-two|private_key=line-two",
 		`"url": "https://h/?page=2&api_key=a%2Fb"`:                                                              "api_key=a%2Fb|api_key=a/b",
 		`"url": "https://h", "headers": {"Cookie": "lang=en; id=${Q_PLAIN}"}`:                                   "Cookie=a-plain-variable|Cookie=lang=en; id=a-plain-variable|Q_PLAIN=a-plain-variable",
+		`"command": "x", "args": ["--header", "Authorization:$${AUTH_HEADER}", "-e", "GITHUB_TOKEN"]`:           "",
 		// These cannot be launched.
 		`"env": {"A": "${Q_UNSET}", "A_TOKEN": "written-out-here"}, "enabled": false`:          "A_TOKEN=written-out-here",
 		`"url": "${Q_UNSET}", "oauth": {"clientId": "${Q_PLAIN}", "clientSecret": "${Q_KEY}"}`: "Q_KEY=twelve-bytes|clientSecret=twelve-bytes",

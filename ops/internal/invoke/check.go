@@ -2,6 +2,7 @@ package invoke
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -101,6 +102,16 @@ func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *mcpclient
 		c.IsHeld = c.approvedBy == ""
 	}
 	return c, nil
+}
+
+// checkReach keeps our files from a resource's URI and a prompt's arguments, as judge does for a tool's.
+func (w *Work) checkReach(server *mcpclient.Server, value any) error {
+	bases, isLocal := server.PathBases()
+	if !isLocal || !w.start.Caller.IsRestricted() {
+		return nil
+	}
+	arguments, _ := json.Marshal(value) // it is only text
+	return w.invoker.Guard.Check(files.Named(arguments, bases), false, w.isOwnFile)
 }
 
 // checkKeys refuses a near miss of one of the tool's keys, and returns a note on any other key that the tool lacks.

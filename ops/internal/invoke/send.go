@@ -88,6 +88,9 @@ func usageAdvice(definition []byte, call *Call, blamed bool) string {
 
 // ReadResource returns a resource's contents, whole.
 func (w *Work) ReadResource(ctx context.Context, server *mcpclient.Server, uri string) (jobs.Result, error) {
+	if err := w.checkReach(server, uri); err != nil {
+		return jobs.Result{}, err
+	}
 	out := &exchange{work: w, server: server}
 	raw, err := server.ReadResource(ctx, out.options(), uri)
 	if fault.Is(err, fault.Downstream) {
@@ -100,6 +103,9 @@ func (w *Work) ReadResource(ctx context.Context, server *mcpclient.Server, uri s
 
 // GetPrompt returns a prompt's messages, whole.
 func (w *Work) GetPrompt(ctx context.Context, server *mcpclient.Server, name string, arguments map[string]string) (jobs.Result, error) {
+	if err := w.checkReach(server, arguments); err != nil {
+		return jobs.Result{}, err
+	}
 	out := &exchange{work: w, server: server}
 	raw, err := server.GetPrompt(ctx, out.options(), name, arguments)
 	if err != nil && fault.From(err).BlamesArguments() {
