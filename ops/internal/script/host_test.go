@@ -183,7 +183,7 @@ func (h *testHost) Keep(result []byte) (string, error) {
 }
 
 func (h *testHost) WriteFile(name string, content []byte) (string, error) {
-	if len(content) > 100 {
+	if len(content) > 1<<20 {
 		return fmt.Sprint(len(content)), nil
 	}
 	return fmt.Sprintf("/%s=%x", name, content), nil

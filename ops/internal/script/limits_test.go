@@ -204,8 +204,8 @@ func TestChineseTextHasTheSameRoom(t *testing.T) {
 }
 
 func TestAFileMayBeAsLargeAsItsLimit(t *testing.T) {
-	small := untimed() // a 32nd of the real limits
-	small.MemoryBytes, small.MessageBytes = 8<<20, 2<<20
+	small := untimed()
+	small.MemoryBytes, small.MessageBytes = 10<<20, 2<<20
 	for _, content := range []string{`new Uint8Array(size)`, `"\n".repeat(size)`, `"北".padEnd(size - 2)`} {
 		newHost().runWithin(t, `const size = 2 ** 21; return writeFile("a", `+content+`)`, small).returns("2097152")
 		newHost().runWithin(t, `const size = 2 ** 21 + 1; return writeFile("a", `+content+`)`, small).failsWith("limit of 2 MiB")
