@@ -12,6 +12,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/session"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
 
 // A connection is one run of a server, from its start until its processes are gone.
@@ -39,11 +40,11 @@ type connection struct {
 	rootsApplied chan struct{}
 
 	// These belong to the server's lifecycle, and are guarded by its lock.
-	readyAt      time.Time
-	users        int
-	called       bool
-	toolAnswered bool
-	idleTimer    *time.Timer
+	readyAt   time.Time
+	users     int
+	called    bool
+	calls     map[string]int // under way, by principal
+	idleTimer *time.Timer
 }
 
 // rootsGrace is the time that a server gets to apply its roots before the first call.
@@ -70,7 +71,7 @@ func (c *connection) run() {
 	c.startRootsGrace()
 	close(c.startDone)
 	_ = wait(c.ctx, c.firstListing.done, 0)
-	s.release(c, false)
+	s.release(c)
 
 	select {
 	case <-c.ctx.Done():
@@ -187,7 +188,7 @@ func (c *connection) awaitStart(ctx context.Context, timeout time.Duration) erro
 
 // wait returns nil once done is closed, or why it gave up first. A zero timeout is none.
 func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fault.Error {
-	if isClosed(done) { // even if ctx has ended too
+	if wire.IsClosed(done) { // even if ctx has ended too
 		return nil
 	}
 	if timeout > 0 {
@@ -200,15 +201,6 @@ func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fau
 		return nil
 	case <-ctx.Done():
 		return fault.Interrupted(ctx)
-	}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
 	}
 }
 

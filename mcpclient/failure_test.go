@@ -193,7 +193,7 @@ var mishaps = []mishap{
 	{name: "death", inject: func(u turn, _ *victim) { u.die() }},
 	{name: "silence", inject: meanwhile(func(*victim) {})},
 	{name: "cancellation", inject: meanwhile(func(v *victim) { v.cancel() })},
-	{name: "refresh", inject: meanwhile(func(v *victim) { _, _ = v.server.refresh(context.Background(), RequestOptions{}, false) })},
+	{name: "refresh", inject: meanwhile(func(v *victim) { v.server.refresh(context.Background(), RequestOptions{}, false) })},
 	{name: "shutdown", inject: meanwhile(func(v *victim) { v.server.retire(errShutdown) })},
 	{name: "broken JSON", inject: answerWith(`"result":{"a":}`)},
 	{name: "no object", inject: answerWith(`"result":7`)},

@@ -1,8 +1,6 @@
 package mcpclient
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -42,8 +40,8 @@ func (s *Server) ownFolder() string {
 	if s.workspace.ID != "" {
 		instance = state.FileName(s.workspace.ID)
 	}
-	sum := sha256.Sum256([]byte(paths.Canonical(s.pool.options.ConfigPath)))
-	return filepath.Join(ServerFolders(s.pool.options), fmt.Sprintf("%x", sum[:6]), state.FileName(s.Name), instance)
+	ofConfig := state.Hash(6, paths.Canonical(s.pool.options.ConfigPath))
+	return filepath.Join(ServerFolders(s.pool.options), ofConfig, state.FileName(s.Name), instance)
 }
 
 // makeOwnFolder creates the server's own folder. If that fails, the server gets a temporary one, because most keep

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,26 +87,84 @@ func TestAnEditThatTheCheckAppliesDecidesWhereTheCallGoes(t *testing.T) {
 	}
 }
 
-func TestRestartedIsToldOnceAndOnlyIfStateWasLost(t *testing.T) {
-	for revision, want := range map[string][]bool{legacy: {false, true, false}, modern: {false, false, false}} {
-		server, _ := scripted(t, revision, func(exchange) bool { return false })
-		var got []bool
-		for step := range strings.FieldsSeq("refresh refresh call refresh refresh call call") {
-			var result ToolResult
+func TestEachPrincipalIsToldOnceThatItsStateIsGone(t *testing.T) {
+	// A letter is a call by that principal, with ! if it is told. "lose" ends the session on the server's side.
+	for _, steps := range []string{
+		"a b lose a! a c b! b",
+		"a lose a! lose a! a",
+		"a b refresh:a a b! b",
+		"refresh:b a a refresh:b refresh:b b a!",
+	} {
+		var remote restartable
+		server := remote.start(t, withText(http.StatusNotFound, ""))
+		for i, step := range strings.Fields(steps) {
 			var err error
-			if step == "refresh" {
-				_, err = server.refresh(t.Context(), RequestOptions{}, false)
+			if principal, isRefresh := strings.CutPrefix(step, "refresh:"); isRefresh {
+				err = server.refresh(t.Context(), RequestOptions{Principal: principal}, false).Err
+			} else if step == "lose" {
+				remote.restart()
 			} else {
-				result, err = server.CallTool(t.Context(), RequestOptions{}, "a", nil)
-				got = append(got, result.Restarted)
+				var result ToolResult
+				result, err = server.CallTool(t.Context(), RequestOptions{Principal: step[:1]}, "a", nil)
+				if result.Restarted != strings.HasSuffix(step, "!") {
+					t.Errorf("%s: at step %d, Restarted is %t", steps, i+1, result.Restarted)
+				}
 			}
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%s: got %v, want %v", revision, got, want)
+	}
+}
+
+func TestAServerWithoutSessionsLosesNoState(t *testing.T) {
+	server, _ := scripted(t, modern, func(exchange) bool { return false })
+	expectCall(t, server, "a", `"ran"`)
+	server.refresh(t.Context(), RequestOptions{Principal: "other"}, false)
+	if result, err := server.CallTool(t.Context(), RequestOptions{}, "a", nil); err != nil || result.Restarted {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestRefreshSparesAnotherPrincipalsCall(t *testing.T) {
+	var starts atomic.Int32
+	called, finish, outcome := make(chan struct{}), make(chan struct{}), make(chan error)
+	server, _ := scripted(t, legacy, func(e exchange) bool {
+		if e.tool != "" {
+			close(called)
+			<-finish
 		}
+		return counting("initialize", &starts)(e)
+	})
+	go func() {
+		_, err := server.CallTool(t.Context(), RequestOptions{Principal: "writer"}, "a", nil)
+		outcome <- err
+	}()
+	<-called
+	during := server.refresh(t.Context(), RequestOptions{Principal: "other"}, false)
+	close(finish)
+	if err := <-outcome; err != nil || !during.Busy || during.Catalog == nil || starts.Load() != 1 {
+		t.Errorf("the call gave %v, and the refresh %+v after %d starts", err, during, starts.Load())
+	}
+	if after := server.refresh(t.Context(), RequestOptions{Principal: "other"}, false); after.Busy || starts.Load() != 2 {
+		t.Errorf("after the call, the refresh gave %+v after %d starts", after, starts.Load())
+	}
+}
+
+func TestPathBases(t *testing.T) {
+	for url, want := range map[string]bool{
+		"http://127.0.0.1:1/mcp": true, "http://LocalHost:1": true, "http://[::1]:1": true, "http://0.0.0.0:1": true, "https://localhost.invalid": false,
+	} {
+		server, _ := serverWith(t, `"url": "`+url+`"`)
+		if _, isLocal := server.PathBases(); isLocal != want || server.WorkingFolder() != "" {
+			t.Errorf("%s: isLocal is %t, and the folder %q", url, isLocal, server.WorkingFolder())
+		}
+	}
+	served := t.TempDir()
+	server, keyFile := serverWith(t, `"command": "x", "roots": ["notes"], "args": ["./key", "missing", `+strconv.Quote("--dir="+served)+`]`)
+	want := []string{server.WorkingFolder(), filepath.Join(filepath.Dir(keyFile), "notes"), served}
+	if bases, isLocal := server.PathBases(); !isLocal || !slices.Equal(bases, want) || !strings.HasPrefix(want[0], ServerFolders(server.pool.options)) {
+		t.Errorf("got %q, want %q", bases, want)
 	}
 }
 

@@ -25,6 +25,8 @@ type ListResult struct {
 	Server  *Server
 	Catalog *catalog.Catalog
 	Err     error
+	// Busy says that a refresh did not restart the server, because another principal had a call under way.
+	Busy bool
 }
 
 // ListAll returns every server's tools, in the servers' order. It waits for a silent server once, until ctx is done;
@@ -50,11 +52,16 @@ func ListAll(ctx context.Context, servers []*Server, options func(*Server) Reque
 }
 
 // Relist asks the running servers among results for their tools once more, and updates results. It skips a list that
-// is newer than since, or whose server gave it a time to live.
-func Relist(ctx context.Context, results []ListResult, since time.Time) {
+// is newer than since, or whose server gave it a time to live. It starts no server, and returns the names of those that
+// it could therefore not ask.
+func Relist(ctx context.Context, results []ListResult, since time.Time) (notRunning []string) {
 	var group sync.WaitGroup
 	for i, result := range results {
-		if result.Catalog != nil && result.Catalog.TTL == nil && result.Catalog.ListedAt.Before(since) && result.Server.ready() != nil {
+		switch {
+		case result.Catalog == nil || result.Catalog.TTL != nil || !result.Catalog.ListedAt.Before(since):
+		case result.Server.ready() == nil:
+			notRunning = append(notRunning, result.Server.Name)
+		default:
 			group.Go(func() {
 				defer fault.Recover(&results[i].Err)
 				if listed, err := result.Server.List(ctx, RequestOptions{StartTimeout: relistTimeout}); err == nil {
@@ -64,10 +71,11 @@ func Relist(ctx context.Context, results []ListResult, since time.Time) {
 		}
 	}
 	group.Wait()
+	return notRunning
 }
 
-// RefreshAll restarts servers and lists their tools, a few at a time. One that is running and for which keepRunning
-// reports true is only listed.
+// RefreshAll restarts servers and lists their tools, a few at a time. One that is running is only listed if it is
+// Busy, or if keepRunning reports true for it. The options must name the Principal.
 func RefreshAll(ctx context.Context, servers []*Server, options func(*Server) RequestOptions, keepRunning func(*Server) bool) []ListResult {
 	results := make([]ListResult, len(servers))
 	all := make([]*ListResult, len(servers))
@@ -75,7 +83,7 @@ func RefreshAll(ctx context.Context, servers []*Server, options func(*Server) Re
 		results[i].Server, all[i] = server, &results[i]
 	}
 	forEachLimited(ctx, all, func(result *ListResult) {
-		result.Catalog, result.Err = result.Server.refresh(ctx, options(result.Server), keepRunning(result.Server))
+		*result = result.Server.refresh(ctx, options(result.Server), keepRunning(result.Server))
 	})
 	return results
 }

@@ -10,6 +10,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/catalog"
 	"queqiao-mcp/mcpclient/internal/session"
+	"queqiao-mcp/mcpclient/internal/wire"
 )
 
 const (
@@ -29,7 +30,7 @@ type listing struct {
 	endedAt time.Time
 }
 
-func (l *listing) finished() bool { return isClosed(l.done) }
+func (l *listing) finished() bool { return wire.IsClosed(l.done) }
 
 // isFresh is the rule of freshness for a running server, for searches and calls alike. The latest listing must have
 // succeeded, within the time to live that the server gave it, or else within runningListMaxAge.

@@ -44,7 +44,7 @@ func TestAListingThatWeCutShortIsNotLoggedAsAFailure(t *testing.T) {
 		}
 		return e.method == "tools/list"
 	})
-	if _, err := server.acquire(false); err != nil {
+	if _, err := server.acquire("", false); err != nil {
 		t.Fatal(err)
 	}
 	<-listing

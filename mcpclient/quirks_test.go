@@ -100,13 +100,17 @@ func TestTheDraftOfTheFirstRevisionConnects(t *testing.T) {
 
 func TestATaskThatIsNamedOnlyInMetaIsFollowed(t *testing.T) {
 	const meta = `"_meta":{"io.modelcontextprotocol/related-task":{"taskId":"t"}}`
+	gone := strings.Replace(meta, `"t"`, `"gone"`, 1)
 	for _, w := range everyWay[:2] {
 		for answer, want := range map[string]string{
 			`"content":[],` + meta: `"ran"`,
-			`"_meta":{"modelcontextprotocol.io/task":{"taskId":"t"}}`:   `"ran"`,
-			`"content":[{"type":"text","text":"at once"}],` + meta:      "at once",
-			`"content":[],"structuredContent":{"at once":true},` + meta: "at once",
-			`"content":[],` + strings.Replace(meta, `"t"`, `"gone"`, 1): "outcome_unknown: the server started a task",
+			`"_meta":{"modelcontextprotocol.io/task":{"taskId":"t"}}`:             `"ran"`,
+			`"content":[{"type":"text","text":"queued"}],` + meta:                 `"ran"`,
+			`"content":[{"type":"text","text":"queued"}],"task":{"taskId":"t"}`:   `"ran"`,
+			`"content":[],"structuredContent":{"queued":true},` + meta:            `"ran"`,
+			`"content":[{"type":"text","text":"at once"}],` + gone:                "at once",
+			`"content":[{"type":"text","text":"refused"}],"isError":true,` + meta: "refused",
+			`"content":[],` + gone: "outcome_unknown: the server started a task",
 		} {
 			var calls atomic.Int32
 			server := w.serve(t, "", func(u turn) {

@@ -45,7 +45,8 @@ type Caller interface {
 // A ToolResult is a server's answer to a tool call.
 type ToolResult struct {
 	Raw []byte // the CallToolResult as it was sent
-	// Restarted is set on the first result of a process or session that replaced one which had been called.
+	// Restarted is set on a principal's first result from a process or session that replaced one which it had called,
+	// unless its own refresh replaced it.
 	Restarted bool
 }
 
@@ -108,11 +109,14 @@ func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, r
 
 // try makes one attempt, on the current connection.
 func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(*attempt) error) (err error) {
-	c, err := s.acquire(isCall)
+	c, err := s.acquire(a.options.Principal, isCall)
 	if err != nil {
 		return err
 	}
-	defer func() { s.release(c, isCall && err == nil) }()
+	defer s.release(c)
+	if isCall {
+		defer func() { s.endCall(c, a.options.Principal, err == nil) }()
+	}
 	a.connection = c
 	if err := c.awaitStart(ctx, a.options.StartTimeout); err != nil {
 		return err
@@ -186,7 +190,7 @@ func (s *Server) CallTool(ctx context.Context, options RequestOptions, name stri
 		result.Raw, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
 			raw, failure := a.session.CallTool(ctx, options, name, arguments)
 			if (failure == nil || failure.Stage.MayHaveRun()) && a.holdsState() {
-				result.Restarted = s.noteToolCall(a.connection, failure == nil)
+				result.Restarted = s.noteToolCall(a.connection, options.Principal, failure == nil)
 			}
 			return raw, failure
 		})

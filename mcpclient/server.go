@@ -68,8 +68,9 @@ type Server struct {
 	retryAt  time.Time
 	retired  error // why it will never start again, or nil
 
-	starts      int // how many connections it has had; they are numbered from 1
-	firstCalled int // the number of the first connection on which a tool may have run, or 0
+	starts int // how many connections it has had; they are numbered from 1
+	// stateOn has, for each principal that has called a tool, the number of the connection whose state it counts on.
+	stateOn map[string]int
 }
 
 // Config returns the server's entry, as of the last call to Pool.Current.
@@ -167,7 +168,7 @@ func (s *Server) ready() *connection {
 
 // acquire returns the current connection, and starts one if there is none. It may still be starting. The caller must
 // release it. isCall says that the request may give the server state which is worth keeping.
-func (s *Server) acquire(isCall bool) (*connection, error) {
+func (s *Server) acquire(principal string, isCall bool) (*connection, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c := s.current; c != nil && c.session != nil && c.session.Err() != nil {
@@ -179,21 +180,54 @@ func (s *Server) acquire(isCall bool) (*connection, error) {
 		}
 	}
 	s.current.users++
-	s.current.called = s.current.called || isCall
+	if isCall {
+		s.current.called = true
+		s.current.calls[principal]++
+	}
 	return s.current, nil
 }
 
-// release ends one use of a connection. answered says that a call got its result, which resets the backoff.
-func (s *Server) release(c *connection, answered bool) {
+// release ends one use of a connection.
+func (s *Server) release(c *connection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.users--
 	if s.current == c {
-		if answered {
-			s.failures = 0
-		}
 		s.resetIdleTimerLocked(c)
 	}
+}
+
+// endCall records that a principal's call is over. One that got its result resets the backoff.
+func (s *Server) endCall(c *connection, principal string, answered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.calls[principal]--; c.calls[principal] == 0 {
+		delete(c.calls, principal)
+	}
+	if answered && s.current == c {
+		s.failures = 0
+	}
+}
+
+// stopForRefresh stops the server on a principal's request, unless that would cut off another principal's call, which
+// makes it busy. With keepRunning, a server that runs is not stopped either.
+func (s *Server) stopForRefresh(principal string, keepRunning bool) (busy bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.current
+	if c != nil && keepRunning {
+		return false
+	}
+	if c != nil && c.session != nil { // calls that wait for a start just move on to the next connection
+		for other := range c.calls {
+			if other != principal {
+				return true
+			}
+		}
+	}
+	s.stopLocked(errRefreshed)
+	delete(s.stateOn, principal) // it knows that the state is gone
+	return false
 }
 
 func (s *Server) startLocked() error {
@@ -213,7 +247,7 @@ func (s *Server) startLocked() error {
 	}
 	s.starts++
 	// The start itself is the first user, so that the idle timer cannot end it.
-	c := &connection{server: s, entry: s.Config(), number: s.starts, output: s.log.NewOutput(), startDone: make(chan struct{}), users: 1}
+	c := &connection{server: s, entry: s.Config(), number: s.starts, output: s.log.NewOutput(), startDone: make(chan struct{}), users: 1, calls: map[string]int{}}
 	c.ctx, c.cancel = context.WithCancelCause(s.pool.ctx)
 	s.current = c
 	s.pool.connections.start(c)
@@ -264,16 +298,19 @@ func backoff(failures int) time.Duration {
 	return min(time.Second<<min(failures-2, 5), maxBackoff)
 }
 
-// noteToolCall records that a tool may have run on a connection. It returns true for the connection's first answered
-// call if an earlier connection was called too, because that caller should learn that the server lost its state.
-func (s *Server) noteToolCall(c *connection, answered bool) (restarted bool) {
+// noteToolCall records that a principal's tool may have run on a connection. It returns true for the first answer that
+// the principal gets from a newer connection than the one that it called before, since its state went with the old one.
+func (s *Server) noteToolCall(c *connection, principal string, answered bool) (restarted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.firstCalled == 0 || c.number < s.firstCalled {
-		s.firstCalled = c.number
+	before, hasState := s.stateOn[principal]
+	restarted = hasState && answered && before < c.number
+	if restarted || !hasState {
+		if s.stateOn == nil {
+			s.stateOn = map[string]int{}
+		}
+		s.stateOn[principal] = c.number
 	}
-	restarted = answered && !c.toolAnswered && s.firstCalled < c.number
-	c.toolAnswered = c.toolAnswered || answered
 	return restarted
 }
 

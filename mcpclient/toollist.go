@@ -147,17 +147,14 @@ func (s *Server) List(ctx context.Context, options RequestOptions) (listed *cata
 }
 
 // refresh ends the server's processes or session, starts it again and lists its tools. Requests that were still
-// waiting, another refresh among them, move on to the new connection. With keepRunning, a server that runs is only listed.
-func (s *Server) refresh(ctx context.Context, options RequestOptions, keepRunning bool) (*catalog.Catalog, error) {
-	s.mu.Lock()
-	if !keepRunning || s.current == nil {
-		s.stopLocked(errRefreshed)
-	}
-	s.mu.Unlock()
+// waiting, another refresh among them, move on to the new connection. A server that stopForRefresh spares is only listed.
+func (s *Server) refresh(ctx context.Context, options RequestOptions, keepRunning bool) ListResult {
+	result := ListResult{Server: s, Busy: s.stopForRefresh(options.Principal, keepRunning)}
 	s.tools.mu.Lock()
 	s.tools.savedAt = time.Time{}
 	s.tools.mu.Unlock()
-	return s.List(ctx, options)
+	result.Catalog, result.Err = s.List(ctx, options)
+	return result
 }
 
 // toolsForCall returns the list by which a tool call is checked, or ErrNoSuchTool if the server certainly lacks the

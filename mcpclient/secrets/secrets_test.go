@@ -78,7 +78,7 @@ func TestStoredFormats(t *testing.T) {
 		`{"version": 1, "secret": {"name": "a", "value": "x"}}`:   "",
 		`{"version": 1, "secret": {"name": "b", "value": "x"}}`:   "damaged",
 		`{"version": 1, "reserved": {"name": "a", "value": "x"}}`: "damaged",
-		`{"version": 1, "dpapi": "AAAA"}`:                         "damaged",
+		`{"version": 1, "dpapi": "AAAA"}`:                         "cannot be decrypted",
 		`{"version": 1, "sec`:                                     "damaged",
 		`{"version": 2, "dpapi": 1}`:                              "newer",
 	} {

@@ -78,9 +78,13 @@ var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // FileName turns any name into a readable file name that no other name shares, on every file system.
 func FileName(name string) string {
-	readable := unsafeInFileName.ReplaceAllString(name, "_")
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%.40s-%x", readable, sum[:6])
+	return fmt.Sprintf("%.40s-%s", unsafeInFileName.ReplaceAllString(name, "_"), Hash(6, name))
+}
+
+// Hash returns the first size bytes of a text's SHA-256, in hex. Stored files are named by it, so it must never change.
+func Hash(size int, text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:size])
 }
 
 // Lock takes the lock file at path, across processes, waiting for as long as ctx allows.

@@ -7,7 +7,6 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,8 +92,7 @@ type Owner string
 
 // OwnerOf returns the Owner that these names identify together.
 func OwnerOf(names ...string) Owner {
-	sum := sha256.Sum256([]byte(strings.Join(names, "\x00")))
-	return Owner(hex.EncodeToString(sum[:8]))
+	return Owner(state.Hash(8, strings.Join(names, "\x00")))
 }
 
 // Load returns the stored catalogue, or nil if there is no valid one. file spares it reading the same file again.

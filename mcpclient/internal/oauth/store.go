@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,8 +53,8 @@ func Folder(dir state.Dir) string { return dir.Path("oauth") }
 // path names the token file. It depends on the URL and the configured client, so that an edited entry never finds the old tokens, and on
 // the name, so that two entries can be two accounts.
 func (t Target) path() string {
-	binding := sha256.Sum256(fmt.Appendf(nil, "%q %q %t", t.Launch.URL, t.settings().ClientID, t.usesClientCredentials()))
-	return filepath.Join(Folder(t.State), fmt.Sprintf("%s-%x.json", state.FileName(t.Server), binding[:16]))
+	binding := state.Hash(16, fmt.Sprintf("%q %q %t", t.Launch.URL, t.settings().ClientID, t.usesClientCredentials()))
+	return filepath.Join(Folder(t.State), fmt.Sprintf("%s-%s.json", state.FileName(t.Server), binding))
 }
 
 // load returns the zero record if there is no file.
@@ -68,8 +67,11 @@ func (t Target) load() (record, error) {
 	case newer:
 		return record{}, fault.New(fault.AuthRequired, "the login for %q was stored by a newer queqiao-mcp (format %d). Upgrade, or delete %s and log in again.",
 			t.Server, int(version), t.path())
+	case errors.Is(err, protected.ErrEncrypted):
+		return record{}, fault.New(fault.AuthRequired, "cannot use the token file %s: %v. It is kept. Run as the Windows user who logged in, "+
+			"in a session that was opened with the password, or else delete the file and log in again.", t.path(), err)
 	case errors.Is(err, protected.ErrDamaged):
-		return record{}, damagedError{fault.New(fault.AuthRequired, "the token file %s is damaged or another user's. To replace it, run: %s", t.path(), t.LoginCommand)}
+		return record{}, damagedError{fault.New(fault.AuthRequired, "the token file %s is damaged. To replace it, run: %s", t.path(), t.LoginCommand)}
 	case err != nil:
 		return record{}, t.storageError(err)
 	}
@@ -82,7 +84,7 @@ type damagedError struct{ error }
 
 func (e damagedError) Unwrap() error { return e.error }
 
-// loadOrReset is like load, but takes a damaged file for an empty one. A file of a newer format is still an error.
+// loadOrReset is like load, but takes a damaged file for an empty one. A file that may be sound is still an error.
 func (t Target) loadOrReset() (record, error) {
 	stored, err := t.load()
 	if _, damaged := errors.AsType[damagedError](err); damaged {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func TestTwoEntriesAreTwoAccounts(t *testing.T) {
 }
 
 func TestDamagedFileIsNamedAndReplaced(t *testing.T) {
-	for _, content := range []string{"", `{"version":1,"log`, `{"version":1}`, `{"login":{}}`, `{"version":1,"login":[]}`, `{"version":1,"dpapi":"AAAA"}`} {
+	for _, content := range []string{"", `{"version":1,"log`, `{"version":1}`, `{"login":{}}`, `{"version":1,"login":[]}`} {
 		f := newFixture(t)
 		must(t, state.WriteFile(f.path(), []byte(content)))
 		wantFault(t, f.call(), fault.AuthRequired, f.path()+" is damaged")
@@ -62,18 +63,26 @@ func TestDamagedFileIsNamedAndReplaced(t *testing.T) {
 	}
 }
 
-func TestNewerFileIsLeftAlone(t *testing.T) {
-	const content = `{"login":["another shape"],"version":2}`
-	f := newFixture(t)
-	must(t, state.WriteFile(f.path(), []byte(content)))
-	_, statusErr := Status(f.Target)
-	_, logoutErr := Logout(t.Context(), f.Target)
-	for _, err := range []error{f.call(), f.refusedLogin(), statusErr, logoutErr} {
-		wantFault(t, err, fault.AuthRequired, "newer queqiao-mcp (format 2)")
+func TestAFileThatMayBeSoundIsLeftAlone(t *testing.T) {
+	cause := "it was encrypted on Windows"
+	if runtime.GOOS == "windows" {
+		cause = "DPAPI: "
 	}
-	kept, err := os.ReadFile(f.path())
-	must(t, err)
-	equal(t, string(kept), content)
+	for content, want := range map[string]string{
+		`{"login":["another shape"],"version":2}`: "newer queqiao-mcp (format 2)",
+		`{"version":1,"dpapi":"AAAA"}`:            "cannot be decrypted (" + cause,
+	} {
+		f := newFixture(t)
+		must(t, state.WriteFile(f.path(), []byte(content)))
+		_, statusErr := Status(f.Target)
+		_, logoutErr := Logout(t.Context(), f.Target)
+		for _, err := range []error{f.call(), f.refusedLogin(), statusErr, logoutErr} {
+			wantFault(t, err, fault.AuthRequired, want)
+		}
+		kept, err := os.ReadFile(f.path())
+		must(t, err)
+		equal(t, string(kept), content)
+	}
 }
 
 func TestBrokenStateFolderStopsOnlyGuardedServers(t *testing.T) {

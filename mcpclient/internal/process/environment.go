@@ -52,6 +52,26 @@ func environment(own map[string]string) []string {
 	return env
 }
 
+// withWSLENV returns a server's own variables with a WSLENV that names them, because WSL gives a Windows program only
+// the variables that are named there. Any server under WSL gets it, since a script may be what starts that program.
+func withWSLENV(own map[string]string, program string) map[string]string {
+	if onWindows || os.Getenv("WSL_DISTRO_NAME") == "" && !hasProgramExtension(program) {
+		return own
+	}
+	shared := strings.FieldsFunc(own["WSLENV"], func(r rune) bool { return r == ':' })
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		isShared := slices.ContainsFunc(shared, func(item string) bool { return item == name || strings.HasPrefix(item, name+"/") })
+		if !isShared && name != "WSLENV" && name != "PATH" { // Windows could not use the PATH of Linux
+			shared = append(shared, name)
+		}
+	}
+	if len(shared) > 0 {
+		own = maps.Clone(own)
+		own["WSLENV"] = strings.Join(shared, ":")
+	}
+	return own
+}
+
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		prefix, isPrefix := strings.CutSuffix(pattern, "*")

@@ -50,7 +50,7 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := environment(spec.Env)
+	env := environment(withWSLENV(spec.Env, path))
 	if slices.ContainsFunc(slices.Concat(spec.Args, env), hasNUL) {
 		return nil, fmt.Errorf(`cannot start %s: a value in "args" or "env" holds a NUL character. Remove it`, spec.Command)
 	}

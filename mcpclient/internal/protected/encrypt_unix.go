@@ -8,4 +8,4 @@ import "errors"
 const encrypts = false
 
 func encrypt([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
-func decrypt([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
+func decrypt([]byte) ([]byte, error) { return nil, errors.New("it was encrypted on Windows") }

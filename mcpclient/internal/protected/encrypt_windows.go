@@ -2,6 +2,7 @@ package protected
 
 import (
 	"bytes"
+	"fmt"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -21,7 +22,7 @@ func encrypt(plain []byte) ([]byte, error) {
 func decrypt(encrypted []byte) ([]byte, error) {
 	var plain windows.DataBlob
 	if err := windows.CryptUnprotectData(blob(encrypted), nil, nil, 0, nil, windows.CRYPTPROTECT_UI_FORBIDDEN, &plain); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("DPAPI: %w", err)
 	}
 	return release(plain), nil
 }

@@ -20,8 +20,12 @@ type Format struct {
 	Key     string // of the member that holds the record in the clear
 }
 
-// ErrDamaged is for a file that cannot be understood, or that another Windows user has encrypted.
-var ErrDamaged = errors.New("it is damaged or another user's")
+// ErrDamaged is for a file that cannot be understood.
+var ErrDamaged = errors.New("it is damaged")
+
+// ErrEncrypted is for a file that DPAPI did not decrypt. The file may be sound: DPAPI also fails for another user, and
+// in a session that has no password, as with an SSH key.
+var ErrEncrypted = errors.New("it cannot be decrypted")
 
 // A NewerError is the version of a file that a later release wrote.
 type NewerError int
@@ -30,7 +34,7 @@ func (e NewerError) Error() string {
 	return fmt.Sprintf("it was stored by a newer queqiao-mcp (format %d)", int(e))
 }
 
-// Read decodes the file's record. Its error is ErrDamaged, a NewerError, or that of reading the file.
+// Read decodes the file's record. Its error is ErrDamaged, ErrEncrypted with the cause, a NewerError, or that of reading the file.
 func (f Format) Read(path string, record any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -50,9 +54,11 @@ func (f Format) Read(path string, record any) error {
 	}
 	plain := members[f.Key]
 	if len(head.DPAPI) > 0 {
-		plain, err = decrypt(head.DPAPI)
+		if plain, err = decrypt(head.DPAPI); err != nil {
+			return fmt.Errorf("%w (%w)", ErrEncrypted, err)
+		}
 	}
-	if err != nil || string(plain) == "null" || json.Unmarshal(plain, record) != nil {
+	if string(plain) == "null" || json.Unmarshal(plain, record) != nil {
 		return ErrDamaged
 	}
 	return nil

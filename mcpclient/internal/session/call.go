@@ -167,7 +167,7 @@ func (c *call) sendRounds(send sendFunc) ([]byte, *fault.Failure) {
 		repliesBefore := c.userReplies.Load()
 		result, failure := c.sendRound(send, extra, round)
 		kind := c.session.resultType(result)
-		task := taskIn(c.method, kind, result)
+		task := c.taskToFollow(kind, result)
 		switch {
 		case failure != nil && failure.RPC.Code == mcp.CodeURLElicitationRequired:
 			failure = c.askToOpenURLs(failure)

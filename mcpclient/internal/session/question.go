@@ -116,21 +116,12 @@ func (x *calls) withTask(id string) *call {
 	return nil
 }
 
-func (c *call) hasEnded() bool { return isClosed(c.done) }
+func (c *call) hasEnded() bool { return wire.IsClosed(c.done) }
 
 // isSettled reports whether the server is known to be done with the call.
 func (c *call) isSettled() bool { return c.hasEnded() && (!c.unanswered || c.answeredLate.Load()) }
 
 func (c *call) canBeAsked() bool { return c.Caller != nil && !c.hasEnded() }
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
 
 // couldHaveAsked returns the candidates for a question. stream is the request on whose HTTP response it came, and taskID
 // the task that it names. Either may be absent.
@@ -219,7 +210,7 @@ func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *e
 // them end first, or ctx does.
 func firstAwaited(ctx context.Context, callers []*call) *call {
 	for _, c := range callers {
-		if len(callers) == 1 || isClosed(c.Caller.Awaited()) {
+		if len(callers) == 1 || wire.IsClosed(c.Caller.Awaited()) {
 			return c
 		}
 	}

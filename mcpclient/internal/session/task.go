@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -56,24 +57,40 @@ func (s *Session) taskRequest(ctx context.Context, token int64, method, id strin
 	return s.request(ctx, request, func(ctx context.Context) error { return steer.SendAboutTask(ctx, s.sdk, method, params) })
 }
 
-// taskIn returns the task with which a call is answered. For any other result, what it returns does not exist.
+// taskIn returns the task that the answer to a call names. For any other result, what it returns does not exist.
 func taskIn(method, resultType string, result []byte) gjson.Result {
 	const largestTaskBytes = 64 << 10
 	if resultType == resultTask && !strings.HasPrefix(method, "tasks/") {
 		return taskOf(gjson.ParseBytes(result))
 	}
-	if method != methodCallTool || resultType != resultComplete || len(result) > largestTaskBytes || gjson.GetBytes(result, "content.#").Int() > 0 {
+	if method != methodCallTool || resultType != resultComplete || len(result) > largestTaskBytes || !bytes.Contains(result, []byte(`"taskId"`)) {
 		return gjson.Result{}
 	}
 	if gjson.GetBytes(result, "task.taskId").Str != "" {
 		return gjson.GetBytes(result, "task")
 	}
 	// Some servers name the task only in _meta. Its first poll then gives the rest.
-	isEmpty := !gjson.GetBytes(result, "structuredContent").Exists() && !gjson.GetBytes(result, "isError").Bool()
 	for _, id := range gjson.GetManyBytes(result, relatedTaskPath, `_meta.modelcontextprotocol\.io/task.taskId`) {
-		if id.Str != "" && isEmpty {
+		if id.Str != "" && !gjson.GetBytes(result, "isError").Bool() {
 			return gjson.Parse(`{"taskId":` + id.Raw + "}")
 		}
+	}
+	return gjson.Result{}
+}
+
+// taskToFollow is taskIn for a call that waits. Content beside a task may be a note such as "queued", or the result
+// itself. It is taken for the result if the server says that it has no such task.
+func (c *call) taskToFollow(resultType string, result []byte) gjson.Result {
+	task := taskIn(c.method, resultType, result)
+	if !task.Exists() || resultType == resultTask || gjson.GetBytes(result, "content.#").Int() == 0 && !gjson.GetBytes(result, "structuredContent").Exists() {
+		return task
+	}
+	state, failure := c.session.taskRequest(c.ctx, c.token, methodGetTask, task.Get("taskId").Str, nil)
+	if failure != nil && failure.RPC.Code == 0 { // trouble on the way, which the next poll may not meet
+		return task
+	}
+	if polled := taskOf(gjson.ParseBytes(state)); polled.Get("taskId").Str != "" {
+		return polled
 	}
 	return gjson.Result{}
 }
@@ -267,7 +284,7 @@ func (t *task) fetchResult() ([]byte, *fault.Failure) {
 		return nil, t.cancelledByServer()
 	case t.hasFinalStatus():
 		return t.send(methodTaskResult, nil)
-	case t.status() != statusWorking && (t.fetch == nil || isClosed(t.fetch.done)): // a proxy may have cut the last one
+	case t.status() != statusWorking && (t.fetch == nil || wire.IsClosed(t.fetch.done)): // a proxy may have cut the last one
 		t.startFetch()
 	}
 	return nil, nil
@@ -286,7 +303,7 @@ func (t *task) startFetch() {
 }
 
 // hasResult reports whether the result is here, after which the server may have forgotten the task. f may be nil.
-func (f *taskFetch) hasResult() bool { return f != nil && isClosed(f.done) && f.failure == nil }
+func (f *taskFetch) hasResult() bool { return f != nil && wire.IsClosed(f.done) && f.failure == nil }
 
 // What is particular to the tasks extension of revision 2026-07-28
 

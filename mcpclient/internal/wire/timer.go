@@ -52,3 +52,13 @@ func (t *Timer) addPauses(n int) {
 		t.timer.Stop()
 	}
 }
+
+// IsClosed reports whether a channel is closed, without waiting.
+func IsClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
