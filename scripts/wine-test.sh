@@ -6,6 +6,12 @@
 #   scripts/wine-test.sh PACKAGE [PATTERN]  one package's tests, or those that -run PATTERN picks
 #   scripts/wine-test.sh testscripts        the transcripts
 set -euo pipefail
+
+# Debian's Wine has no preloader to reserve Windows's fixed addresses. Now and then Linux puts a new process's heap on one,
+# the process dies, and CreateProcess says "Internal error". So addresses are not randomised, where the system allows that.
+if [[ $(</proc/self/personality) == 00000000 ]] && setarch --addr-no-randomize true; then
+  exec setarch --addr-no-randomize "$0" "$@"
+fi
 cd "$(dirname "$0")/.."
 
 work=$(mktemp -d)
