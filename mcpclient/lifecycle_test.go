@@ -143,10 +143,10 @@ func TestRefreshSparesAnotherPrincipalsCall(t *testing.T) {
 	<-called
 	during := server.refresh(t.Context(), RequestOptions{Principal: "other"}, false)
 	close(finish)
-	if err := <-outcome; err != nil || !during.Busy || during.Catalog == nil || starts.Load() != 1 {
+	if err := <-outcome; err != nil || !during.Spared || during.Catalog == nil || starts.Load() != 1 {
 		t.Errorf("the call gave %v, and the refresh %+v after %d starts", err, during, starts.Load())
 	}
-	if after := server.refresh(t.Context(), RequestOptions{Principal: "other"}, false); after.Busy || starts.Load() != 2 {
+	if after := server.refresh(t.Context(), RequestOptions{Principal: "other"}, false); after.Spared || starts.Load() != 2 {
 		t.Errorf("after the call, the refresh gave %+v after %d starts", after, starts.Load())
 	}
 }

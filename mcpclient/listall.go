@@ -25,8 +25,7 @@ type ListResult struct {
 	Server  *Server
 	Catalog *catalog.Catalog
 	Err     error
-	// Busy says that a refresh did not restart the server, because another principal had a call under way.
-	Busy bool
+	Spared  bool // a refresh only listed the server, and did not restart it
 }
 
 // ListAll returns every server's tools, in the servers' order. It waits for a silent server once, until ctx is done;
@@ -74,8 +73,8 @@ func Relist(ctx context.Context, results []ListResult, since time.Time) (notRunn
 	return notRunning
 }
 
-// RefreshAll restarts servers and lists their tools, a few at a time. One that is running is only listed if it is
-// Busy, or if keepRunning reports true for it. The options must name the Principal.
+// RefreshAll restarts servers and lists their tools, a few at a time. One that is running is spared the restart if
+// keepRunning reports true for it, or if a principal other than that of the options has a call under way on it.
 func RefreshAll(ctx context.Context, servers []*Server, options func(*Server) RequestOptions, keepRunning func(*Server) bool) []ListResult {
 	results := make([]ListResult, len(servers))
 	all := make([]*ListResult, len(servers))

@@ -209,14 +209,14 @@ func (s *Server) endCall(c *connection, principal string, answered bool) {
 	}
 }
 
-// stopForRefresh stops the server on a principal's request, unless that would cut off another principal's call, which
-// makes it busy. With keepRunning, a server that runs is not stopped either.
-func (s *Server) stopForRefresh(principal string, keepRunning bool) (busy bool) {
+// stopForRefresh stops the server on a principal's request. It spares one on which another principal has a call under
+// way, and with keepRunning any that runs.
+func (s *Server) stopForRefresh(principal string, keepRunning bool) (spared bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.current
 	if c != nil && keepRunning {
-		return false
+		return true
 	}
 	if c != nil && c.session != nil { // calls that wait for a start just move on to the next connection
 		for other := range c.calls {

@@ -149,7 +149,7 @@ func (s *Server) List(ctx context.Context, options RequestOptions) (listed *cata
 // refresh ends the server's processes or session, starts it again and lists its tools. Requests that were still
 // waiting, another refresh among them, move on to the new connection. A server that stopForRefresh spares is only listed.
 func (s *Server) refresh(ctx context.Context, options RequestOptions, keepRunning bool) ListResult {
-	result := ListResult{Server: s, Busy: s.stopForRefresh(options.Principal, keepRunning)}
+	result := ListResult{Server: s, Spared: s.stopForRefresh(options.Principal, keepRunning)}
 	s.tools.mu.Lock()
 	s.tools.savedAt = time.Time{}
 	s.tools.mu.Unlock()

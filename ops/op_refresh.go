@@ -42,24 +42,27 @@ func refresh(ctx context.Context, _ *Service, r *request) ([]byte, error) {
 		id := r.caller.WorkspaceID
 		return id != "" && server.Config().IsReadOnlyFor(id) && server.Workspace().ID != id
 	}
-	var kept []string
-	for _, server := range servers {
-		if state, _ := server.Status(); keepRunning(server) && (state == mcpclient.Ready || state == mcpclient.Starting) {
-			kept = append(kept, server.Name)
-		}
-	}
 	lists := mcpclient.RefreshAll(ctx, servers, r.scope.Options, keepRunning)
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
 	}
 	answer := RefreshAnswer{Refreshed: []string{}, Unavailable: unavailable(lists)}
-	if len(kept) > 0 {
-		answer.Hint = "Listed again but not restarted, being shared and read-only for this caller: " + advice.List(kept) + "."
-	}
+	var readOnly, busy []string
 	for _, list := range lists {
 		if list.Err == nil && !slices.Contains(answer.Refreshed, list.Server.Name) {
 			answer.Refreshed = append(answer.Refreshed, list.Server.Name)
 		}
+		if list.Spared && keepRunning(list.Server) {
+			readOnly = append(readOnly, list.Server.Name)
+		} else if list.Spared && !slices.Contains(busy, list.Server.Name) {
+			busy = append(busy, list.Server.Name)
+		}
+	}
+	if len(readOnly) > 0 {
+		answer.Hint = "Listed again but not restarted, being shared and read-only for this caller: " + advice.List(readOnly) + "."
+	}
+	if len(busy) > 0 {
+		answer.Hint = advice.Join(answer.Hint, "Listed again but not restarted, because another caller has a call under way: "+advice.List(busy)+". Try again later.")
 	}
 	return r.render.Value(answer)
 }

@@ -73,11 +73,10 @@ type Server struct {
 	Enabled        bool
 	Timeout        time.Duration // for a start, and then for an answer or progress
 	IdleTimeout    time.Duration // 0 for none
-	MaxResultBytes int
-	Media          string // auto, inline or file
+	MaxResultBytes int           // 0 if the entry has none, and the client's limit holds
+	Media          string        // auto, inline or file
 
-	// These say that the entry itself has timeoutMs or maxResultBytes, so that Client does not replace the default.
-	SetsTimeout, SetsMaxResultBytes bool
+	SetsTimeout bool // the entry has timeoutMs, which then also holds for a model
 
 	Confirm Confirm
 	// ConfirmByChat lets a model's answer approve a call, besides the owner's command or code. It is the default only
@@ -131,14 +130,6 @@ func (s *Server) LimitsTools() bool { return s.include != nil || len(s.exclude) 
 
 // IsReadOnlyTool reports whether readOnlyTools vouches for a tool.
 func (s *Server) IsReadOnlyTool(name string) bool { return s.readOnlyTools.Match(name) }
-
-// HasConfirm reports whether any tool of the server can need approval.
-func (s *Server) HasConfirm() bool { return s.Confirm.Writes || len(s.Confirm.Names) > 0 }
-
-// Confirms reports whether a call of a tool needs approval. A tool that a glob names does, even if it is read-only.
-func (s *Server) Confirms(tool string, readOnlyHint bool) bool {
-	return s.Confirm.Names.Match(tool) || s.Confirm.Writes && !readOnlyHint && !s.IsReadOnlyTool(tool)
-}
 
 // AllowsWorkspace reports whether a Workspace may see and use the server.
 func (s *Server) AllowsWorkspace(id string) bool {

@@ -22,9 +22,6 @@ const (
 	defaultTimeout = 30 * time.Second
 )
 
-// DefaultMaxResultBytes is the default of maxResultBytes. It also bounds the answers that belong to no one server.
-const DefaultMaxResultBytes = 50_000
-
 // largestAnswer is the most that maxResultBytes and maxAnswerBytes can allow.
 const largestAnswer = 6_000_000
 
@@ -67,15 +64,13 @@ var serverKeys = map[string]serverKey{
 	"timeoutMs": {func(e *entry, n *jsonc.Node) {
 		e.Timeout, e.SetsTimeout = e.milliseconds(n, MinTimeout, MaxTimeout), true
 	}, 0},
-	"idleTimeoutMs": {func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) }, 0},
-	"includeTools":  {func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) }, refusesNull},
-	"excludeTools":  {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.caselessPattern) }, 0},
-	"workspaces":    {(*entry).workspaceIDs, refusesNull},
-	"maxResultBytes": {func(e *entry, n *jsonc.Node) {
-		e.MaxResultBytes, e.SetsMaxResultBytes = e.integer(n, 1, largestAnswer), true
-	}, 0},
-	"media":       {func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") }, 0},
-	"description": {func(e *entry, n *jsonc.Node) { e.Description = e.text(n) }, 0},
+	"idleTimeoutMs":  {func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) }, 0},
+	"includeTools":   {func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) }, refusesNull},
+	"excludeTools":   {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.caselessPattern) }, 0},
+	"workspaces":     {(*entry).workspaceIDs, refusesNull},
+	"maxResultBytes": {func(e *entry, n *jsonc.Node) { e.MaxResultBytes = e.integer(n, 1, largestAnswer) }, 0},
+	"media":          {func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") }, 0},
+	"description":    {func(e *entry, n *jsonc.Node) { e.Description = e.text(n) }, 0},
 
 	"roots":         {(*entry).roots, takesWorkspaceFolder},
 	"elicitation":   {func(e *entry, n *jsonc.Node) { e.Elicitation = e.boolean(n) }, 0},
@@ -90,8 +85,7 @@ var serverKeys = map[string]serverKey{
 // readServer reads one entry. It always returns a Server, whose Err holds the first mistake.
 func readServer(config *Config, n *jsonc.Node) *Server {
 	e := &entry{reader{config: config}, &Server{
-		Name: n.Key, Enabled: true, Timeout: defaultTimeout, MaxResultBytes: DefaultMaxResultBytes, Media: "auto",
-		Confirm: Confirm{Deletes: true},
+		Name: n.Key, Enabled: true, Timeout: defaultTimeout, Media: "auto", Confirm: Confirm{Deletes: true},
 	}}
 	switch {
 	case strings.TrimSpace(n.Key) == "" || strings.ContainsFunc(n.Key, unicode.IsControl):

@@ -51,14 +51,6 @@ func (c *Config) OutputFolderFor(workspaceID, root string) (string, error) {
 	return filepath.Clean(paths.From(filepath.Dir(c.Path), path)), nil
 }
 
-// OutputFolder is OutputFolderFor without a default.
-func (c *Config) OutputFolder(root string) (string, error) {
-	if c.outputFolder == nil {
-		return "", nil
-	}
-	return c.OutputFolderFor("", root)
-}
-
 func defaultOutputFolder(workspaceID string) (string, error) {
 	name := workspaceID
 	switch {

@@ -52,7 +52,7 @@ func TestSettings(t *testing.T) {
 		`"command": "x", "disabled": true`:                                      func(s *Server) { s.Enabled = false },
 		`"command": "x", "enabled": false`:                                      func(s *Server) { s.Enabled = false },
 		`"command": "x", "timeoutMs": 1.2e5, "idleTimeoutMs": 250`:              func(s *Server) { s.Timeout, s.SetsTimeout, s.IdleTimeout = 2*time.Minute, true, time.Second/4 },
-		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.SetsMaxResultBytes, s.Media = 6_000_000, true, "file" },
+		`"command": "x", "maxResultBytes": 6000000, "media": "file"`:            func(s *Server) { s.MaxResultBytes, s.Media = 6_000_000, "file" },
 		`"command": "x", "description": "鹊桥"`:                                   func(s *Server) { s.Description = "鹊桥" },
 		`"command": "x", "elicitation": true, "pinned": true`:                   func(s *Server) { s.Elicitation, s.Pinned = true, true },
 		`"command": "x", "confirm": true, "confirmBy": "chat"`:                  func(s *Server) { s.Confirm.Writes, s.Confirm.IsSet = true, true },
@@ -64,7 +64,7 @@ func TestSettings(t *testing.T) {
 		`"url": "https://h/sse/?a=b"`:                                           func(s *Server) { s.Transport = SSE },
 		`"url": "https://h/events", "transport": "sse"`:                         func(s *Server) { s.Transport = SSE },
 	} {
-		want := &Server{Name: "s", Transport: Stdio, Enabled: true, Timeout: 30 * time.Second, MaxResultBytes: 50_000, Media: "auto",
+		want := &Server{Name: "s", Transport: Stdio, Enabled: true, Timeout: 30 * time.Second, Media: "auto",
 			Confirm: Confirm{Deletes: true}, ConfirmByChat: true}
 		change(want)
 		if diff := cmp.Diff(want, serverIn(t, ".", members), cmpopts.IgnoreUnexported(Server{})); diff != "" {

@@ -119,7 +119,7 @@ func TestSchemaHasTheDefaults(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(serverIn(t, ".", `"command": "x"`), serverIn(t, ".", members.String()), cmp.AllowUnexported(Server{}), ignoreRecipe,
-		cmpopts.IgnoreFields(Server{}, "SetsTimeout", "SetsMaxResultBytes")); diff != "" {
+		cmpopts.IgnoreFields(Server{}, "SetsTimeout")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -16,13 +16,13 @@ func TestTopLevelKeys(t *testing.T) {
 	for members, change := range map[string]func(*Config){
 		``:                    func(*Config) {},
 		`"client": null`:      func(*Config) {},
-		`"client": "ChatGPT"`: func(c *Config) { c.Client = DefaultClient },
+		`"client": "ChatGPT"`: func(*Config) {},
 		`"client": {"answer_within_ms": "1000", "//": 1}`: func(c *Config) { c.Client = Client{time.Second, 28_000} },
 		`"client": {"maxAnswerBytes": 1e7}`:               func(c *Config) { c.Client = Client{45 * time.Second, 6_000_000} },
 		`"saveScripts": false, "activity": "details"`:     func(c *Config) { c.SaveScripts, c.ActivityDetails = false, true },
 		`"save_scripts": "false", "History": false`:       func(c *Config) { c.SaveScripts, c.History = false, false },
 	} {
-		want := &Config{Path: "config.json", SaveScripts: true, History: true}
+		want := &Config{Path: "config.json", Client: Client{45 * time.Second, 28_000}, SaveScripts: true, History: true}
 		change(want)
 		if diff := cmp.Diff(want, mustParse(t, "config.json", "{"+members+"}"), cmp.AllowUnexported(Config{})); diff != "" {
 			t.Errorf("%s:\n%s", members, diff)

@@ -51,8 +51,6 @@ type Listener interface {
 // An Event is news of a running request. One of its fields is set.
 type Event struct {
 	Progress *Progress
-	// IsTask says that the server runs the request as a task, which may take long.
-	IsTask bool
 	// Unanswered completes the sentence "the server asked a question, but …".
 	Unanswered string
 	// NotUTF8 says that the result has bytes that are not UTF-8.

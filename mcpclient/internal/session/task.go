@@ -119,7 +119,6 @@ func (c *call) followTask(state gjson.Result) ([]byte, *fault.Failure) {
 		return nil, c.fail(fault.Unknown, errors.New("answered with a task that has no id"))
 	}
 	c.task.Store(t)
-	c.report(Event{IsTask: true})
 	result, failure := t.follow()
 	if failure != nil && !t.hasFinalStatus() {
 		c.session.cancelTask(t.id)

@@ -33,7 +33,7 @@ func (r Renderer) Limits(entry *config.Server) results.Limits {
 	limits := results.Limits{Owner: r.Caller.Identity(), Workspace: r.Caller.WorkspaceID, Host: r.Caller.Host, MaxBytes: r.Config.Client.MaxAnswerBytes}
 	if entry != nil {
 		limits.Media = entry.Media
-		if entry.SetsMaxResultBytes {
+		if entry.MaxResultBytes > 0 {
 			limits.MaxBytes = entry.MaxResultBytes
 		}
 	}
