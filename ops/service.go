@@ -123,6 +123,9 @@ func (s *Service) Do(ctx context.Context, input Request, who caller.Caller) (ans
 	if err != nil {
 		return nil, r.render.Error(fault.From(err), r.Handle)
 	}
+	if who.IsRestricted() { // for names and URIs, and for what was stored or listed before a credential was known
+		answer = s.pool.Redactor().Result(answer)
+	}
 	return answer, nil
 }
 
