@@ -159,7 +159,7 @@ func (e *engine) fail(failure wire.Failure) {
 	case e.outOfTime:
 		failure.Cause = wire.ComputeLimit
 	// The engine throws null if it has no memory for an Error, and gives "" if it has none for the Error's text.
-	case failure.Error == "InternalError: out of memory", failure.Cause != wire.Syntax && failure.Error == "null",
+	case strings.HasPrefix(failure.Error, "InternalError: out of memory"), failure.Cause != wire.Syntax && failure.Error == "null",
 		failure.Cause == wire.Threw && failure.Error == "":
 		failure.Cause = wire.MemoryLimit
 	}
