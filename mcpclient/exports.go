@@ -2,7 +2,6 @@ package mcpclient
 
 import (
 	"queqiao-mcp/mcpclient/config"
-	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/internal/catalog"
 	"queqiao-mcp/mcpclient/internal/oauth"
 	"queqiao-mcp/mcpclient/internal/process"
@@ -22,10 +21,6 @@ type (
 	Item = session.Item
 	// Progress is a server's report on a running request.
 	Progress = session.Progress
-	// A Question is a server's request for input from the user.
-	Question = elicit.Question
-	// A Reply is the user's answer to a Question.
-	Reply = elicit.Reply
 	// A Listener follows a request that has been sent.
 	Listener = session.Listener
 	// An Event is news of a running request.

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"queqiao-mcp/mcpclient/elicit"
 )
 
 // A testCaller allows everything and accepts every question, except where it has a function.
@@ -26,8 +28,10 @@ func (c testCaller) Report(event Event) {
 	}
 }
 
-func (testCaller) Ask(context.Context, Question) (Reply, error) { return Reply{Action: "accept"}, nil }
-func (testCaller) Awaited() <-chan struct{}                     { return nil }
+func (testCaller) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
+	return elicit.Reply{Action: "accept"}, nil
+}
+func (testCaller) Awaited() <-chan struct{} { return nil }
 
 func TestAQuestionThatAListMayHaveRaisedIsNotShownToAnotherWorkspace(t *testing.T) {
 	called, replied := make(chan turn, 1), make(chan string, 1)

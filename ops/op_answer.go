@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/ops/internal/advice"
@@ -82,7 +82,7 @@ func replyToServer(r *Request, job *jobs.Job) error {
 	if err := cmp.Or(err, checkAction(r)); err != nil {
 		return err
 	}
-	reply := mcpclient.Reply{Action: r.Action}
+	reply := elicit.Reply{Action: r.Action}
 	if r.Action == "accept" {
 		if reply.Content, err = objectOf(r.Arguments); err != nil {
 			return err

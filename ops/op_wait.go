@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/history"
@@ -47,8 +48,8 @@ type JobAnswer struct {
 	Handle   string              `json:"handle"`
 	Progress *mcpclient.Progress `json:"progress,omitempty"`
 	// These go with the status StatusInputRequired.
-	Server   string              `json:"server,omitempty"`
-	Question *mcpclient.Question `json:"question,omitempty"`
+	Server   string           `json:"server,omitempty"`
+	Question *elicit.Question `json:"question,omitempty"`
 
 	Hint string `json:"hint,omitempty"`
 }
@@ -81,7 +82,7 @@ func await(ctx context.Context, s *Service, r *request, job *jobs.Job, startedIt
 		question, changed := job.NextQuestion()
 		switch plan := s.plans.Of(job); {
 		case question != nil && r.scope.Latest().Hides(question.Server): // a script's, whose job is tied to no server
-			_ = job.Reply(question, mcpclient.Reply{Action: "cancel"})
+			_ = job.Reply(question, elicit.Reply{Action: "cancel"})
 			continue
 		case question != nil:
 			return renderQuestion(r.render, question)

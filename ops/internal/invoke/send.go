@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/jobs"
@@ -167,7 +168,7 @@ func (e *exchange) askScript() error {
 	return e.call.BeforeSend()
 }
 
-func (e *exchange) Ask(ctx context.Context, question mcpclient.Question) (mcpclient.Reply, error) {
+func (e *exchange) Ask(ctx context.Context, question elicit.Question) (elicit.Reply, error) {
 	reply, err := e.work.Job.Ask(ctx, e.server.Name, question)
 	if ctx.Err() != nil {
 		return reply, err

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
@@ -199,7 +199,7 @@ func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		table := newTable(t)
 		job := start(t, table, Spec{Caller: named("main"), Server: "shop"}, false, func(ctx context.Context, job *Job) (Result, error) {
-			_, err := job.Ask(ctx, "shop", mcpclient.Question{})
+			_, err := job.Ask(ctx, "shop", elicit.Question{})
 			return Result{}, err
 		})
 		time.Sleep(questionTimeout - time.Second)
@@ -210,7 +210,7 @@ func TestAQuestionClosesAfterTenMinutesAndSaysSo(t *testing.T) {
 		if _, err := job.Result(); !errors.Is(err, errUnanswered) {
 			t.Error(err)
 		}
-		if err := job.Reply(question, mcpclient.Reply{Action: "accept"}); err == nil || !strings.Contains(err.Error(), "within 10 minutes") {
+		if err := job.Reply(question, elicit.Reply{Action: "accept"}); err == nil || !strings.Contains(err.Error(), "within 10 minutes") {
 			t.Error(err)
 		}
 	})

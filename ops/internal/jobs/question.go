@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 )
 
@@ -35,7 +36,7 @@ var errNotAwaited = errors.New("ended the call without waiting for the answer")
 type Question struct {
 	Handle string // good for one reply
 	Server string
-	mcpclient.Question
+	elicit.Question
 
 	ctx context.Context // that of the call which waits
 	// closing is set, under the job's mutex, before done is closed.
@@ -47,18 +48,18 @@ type Question struct {
 type closing struct {
 	handle string
 	why    string // a clause for a late answer, such as "it has been answered"
-	reply  mcpclient.Reply
+	reply  elicit.Reply
 	err    error
 }
 
 // Ask keeps the job, and waits until the question has a reply, ctx or the job ends, or ten minutes have passed.
-func (j *Job) Ask(ctx context.Context, server string, asked mcpclient.Question) (mcpclient.Reply, error) {
+func (j *Job) Ask(ctx context.Context, server string, asked elicit.Question) (elicit.Reply, error) {
 	if j.Keep() != nil {
-		return mcpclient.Reply{}, errTooManyQuestions
+		return elicit.Reply{}, errTooManyQuestions
 	}
 	question := &Question{Handle: j.pauseHandle(), Server: server, Question: asked, ctx: ctx, done: make(chan struct{})}
 	if err := j.openQuestion(question); err != nil {
-		return mcpclient.Reply{}, err
+		return elicit.Reply{}, err
 	}
 	select {
 	case <-question.done:
@@ -192,7 +193,7 @@ func (j *Job) WasCompleted(handle string) bool {
 }
 
 // Reply closes an open question and resumes its call.
-func (j *Job) Reply(question *Question, reply mcpclient.Reply) error {
+func (j *Job) Reply(question *Question, reply elicit.Reply) error {
 	if !j.closeQuestion(question, closing{why: "it has been answered", reply: reply}) {
 		_, err := j.Question(question.Handle)
 		return err
