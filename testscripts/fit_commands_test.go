@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -12,7 +11,7 @@ import (
 // Commands for the size of answers:
 //
 //	fill TEMPLATE FILE  saves TEMPLATE as FILE, with each {{VARIABLE}} filled in
-//	shown BYTES         the answer on stdout is no longer than this once a host has indented it
+//	shown BYTES         the answer on stdout is no longer than this once Queqiao has wrapped and indented it
 func init() {
 	commands["fill"], commands["shown"] = fill, shown
 }
@@ -25,7 +24,8 @@ func fill(ts *testscript.TestScript, neg bool, args []string) {
 func shown(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) == 1, "shown BYTES")
 	var indented bytes.Buffer
-	ts.Check(json.Indent(&indented, []byte(strings.TrimSpace(ts.ReadFile("stdout"))), "", "  "))
+	const wrapper = `{"workspaceId":"main","extensionId":"dev.queqiao.mcp","capability":"mcp","result":`
+	ts.Check(json.Indent(&indented, []byte(wrapper+ts.ReadFile("stdout")+"}"), "", "  "))
 	if indented.Len() > number(ts, args[0]) {
 		ts.Fatalf("the model gets %d bytes", indented.Len())
 	}

@@ -26,7 +26,8 @@ type Store struct {
 	lasting    *spool.Folder // for the results of work, which can be collected for a day
 }
 
-// OpenStore returns the store in dir, and creates nothing. From now until Close it removes files as they expire.
+// OpenStore returns the store of a config file in dir, and creates nothing. From now until Close it removes files as
+// they expire.
 func OpenStore(dir state.Dir, configPath string) *Store {
 	s := storeIn(dir, configPath)
 	s.brief.StartSweeping()
