@@ -44,7 +44,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 	if isLow {
 		d.spare = smallPartsBytes
 	}
-	if last := len(r.blocks) - 1; f.EndsInLog && len(r.blocks[last].body) < room/2 && d.keeps(r.blocks[last].json(), blockDepth) {
+	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 && len(r.blocks[last].body) < room/2 && d.keeps(r.blocks[last].json(), blockDepth) {
 		d.blocks, d.log = r.blocks[:last], r.blocks[last:]
 	}
 	mediaRoom := noMedia

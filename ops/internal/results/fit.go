@@ -207,7 +207,7 @@ func (f fitting) salvage(r result, cause error) string {
 	}
 	r.blocks = slices.DeleteFunc(slices.Clone(r.blocks), func(b block) bool { return b.kind == mediaKind })
 	note := fmt.Sprintf("[The rest of the log, and any media, did not fit and could not be stored (%v).]", cause)
-	if last := len(r.blocks) - 1; f.EndsInLog {
+	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 {
 		log := r.blocks[last].text
 		r.blocks, note = r.blocks[:last], log[:cutPoint(log, logBytes)]+"\n"+note
 	}
