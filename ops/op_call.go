@@ -32,7 +32,7 @@ func callTool(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return runCode(ctx, s, r, jobs.Spec{IsScript: true, Server: savedServer, Tool: found.Name}, code)
+		return runCode(ctx, s, r, jobs.Spec{IsScript: true, Server: savedServer, Tool: found.Name}, code, found.Needs()...)
 	}
 	arguments, err := objectOf(r.Arguments)
 	if err != nil {

@@ -59,7 +59,7 @@ func runScript(ctx context.Context, s *Service, r *request) ([]byte, error) {
 }
 
 // runCode runs a script with the request's arguments as its input. spec names a saved one.
-func runCode(ctx context.Context, s *Service, r *request, spec jobs.Spec, code string) ([]byte, error) {
+func runCode(ctx context.Context, s *Service, r *request, spec jobs.Spec, code string, needs ...script.Need) ([]byte, error) {
 	if len(code) > script.MaxCodeBytes {
 		return nil, script.ErrCodeTooLarge
 	}
@@ -70,7 +70,7 @@ func runCode(ctx context.Context, s *Service, r *request, spec jobs.Spec, code s
 	job, err := startJob(s, r, spec, r.Background, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		host := &scriptHost{Work: work, service: s, request: r}
 		recordEnd := work.RecordScript(code, input)
-		outcome, err := script.Run(ctx, host, code, input)
+		outcome, err := script.Run(ctx, host, code, input, needs...)
 		host.learnShapes()
 		result := jobs.Result{Kind: jobs.ToolResult, Raw: outcome.Raw, IsError: outcome.IsError, EndsInLog: outcome.EndsInLog}
 		recordEnd(result, err)

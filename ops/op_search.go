@@ -4,19 +4,24 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/pins"
+	"queqiao-mcp/ops/internal/policy"
 	"queqiao-mcp/ops/internal/render"
 	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/search"
 	"queqiao-mcp/ops/internal/shapes"
 	"queqiao-mcp/ops/internal/signature"
+	"queqiao-mcp/ops/internal/toolindex"
 )
 
 var searchOperation = &operation{
@@ -39,15 +44,16 @@ var detailField = &field{
 	set:         setText(func(r *Request) *string { return &r.Detail }),
 }
 
-const (
-	maxUnavailable = 25 // failing servers that one answer names to a model
-	maxSuggestions = 20
-)
+const maxUnavailable = 25 // failing servers that one answer names to a model
+
+type indexCache = toolindex.Cache
 
 // A SearchAnswer is a page of tools, best first.
 type SearchAnswer struct {
 	// Each match is a BriefMatch or, with the detail "full", a tool's whole definition and its server.
-	Matches     []json.RawMessage   `json:"matches"`
+	Matches []json.RawMessage `json:"matches"`
+	// Others names more tools, by server: weak matches, and the rest of the matches' servers.
+	Others      map[string]string   `json:"others,omitempty"`
 	Total       int                 `json:"total"`
 	NextOffset  int                 `json:"nextOffset,omitempty"`
 	Unavailable []UnavailableServer `json:"unavailable,omitempty"`
@@ -65,6 +71,7 @@ type BriefMatch struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	Signature   string `json:"signature"`
+	Confirm     bool   `json:"confirm,omitempty"` // every call of it is held for approval
 }
 
 // searchTools finds the tools that the request asks for, among those of the servers and these saved scripts.
@@ -91,31 +98,45 @@ func searchTools(ctx context.Context, s *Service, r *request, scripts []mcpclien
 	lists := mcpclient.ListAll(ctx, servers, r.scope.Options)
 	now := r.scope.Latest() // the caller may have lost a server during the wait
 	lists = slices.DeleteFunc(lists, func(list mcpclient.ListResult) bool { return !now.Sees(list.Server) })
-	found := rank(s.index.toolSet(now, lists, scripts, r.Server == ""), &r.Request)
-	if found.total == 0 || len(found.unmatched) > 0 { // the tool may have appeared without notice
-		mcpclient.Relist(ctx, lists, began)
-		found = rank(s.index.toolSet(now, lists, scripts, r.Server == ""), &r.Request)
+	var ownTools []search.Tool
+	for _, script := range scripts {
+		ownTools = append(ownTools, search.Tool{Server: savedServer, Name: script.Key, Definition: script.Definition})
+	}
+	rank := func() toolindex.Ranking {
+		count := min(r.Offset, math.MaxInt32) + min(r.pageLength(), math.MaxInt32)
+		return s.index.Visible(now, lists, r.Server == "").Rank(r.Query, count, ownTools)
+	}
+	found, notRunning := rank(), []string(nil)
+	if found.Total == 0 || len(found.Unmatched) > 0 { // the tool may have appeared without notice
+		notRunning = mcpclient.Relist(ctx, lists, began)
+		found = rank()
 	}
 	if err := callerLeft(ctx); err != nil {
 		return nil, err
 	}
 
-	answer := &SearchAnswer{Total: found.total, ConfigError: now.ConfigError, Suggestions: found.suggestions}
+	answer := &SearchAnswer{Total: found.Total, ConfigError: now.ConfigError, Suggestions: found.Suggestions}
 	answer.Unavailable, answer.MoreUnavailable = briefUnavailable(r.render, lists)
-	answer.Hint = found.hint(now, len(servers)+len(scripts) > 0)
+	answer.Hint = noMatchAdvice(now, found, len(servers)+len(scripts) > 0)
 	if answer.Hint != "" {
-		answer.Hint = advice.Join(answer.Hint, changedToolsAdvice(now, lists))
+		answer.Hint = advice.Join(answer.Hint, staleListAdvice(notRunning), changedToolsAdvice(now, lists))
 	}
-	tools, _ := page(&r.Request, found.best)
+	tools, _ := page(&r.Request, found.Best)
+	if !r.render.Whole && r.Offset == 0 && found.Strong > 0 && r.pageLength() <= defaultPageLength { // a longer page asks for weak matches too
+		tools = tools[:min(len(tools), found.Strong)]
+	}
 	matches := make([]json.RawMessage, len(tools))
 	seen := s.shapes.Load(r.caller.Identity().Name)
 	for i, tool := range tools {
-		matches[i] = match(now, tool, r.Detail, seen)
+		matches[i] = match(now, lists, tool, r.Detail, seen)
 	}
 	r.render.FitPage(answer, len(matches), func(length int) {
 		answer.Matches, answer.NextOffset = matches[:length], 0
-		if next := r.Offset + length; next < found.total {
+		if next := r.Offset + length; next < found.Total {
 			answer.NextOffset = next
+		}
+		if found.Strong > 0 && length > 0 {
+			answer.Others = found.Others(r.Offset, r.Offset+length)
 		}
 	})
 	return answer, nil
@@ -133,57 +154,51 @@ func briefUnavailable(renderer render.Renderer, lists []mcpclient.ListResult) (s
 	return servers, more
 }
 
-// A ranking is the tools that a request asks for, in order.
-type ranking struct {
-	best        []search.Tool // at least up to the end of the requested page
-	total       int
-	unmatched   []string // the parts of the query that found nothing
-	suggestions []string // words that would find something, if a part did not
-}
-
-// rank orders the tools for the query. Without one, each server gives a tool in turn, so that the first page shows
-// what all of them offer.
-func rank(set *toolSet, r *Request) ranking {
-	if strings.TrimSpace(r.Query) == "" {
-		return ranking{best: set.interleaved(), total: len(set.interleaved())}
-	}
-	tools := set.tools()
-	result := set.index().Search(r.Query, min(r.Offset, len(tools))+min(r.pageLength(), len(tools)))
-	found := ranking{total: result.Total, unmatched: result.Unmatched}
-	for _, position := range result.Best {
-		found.best = append(found.best, tools[position])
-	}
-	if len(found.unmatched) > 0 {
-		found.suggestions = set.index().Suggestions(maxSuggestions)
-	}
-	return found
-}
-
-// hint says what to try next if the query, or a part of it, found nothing.
-func (found ranking) hint(now scope.Scope, hasServers bool) string {
+// noMatchAdvice says what to try next if the query, or a part of it, found nothing.
+func noMatchAdvice(now scope.Scope, found toolindex.Ranking, hasServers bool) string {
 	retry := "Try other words, in English"
-	if len(found.suggestions) > 0 {
+	if len(found.Suggestions) > 0 {
 		retry += `, such as those in "suggestions"`
 	}
 	retry += `, or list a server's tools: "search" with "server" and no "query".`
 	switch {
-	case found.total == 0 && !hasServers:
+	case found.Total == 0 && !hasServers:
 		return advice.Join("No tool matches.", now.Summary())
-	case found.total == 0:
+	case found.Total == 0:
 		return advice.Join("No tool matches.", now.Summary(), retry)
-	case len(found.unmatched) > 0:
-		return advice.Join("No tool matches "+advice.List(found.unmatched)+".", retry)
+	case len(found.Unmatched) > 0:
+		return advice.Join("No tool matches "+advice.List(found.Unmatched)+".", retry)
 	}
 	return ""
 }
 
-// match returns a tool as the request's detail shows it.
-func match(now scope.Scope, tool search.Tool, detail string, seen shapes.Known) json.RawMessage {
-	if detail == "full" {
-		return render.Prepend("server", tool.Server, tool.Definition)
+// staleListAdvice is for servers that were searched by the list of tools from their last run.
+func staleListAdvice(notRunning []string) string {
+	if len(notRunning) == 0 {
+		return ""
 	}
-	brief, _ := render.Encode(BriefMatch{tool.Server, tool.Name, signature.Summary(tool.Definition), signatureWithShape(now, tool, seen)}) // text always encodes
-	return brief
+	return "A server that is not running may have gained tools since it was listed, which \"refresh\" finds: " + advice.List(notRunning) + "."
+}
+
+// match returns a tool as the request's detail shows it.
+func match(now scope.Scope, lists []mcpclient.ListResult, tool search.Tool, detail string, seen shapes.Known) json.RawMessage {
+	brief := BriefMatch{Server: tool.Server, Name: tool.Name, Signature: signatureWithShape(now, tool, seen)}
+	if i := slices.IndexFunc(lists, func(list mcpclient.ListResult) bool { return list.Server.Name == tool.Server }); i >= 0 {
+		rules := now.Rules(lists[i].Server)
+		brief.Description = signature.Summary(tool.Definition)
+		brief.Confirm = rules.HoldReason(lists[i].Catalog, tool.Name, nil, policy.EffectOf(rules.Entry, tool.Name, tool.Definition, nil)) != ""
+	} else { // a saved script, whose description is all that says how to use it
+		brief.Description = gjson.GetBytes(tool.Definition, "description").Str
+	}
+	if detail != "full" {
+		encoded, _ := render.Encode(brief) // text always encodes
+		return encoded
+	}
+	full := render.Prepend("server", tool.Server, tool.Definition)
+	if brief.Confirm {
+		full, _ = sjson.SetBytes(full, "confirm", true) // the path is valid
+	}
+	return full
 }
 
 // signatureWithShape adds the shape that the caller's scripts have seen under this very definition. A pinned server gets

@@ -173,7 +173,8 @@ func (t tokens) judgePlace(i int, u *use) {
 	for t.is(next, ")") && t.is(before, "(") || t.follows(next, ",", "10", ")") {
 		next += 1 + strings.Count(t[next], ",")
 	}
-	isOperand := t.is(before, comparisons+" + - * / % `") || t.is(after, comparisons+" + - * / % ` . [") || t.is(before, "(") && t.is(before-1, "includes startsWith endsWith")
+	isOperand := t.is(before, comparisons+" + - * / %") || t.is(after, comparisons+" + - * / % . [") || t.is(before, "`") && t.is(after, "`") ||
+		t.is(before, "(") && t.is(before-1, "includes startsWith endsWith")
 	switch {
 	case t.is(before, "!") && t.is(after, ")") && (t.is(after+1, "throw") || t.follows(after+1, "{", "throw")): // it insists, in its own words
 	case t.is(after, "== === != !==") && isLiteral(t.at(after+1)), t.is(before, "== === != !==") && isLiteral(t.at(before-1)), t.is(before, "! typeof"):

@@ -91,9 +91,12 @@ func Init() {
 //
 // A script that fails gives an isError result, which says why and which calls were made. That includes a timeout of ctx.
 // The error is for a script that could not be started, or that was cancelled.
-func Run(ctx context.Context, host Host, code string, input json.RawMessage) (ToolResult, error) {
-	return start(ctx, host, wire.Script{Code: code, Input: input, Limits: defaultLimits})
+func Run(ctx context.Context, host Host, code string, input json.RawMessage, needs ...Need) (ToolResult, error) {
+	return start(ctx, host, wire.Script{Code: code, Input: input, Needs: needs, Limits: defaultLimits})
 }
+
+// A Need is a key that a script's input must have, if the script comes to use it.
+type Need = wire.Need
 
 // Check reports whether Run could parse code, and runs none of it. For code that does not parse, the error is
 // invalid_request, with the line and the advice that Run would give. The parser too runs in a child.

@@ -82,7 +82,7 @@ func (e *engine) run(script wire.Script) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := loop.start.Call(quickjs.UndefinedValue, body, string(script.Input), e.limits); err != nil {
+	if _, err := loop.start.Call(quickjs.UndefinedValue, body, string(script.Input), e.limits, script.Needs); err != nil {
 		return err
 	}
 	for {

@@ -3,6 +3,7 @@
 const host = require("./host.cjs");
 const { installGlobals } = require("./globals.cjs");
 const { describeThrown, guardPromises, toResult, toText } = require("./format.cjs");
+const { check, explain, watch } = require("./input.cjs");
 const { parse } = require("./json.cjs");
 const requests = require("./requests.cjs");
 const timers = require("./timers.cjs");
@@ -16,9 +17,10 @@ const unhandled = new Map();
  * @param {(run: Function, last: Function) => Promise<unknown>} body see ../compile.go for its parameters
  * @param {string} inputJson
  * @param {import("./requests.cjs").Limits} limits
+ * @param {import("./input.cjs").Need[] | null} needs
  */
-function start(body, inputJson, limits) {
-  const input = parse(inputJson);
+function start(body, inputJson, limits, needs) {
+  const input = watch(parse(inputJson), needs ?? []);
   requests.setLimits(limits);
   installGlobals(input);
   Object.assign(globalThis, { arguments: input });
@@ -89,6 +91,7 @@ function finish(value) {
   if (unhandled.size > 0 && value !== undefined) host.send("l", 0, `[The script returned: ${toText(value)}]`);
   failIfUnhandled();
   if (timers.count() > 0) host.send("l", 0, `[The script returned before ${timers.count()} of its timers or sleeps ended. They were dropped.]`);
+  check(value);
   host.send("r", 0, toResult(value));
 }
 
@@ -102,7 +105,7 @@ function failIfUnhandled() {
  * @param {any} thrown
  */
 function fail(cause, thrown) {
-  host.fail(cause, describeThrown(thrown), thrown?.stack);
+  host.fail(cause, `${describeThrown(thrown)}\n${explain()}`.trimEnd(), thrown?.stack);
 }
 
 module.exports = { start, step, receive, onRejection };

@@ -2,6 +2,7 @@
 "use strict";
 const host = require("./host.cjs");
 const { toRequestJson, toText } = require("./format.cjs");
+const { check } = require("./input.cjs");
 const requests = require("./requests.cjs");
 const { Result, mediaIn, onlyBase64In, toCallResult } = require("./result.cjs");
 
@@ -13,6 +14,7 @@ const { Result, mediaIn, onlyBase64In, toCallResult } = require("./result.cjs");
  */
 function request({ content, ...fields }, convert = (answer) => answer) {
   const error = new Error(); // made now, while the caller is on the stack
+  check([fields, content], fields.arguments);
   const payload = toRequestJson(fields);
   const { server, tool } = fields;
   return new Promise((resolve, reject) => {

@@ -1,4 +1,5 @@
-package ops
+// Package toolindex ranks the tools that a caller may see, and keeps their indexes between searches.
+package toolindex
 
 import (
 	"bytes"
@@ -19,28 +20,28 @@ const (
 	maxToolSetBytes = 16 << 20
 )
 
-// An indexCache keeps the sets of tools that were searched last, with their indexes.
-type indexCache struct {
+// A Cache keeps the sets of tools that were searched last, with their indexes.
+type Cache struct {
 	mu     sync.Mutex // guards the other fields and each set's ofAll; nothing is built while it is held
 	config *config.Config
-	recent []*toolSet // the most recent last
+	recent []*Set // the most recent last
 }
 
-// A toolSet is the tools that a caller may see on some servers. Hidden tools are not in it, so they cannot even sway
+// A Set is the tools that a caller may see on some servers. Hidden tools are not in it, so they cannot even sway
 // a ranking. Each part is built when it is first needed, and only callers of the same set wait for that.
-type toolSet struct {
+type Set struct {
 	sources []toolSource
 	bytes   int  // of the sources' definitions
 	ofAll   bool // it has served a search of all servers
 
-	tools       func() []search.Tool // server by server
-	interleaved func() []search.Tool // one from each server in turn
-	index       func() *search.Index // of tools
+	byServer func() [][]search.Tool
+	tools    func() []search.Tool // server by server
+	index    func() *search.Index // of tools
 }
 
 // A toolSource is all that decides which tools of one server are in a set.
 type toolSource struct {
-	entry *config.Server // immutable, so its address tells it from another; nil for the saved scripts
+	entry *config.Server // immutable, so its address tells it from another
 	tools []mcpclient.Item
 	// These tell two callers' rules for one entry apart.
 	readOnly, restricted bool
@@ -56,23 +57,17 @@ func (a toolSource) equal(b toolSource) bool {
 		slices.EqualFunc(a.tools, b.tools, func(a, b mcpclient.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }
 
-// toolSet returns the tools of lists that the caller may see, and its saved scripts. ofAll is false if the request named one server.
-func (c *indexCache) toolSet(now scope.Scope, lists []mcpclient.ListResult, scripts []mcpclient.Item, ofAll bool) *toolSet {
+// Visible returns the tools of lists that the caller may see. ofAll is false if the request named one server.
+func (c *Cache) Visible(now scope.Scope, lists []mcpclient.ListResult, ofAll bool) *Set {
 	lists = slices.DeleteFunc(slices.Clone(lists), func(list mcpclient.ListResult) bool { return list.Catalog == nil || len(list.Catalog.Items) == 0 })
 	sources := make([]toolSource, len(lists))
 	for i, list := range lists {
 		rules := now.Rules(list.Server)
 		sources[i] = toolSource{rules.Entry, list.Catalog.Items, rules.ReadOnly, rules.Restricted, rules.Pin.ID()}
 	}
-	if len(scripts) > 0 {
-		sources = append(sources, toolSource{tools: scripts})
-	}
 	c.follow(now.Config)
 	return c.get(sources, ofAll, func() [][]search.Tool {
 		byServer := make([][]search.Tool, len(sources))
-		for _, script := range scripts {
-			byServer[len(lists)] = append(byServer[len(lists)], search.Tool{Server: savedServer, Name: script.Key, Definition: script.Definition})
-		}
 		for i, list := range lists {
 			for _, tool := range now.Rules(list.Server).Tools(list.Catalog) {
 				byServer[i] = append(byServer[i], search.Tool{
@@ -85,7 +80,7 @@ func (c *indexCache) toolSet(now scope.Scope, lists []mcpclient.ListResult, scri
 }
 
 // follow drops the sets of any other config, whose entries no search will have again.
-func (c *indexCache) follow(current *config.Config) {
+func (c *Cache) follow(current *config.Config) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.config != current {
@@ -95,15 +90,15 @@ func (c *indexCache) follow(current *config.Config) {
 
 // get returns the set with these sources, or a new one whose tools will come from load. A new set displaces only one
 // of its own kind, so searches of single servers never cost the index of all.
-func (c *indexCache) get(sources []toolSource, ofAll bool, load func() [][]search.Tool) *toolSet {
+func (c *Cache) get(sources []toolSource, ofAll bool, load func() [][]search.Tool) *Set {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var set *toolSet
-	if i := slices.IndexFunc(c.recent, func(known *toolSet) bool { return slices.EqualFunc(known.sources, sources, toolSource.equal) }); i >= 0 {
+	var set *Set
+	if i := slices.IndexFunc(c.recent, func(known *Set) bool { return slices.EqualFunc(known.sources, sources, toolSource.equal) }); i >= 0 {
 		set = c.recent[i]
 		c.recent = slices.Delete(c.recent, i, i+1)
 	} else {
-		set = newToolSet(sources, load)
+		set = newSet(sources, load)
 	}
 	set.ofAll = set.ofAll || ofAll
 	c.recent = append(c.recent, set)
@@ -121,16 +116,14 @@ func (c *indexCache) get(sources []toolSource, ofAll bool, load func() [][]searc
 	return set
 }
 
-func newToolSet(sources []toolSource, load func() [][]search.Tool) *toolSet {
-	byServer := sync.OnceValue(load)
-	set := &toolSet{sources: sources}
+func newSet(sources []toolSource, load func() [][]search.Tool) *Set {
+	set := &Set{sources: sources, byServer: sync.OnceValue(load)}
 	for _, source := range sources {
 		for _, tool := range source.tools {
 			set.bytes += len(tool.Definition)
 		}
 	}
-	set.tools = sync.OnceValue(func() []search.Tool { return slices.Concat(byServer()...) })
-	set.interleaved = sync.OnceValue(func() []search.Tool { return search.Interleave(byServer()) })
+	set.tools = sync.OnceValue(func() []search.Tool { return slices.Concat(set.byServer()...) })
 	set.index = sync.OnceValue(func() *search.Index { return search.NewIndex(set.tools()) })
 	return set
 }

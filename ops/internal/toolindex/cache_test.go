@@ -1,4 +1,4 @@
-package ops
+package toolindex
 
 import (
 	"fmt"
@@ -17,7 +17,7 @@ func sourcesNamed(name string) []toolSource {
 func oneTool() [][]search.Tool { return [][]search.Tool{{{Server: "s", Name: "echo"}}} }
 
 func TestSingleServersDoNotDisplaceTheIndexOfAll(t *testing.T) {
-	var cache indexCache
+	var cache Cache
 	all := cache.get(sourcesNamed("all"), true, oneTool)
 	first := cache.get(sourcesNamed("first"), false, oneTool)
 	for i := range 3 * maxToolSets {
@@ -33,8 +33,8 @@ func TestSingleServersDoNotDisplaceTheIndexOfAll(t *testing.T) {
 
 func TestWorkspacesThatTakeTurnsKeepTheirIndexes(t *testing.T) {
 	for different, padding := range map[int]int{1: maxToolSetBytes / 4, 20: 1000} {
-		var cache indexCache
-		sets := map[*toolSet]bool{}
+		var cache Cache
+		sets := map[*Set]bool{}
 		for workspace := range 40 {
 			sets[cache.get(sourcesNamed(fmt.Sprint(workspace%different, strings.Repeat(" ", padding))), true, oneTool)] = true
 		}
@@ -45,7 +45,7 @@ func TestWorkspacesThatTakeTurnsKeepTheirIndexes(t *testing.T) {
 }
 
 func TestLargeSetsAreKeptInTheLeastNumber(t *testing.T) {
-	var cache indexCache
+	var cache Cache
 	for i := range 2 * minToolSets {
 		cache.get(sourcesNamed(fmt.Sprint(i, strings.Repeat(" ", maxToolSetBytes/4))), true, oneTool)
 	}
@@ -55,7 +55,7 @@ func TestLargeSetsAreKeptInTheLeastNumber(t *testing.T) {
 }
 
 func TestBuildingAnIndexHoldsUpNoOtherSearch(t *testing.T) {
-	var cache indexCache
+	var cache Cache
 	building, release, built := make(chan struct{}), make(chan struct{}), make(chan *search.Index)
 	go func() {
 		built <- cache.get(sourcesNamed("slow"), true, func() [][]search.Tool {
