@@ -28,7 +28,8 @@ var translations = []struct {
 	{nil, "permissions/ask/*", claudeRule(ask)},
 	{nil, "deniedMcpServers/*", (*candidate).readDeniedServer},
 	{nil, "allowedMcpServers", (*candidate).readAllowedServers},
-	{nil, "enabledMcpjsonServers", func(*candidate, *jsonc.Node) bool { return true }}, // these only start without a question
+	{nil, "enabledMcpjsonServers", restrictsNothing},    // these start without a question
+	{claudeCode, "enabledMcpServers", restrictsNothing}, // its own servers that are off by default
 	{nil, "tools/exclude/*", (*candidate).readGeminiExclusion},
 	{nil, "excludeTools/*", (*candidate).readGeminiExclusion},
 	{geminiCLI, "rule/*", (*candidate).readGeminiPolicy},
@@ -47,6 +48,8 @@ var translations = []struct {
 	{kiro, "excludedTools/*", func(c *candidate, n *jsonc.Node) bool { return c.addKiroRule(hide, n.Text) }},
 	{kiro, "permissions/rules/*", (*candidate).readKiroPermission},
 }
+
+func restrictsNothing(*candidate, *jsonc.Node) bool { return true }
 
 // nodesAt returns the nodes that a path of translations leads to.
 func nodesAt(n *jsonc.Node, path string) (found []*jsonc.Node) {

@@ -97,7 +97,7 @@ var (
 	isPlainToolName = regexp.MustCompile(`^[a-zA-Z\d*-]+(_[a-zA-Z\d*-]+)*$`).MatchString // one without a server's name
 	// These two match the names of clients' own tools.
 	isCapitalized = regexp.MustCompile(`^[A-Z][a-zA-Z]*$`).MatchString
-	isBuiltIn     = regexp.MustCompile(`^(bash|shell|run_shell_command|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
+	isBuiltIn     = regexp.MustCompile(`^(bash|shell|run_shell_command|terminal|fetch|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
 		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`).MatchString
 )
 
@@ -171,7 +171,8 @@ func (r restriction) concerns(c *candidate, others []*jsonc.Node) bool {
 	isServer := func(name string) bool { return matches(strings.ToLower(name), strings.ToLower(c.name)) }
 	for i, key := range r.keys {
 		before := fold(r.keys[:i]...)
-		if isOfServer(key, c.name) && (isQualified(key) || endsInTopic(before) || isGeneral(before) && (i > 0 || !isTopic(path))) {
+		isOwnTool := strings.HasSuffix(before, "tools") && isBuiltIn(key)
+		if !isOwnTool && isOfServer(key, c.name) && (isQualified(key) || endsInTopic(before) || isGeneral(before) && (i > 0 || !isTopic(path))) {
 			return true
 		}
 	}

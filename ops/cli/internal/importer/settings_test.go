@@ -48,6 +48,8 @@ func TestUnknownRulesDisableWhatTheyMayConcern(t *testing.T) {
 		{".mcp.json", ".claude/settings.json", `{"hooks": {"PreToolUse": [{"matcher": "Bash|mcp__git__.*"}, {"matcher": "*"}], "PostToolUse": [{"matcher": "mcp__web__.*"}]}}`, "git"},
 		{".mcp.json", ".claude/settings.json", `{"enabledMcpjsonServers": ["git"], "enableAllProjectMcpServers": false, "enabledPlugins": {"git@x": false},
 			"permissions": {"allow": ["mcp__git"], "deny": ["Bash(git push:*)", "WebFetch", "Read(./web/**)"], "disableBypassPermissionsMode": "disable"}}`, ""},
+		{".mcp.json", "~/.claude.json", `{"projects": {"PROJECT": {"enabledMcpServers": ["computer-use"], "disabledMcpServers": ["plugin:git:git"]}}}`, ""},
+		{".zed/settings.json", "", `"agent": {"profiles": {"a": {"tools": {"web_search": false}, "context_servers": {"git": {"tools": {"push": false}}}}}}`, "git"},
 		{".mcp.json", ".cursor/cli.json", `{"permissions": {"deny": ["Mcp(git:push)"]}}`, ""},
 	} {
 		t.Run(test.settings, func(t *testing.T) {
