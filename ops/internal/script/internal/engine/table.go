@@ -73,7 +73,8 @@ func (e *engine) writeWorkbook(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	if !ok {
 		return jsThrown
 	}
-	defer debug.SetGCPercent(debug.SetGCPercent(20)) // or garbage would take half of what the system allows
+	debug.SetGCPercent(20) // or garbage would take half of what the system allows
+	defer debug.SetGCPercent(100)
 	packed, err := table.Workbook(sheets)
 	if err != nil {
 		return e.native.fromGo(asString, []byte(err.Error()))

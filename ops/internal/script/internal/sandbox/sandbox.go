@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"time"
 )
@@ -37,7 +39,7 @@ func Start(memoryBytes int) (_ *Child, err error) {
 		return nil, err
 	}
 	c := &Child{command: exec.Command(program, childFlag, strconv.Itoa(memoryBytes))}
-	c.command.Env = []string{}
+	c.command.Env = []string{"GOGC=400"} // see collectAsUsual
 	if zone := os.Getenv("TZ"); zone != "" {
 		c.command.Env = []string{"TZ=" + zone}
 	}
@@ -78,7 +80,15 @@ func Enter() bool {
 		os.Exit(2)
 	}
 	confine(memoryBytes)
+	collectAsUsual()
 	return true
+}
+
+// collectAsUsual undoes the child's GOGC after the first collection. That variable only spares a short script a
+// collection of what the packages allocate at their start, which would add a third to its time.
+func collectAsUsual() {
+	_ = os.Unsetenv("GOGC") // the name is valid
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 100)
 }
 
 // firstBytes is a writer that keeps the start of its input, which is where Go says why it crashed.
