@@ -341,7 +341,8 @@ func (s *Server) resetIdleTimerLocked(c *connection) {
 // redacted hides the server's secrets in an error.
 func (s *Server) redacted(err error) *fault.Error {
 	coded := *fault.From(err)
-	coded.Message, coded.Gist = s.log.Redact(coded.Message), s.log.Redact(coded.Gist)
+	redactor := s.pool.Redactor().For(s.Name)
+	coded.Message, coded.Gist = redactor.Text(coded.Message), redactor.Text(coded.Gist)
 	return &coded
 }
 
