@@ -46,8 +46,6 @@ var detailField = &field{
 
 const maxUnavailable = 25 // failing servers that one answer names to a model
 
-type indexCache = toolindex.Cache
-
 // A SearchAnswer is a page of tools, best first.
 type SearchAnswer struct {
 	// Each match is a BriefMatch or, with the detail "full", a tool's whole definition and its server.
@@ -177,7 +175,7 @@ func staleListAdvice(notRunning []string) string {
 	if len(notRunning) == 0 {
 		return ""
 	}
-	return "A server that is not running may have gained tools since it was listed, which \"refresh\" finds: " + advice.List(notRunning) + "."
+	return "These servers are not running, so their lists may be old: " + advice.List(notRunning) + `. If one should have the tool, "refresh" it by name.`
 }
 
 // match returns a tool as the request's detail shows it.

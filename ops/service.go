@@ -26,6 +26,7 @@ import (
 	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/script"
 	"queqiao-mcp/ops/internal/shapes"
+	"queqiao-mcp/ops/internal/toolindex"
 )
 
 // Init must be called at the start of main. In a process that was started to run a script, it does not return.
@@ -47,7 +48,7 @@ type Service struct {
 	results       *results.Store
 	pins          *pins.Store
 	shapes        *shapes.Store
-	index         indexCache
+	index         toolindex.Cache
 	saved         *saved.Store
 	lastScripts   sync.Map // from a caller.Identity to its lastScript
 }

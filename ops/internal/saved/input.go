@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/lazy"
 	"queqiao-mcp/ops/internal/script"
 )
 
@@ -124,16 +124,16 @@ func blank(key string, value gjson.Result, depth int) string {
 }
 
 var (
-	date      = regexp.MustCompile(`^(?:19|20)\d\d([-/.]?)[01]\d(?:([-/.]?)([0-3]\d))?$`)
-	fileTypes = regexp.MustCompile(`^\.(csv|tsv|xlsx?|json|txt|md|log|pdf|docx|html)$`)
+	date      = lazy.Regexp(`^(?:19|20)\d\d([-/.]?)[01]\d(?:([-/.]?)([0-3]\d))?$`)
+	fileTypes = lazy.Regexp(`^\.(csv|tsv|xlsx?|json|txt|md|log|pdf|docx|html)$`)
 )
 
 // formOf returns a text that shows how to write a value, such as YYYY-MM or <report>.csv.
 func formOf(key, text string) string {
-	if parts := date.FindStringSubmatch(text); parts != nil && parts[3] != "" {
+	if parts := date().FindStringSubmatch(text); parts != nil && parts[3] != "" {
 		return "YYYY" + parts[1] + "MM" + parts[2] + "DD"
 	} else if parts != nil {
 		return "YYYY" + parts[1] + "MM"
 	}
-	return "<" + cmp.Or(key, "text") + ">" + fileTypes.FindString(path.Ext(text))
+	return "<" + cmp.Or(key, "text") + ">" + fileTypes().FindString(path.Ext(text))
 }

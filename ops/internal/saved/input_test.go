@@ -18,6 +18,7 @@ func TestSignatures(t *testing.T) {
 		{"const m = input.a; if (!m) return; if (input.b) x(); input.c?.d; typeof input.e; 'f' in input && input.f.g", "", "a?: any, b?: any, c?: any, e?: any, f?: any"},
 		{"input.a === undefined; 'x' != input.b; parseInt(input.c, 10) || 1; input['d e'] ? 1 : 2", "", "a?: any, b?: any, c?: number, 'd e'?: any"},
 		{"`${input.a ?? 1} ${input.b ? 1 : 2}`", "", "a?: number, b?: any"},
+		{"function f(x, y = 2) {} const g = async (z) => z ?? 3; f(input.a, input.b); g(input.c); h(input.d)", "", "a: any, d: any, b?: number, c?: number"},
 		{"rows.filter(r => r.month === input.month && (r.month ?? 1))", "", "month: any"},
 		{"if (!input.a) throw new Error('Give a')", "", "a: any"},
 		{"read('input.csv', `input.txt ${{a: 1}.a} input.md`, /input.x'/) // input.y\n/* input.z */ x.input.w; input.hasOwnProperty('v')", "", ""},

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // Owner is the identity whose scripts everyone sees.
@@ -69,13 +69,13 @@ func (l lookup) find(name string) *Script {
 	return cmp.Or(l[fold(name)], l["\x00"+files[0]], l["\x00"+files[1]])
 }
 
-var unsafeInFileName = regexp.MustCompile(`[^\pL\pM\pN_-]+`)
+var unsafeInFileName = lazy.Regexp(`[^\pL\pM\pN_-]+`)
 
 // usualFiles returns the file that a new script of this name gets, and the one that release 0.3 gave it, which has
 // ASCII only. The hash at the end keeps names apart, and off those that Windows reserves.
 func usualFiles(name string) []string {
 	plain := state.FileName(fold(name)) + extension
-	return []string{fmt.Sprintf("%.40s%s", unsafeInFileName.ReplaceAllString(fold(name), "_"), plain[strings.LastIndex(plain, "-"):]), plain}
+	return []string{fmt.Sprintf("%.40s%s", unsafeInFileName().ReplaceAllString(fold(name), "_"), plain[strings.LastIndex(plain, "-"):]), plain}
 }
 
 // Visible returns the owner's scripts, and those of an identity that these do not hide. Broken ones are among them.

@@ -2,11 +2,12 @@ package saved
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // This file reads from a script's code which keys of its input it names, and whether it allows for their absence.
@@ -24,13 +25,13 @@ type use struct {
 const maxKeys = 100
 
 var (
-	token = regexp.MustCompile(`^(?:\s+|//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w.]*|[\pL\pN_$]+|[=!]==?|=>|[<>]=|\?\?=?|\|\|=?|&&|\?\.|\.\.\.|(?s:.))`)
+	token = lazy.Regexp(`^(?:\s+|//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w.]*|[\pL\pN_$]+|[=!]==?|=>|[<>]=|\?\?=?|\|\|=?|&&|\?\.|\.\.\.|(?s:.))`)
 	// These two start after their first character.
-	templateText = regexp.MustCompile("^(?s:\\\\.|[^`\\\\])*?(?:`|\\$\\{|$)")
-	regexpText   = regexp.MustCompile(`^(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
+	templateText = lazy.Regexp("^(?s:\\\\.|[^`\\\\])*?(?:`|\\$\\{|$)")
+	regexpText   = lazy.Regexp(`^(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
 
-	isWord    = regexp.MustCompile(`^[\pL_$]`).MatchString
-	isLiteral = regexp.MustCompile(`^(["'\d]|(undefined|null|true|false)$)`).MatchString
+	isWord    = lazy.Matcher(`^[\pL_$]`)
+	isLiteral = lazy.Matcher(`^(["'\d]|(undefined|null|true|false)$)`)
 )
 
 // tokens are those of JavaScript code, without comments. A piece of a template's text is one backquote.
@@ -39,7 +40,7 @@ type tokens []string
 func tokenize(code string) (all tokens) {
 	var braces []bool // for each that is open, whether it began in a template
 	for code != "" {
-		text := token.FindString(code)
+		text := token().FindString(code)
 		code = code[len(text):]
 		endsPlaceholder := text == "}" && len(braces) > 0 && braces[len(braces)-1]
 		switch text {
@@ -52,12 +53,12 @@ func tokenize(code string) (all tokens) {
 		case strings.TrimSpace(text) == "" || strings.HasPrefix(text, "//") || strings.HasPrefix(text, "/*"):
 			continue
 		case text == "`" || endsPlaceholder:
-			skipped := templateText.FindString(code)
+			skipped := templateText().FindString(code)
 			if text, code = "`", code[len(skipped):]; strings.HasSuffix(skipped, "${") {
 				braces = append(braces, true)
 			}
 		case text == "/" && all.is(len(all)-1, "( , = : [ ! && || ? { ; => return"):
-			code = code[len(regexpText.FindString(code)):]
+			code = code[len(regexpText().FindString(code)):]
 		}
 		all = append(all, text)
 	}
@@ -97,13 +98,25 @@ func usesOf(code string, example gjson.Result) (uses []use) {
 	for key := range example.ForEach {
 		add(key.Str, "")
 	}
+	functions := map[string]int{} // where the parameters of each begin
+	for i := range t {
+		switch {
+		case t[i] != "(":
+		case t.is(i-2, "function"):
+			functions[t[i-1]] = i
+		case t.is(i-1, "="):
+			functions[t.at(i-2)] = i
+		case t.is(i-2, "=") && t.is(i-1, "async function"):
+			functions[t.at(i-3)] = i
+		}
+	}
 	var braces []int
 	for i := range t {
 		switch {
 		case t[i] == "input" && t.is(i-1, "const let var"): // it is the script's own variable
 			return t.judge(keys, variables)
 		case t[i] == "input" && !t.is(i-1, ". ?.") && (t.is(i+1, ". ?.") && isWord(t.at(i+2)) && !t.is(i+3, "(") || t.is(i+1, "[") && t.name(i+2) != t.at(i+2)):
-			add(t.name(i+2), map[bool]string{true: t.at(i - 2)}[t.is(i-1, "=")])
+			add(t.name(i+2), t.takerOf(i, functions))
 		case t[i] == "{":
 			braces = append(braces, i)
 		case t[i] == "}" && len(braces) > 0:
@@ -116,6 +129,29 @@ func usesOf(code string, example gjson.Result) (uses []use) {
 		}
 	}
 	return t.judge(keys, variables)
+}
+
+// takerOf returns the variable, or the parameter of one of the script's functions, that is given the value at i, or "".
+func (t tokens) takerOf(i int, functions map[string]int) string {
+	if t.is(i-1, "=") {
+		return t.at(i - 2)
+	}
+	const reach = 50 // in tokens; it bounds the work
+	commas := 0
+	for start := i; i > 0 && start-i < reach && !t.is(i-1, "( ) { } ;"); i-- {
+		if t[i-1] == "," {
+			commas++
+		}
+	}
+	open, isDeclared := functions[t.at(i-2)]
+	for at := open + 1; isDeclared && t.is(i-1, "(") && at < min(open+reach, len(t)) && t[at] != ")"; at++ {
+		if commas == 0 && isWord(t[at]) {
+			return t[at]
+		} else if t[at] == "," {
+			commas--
+		}
+	}
+	return ""
 }
 
 // eachInPattern yields the keys of a destructuring pattern, such as {month, top: limit = 5}, with their variables.

@@ -2,16 +2,15 @@ package signature
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/clip"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 const (
@@ -26,7 +25,7 @@ const (
 
 var (
 	markup = strings.NewReplacer("```", "~~~", "**", "", "`", "")
-	link   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`!?\[([^\]]*)\]\([^)]*\)`) })
+	link   = lazy.Regexp(`!?\[([^\]]*)\]\([^)]*\)`)
 )
 
 // Summary returns about the first sentence of a tool's description, or else its title, on one line.
@@ -120,9 +119,7 @@ func oneLine(text string) string {
 }
 
 // phraseEnd matches what follows a phrase.
-var phraseEnd = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[,;:] |[，；：、（]| [(—–-] ?| (?:and|or|but|so|that|which|when|if|by|for|from|with|using|including|in|to|such as) `)
-})
+var phraseEnd = lazy.Regexp(`[,;:] |[，；：、（]| [(—–-] ?| (?:and|or|but|so|that|which|when|if|by|for|from|with|using|including|in|to|such as) `)
 
 // shortenAtPhrase cuts text to about limit characters. It rather finishes the sentence or a phrase, if that takes
 // only a few more bytes, or else stops at an earlier phrase or word.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/cli/internal/edit"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A candidate is another client's server on its way into our file. After convert, its entry has our keys, but still
@@ -197,8 +197,8 @@ func (c *candidate) includeOnly(globs []string) {
 }
 
 var (
-	meansOn  = regexp.MustCompile(`^(is)?(enabled?|active|approved|trusted)$`).MatchString
-	meansOff = regexp.MustCompile(`^(is)?(disabled|inactive|off|quarantined?|blocked|paused|suspended|archived)$`).MatchString
+	meansOn  = lazy.Matcher(`^(is)?(enabled?|active|approved|trusted)$`)
+	meansOff = lazy.Matcher(`^(is)?(disabled|inactive|off|quarantined?|blocked|paused|suspended|archived)$`)
 )
 
 func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {

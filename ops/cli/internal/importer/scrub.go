@@ -14,6 +14,7 @@ import (
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A scrubber replaces one candidate's secrets with references.
@@ -53,7 +54,7 @@ var secretPatterns = sync.OnceValue(func() patterns {
 })
 
 // command matches the start of a text that a shell, or a client such as pi, replaces by a command's output.
-var command = regexp.MustCompile("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
+var command = lazy.Regexp("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
 
 // isShellCode reports whether the part that is being scrubbed is read by a shell.
 func (s *scrubber) isShellCode() bool {
@@ -63,7 +64,7 @@ func (s *scrubber) isShellCode() bool {
 // noteCommand reports a text that relies on a command's output.
 func (s *scrubber) noteCommand(text string) {
 	_, value := config.CutScheme(text)
-	if at := strings.Index(text, "$("); !s.isShellCode() && (command.MatchString(value) || at >= 0 && command.MatchString(text[at:])) {
+	if at := strings.Index(text, "$("); !s.isShellCode() && (command().MatchString(value) || at >= 0 && command().MatchString(text[at:])) {
 		s.note(`Its %.80q holds a command, which is not run here. Give what the command prints, or a file as {"file": "PATH"}.`, s.key)
 	}
 }
@@ -132,7 +133,7 @@ func (s *scrubber) notePlaceholders(e edit.Entry) {
 func (s *scrubber) hide(preferred, secret, what string) edit.Reference {
 	content, source := strings.TrimSpace(strings.ReplaceAll(secret, "$${", "${")), s.locate(what)
 	storable := s.usesStore && secrets.Check(config.VariableName(s.server, preferred, "1000"), content) == nil // under any name that it may get
-	if command.MatchString(content) {
+	if command().MatchString(content) {
 		content, source = placeholderContent+s.server, "your own secret: "+source+" is a command, so give what it prints"
 		s.foundPlaceholder = true
 	} else if config.IsPlaceholder(content) {
@@ -244,7 +245,7 @@ func (s *scrubber) findSecret(text string) *secret {
 			found := &secret{match[group], match[group+1], string(pattern.ExpandString(nil, "$name", text, match))}
 			if s.isShellCode() && strings.ContainsAny(text[found.from:found.from+1], "$`") { // the shell fills it in
 				continue
-			} else if whole := command.FindString(text[found.from:]); whole != "" {
+			} else if whole := command().FindString(text[found.from:]); whole != "" {
 				found.to = found.from + len(whole)
 			}
 			overlaps := func(span []int) bool { return span[0] < found.to && found.from < span[1] }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // Clients have more kinds of rules than we could follow, so one general rule fails closed: a setting that reads like a
@@ -84,21 +85,21 @@ const (
 )
 
 var (
-	isTopic     = regexp.MustCompile(topicWords).MatchString
-	endsInTopic = regexp.MustCompile(`(` + topicWords + `)$`).MatchString
-	isNegative  = regexp.MustCompile(negativeWords + `|(always|tools?)ask`).MatchString
-	isRefusal   = regexp.MustCompile(`^(` + negativeWords + `|askuser|none|off)$`).MatchString
-	isAllowList = regexp.MustCompile(`(enabled|include|only)[^.]*tools$|tools\.(enabled|include|only)$|mcp\.(allowed|enabled)$|(allow|enabled)[^.]*servers$`).MatchString
+	isTopic     = lazy.Matcher(topicWords)
+	endsInTopic = lazy.Matcher(`(` + topicWords + `)$`)
+	isNegative  = lazy.Matcher(negativeWords + `|(always|tools?)ask`)
+	isRefusal   = lazy.Matcher(`^(` + negativeWords + `|askuser|none|off)$`)
+	isAllowList = lazy.Matcher(`(enabled|include|only)[^.]*tools$|tools\.(enabled|include|only)$|mcp\.(allowed|enabled)$|(allow|enabled)[^.]*servers$`)
 	// isGeneral matches keys that name nothing in particular, as "chat.mcp.enabled" but not "chat.mcp.gallery.enabled".
-	isGeneral = regexp.MustCompile(`^(` + topicWords + `|` + negativeWords + `|` + neutralWords + `)*$`).MatchString
+	isGeneral = lazy.Matcher(`^(` + topicWords + `|` + negativeWords + `|` + neutralWords + `)*$`)
 
-	mcpPrefix       = regexp.MustCompile(`(?i)^(mcp[_:(/]+|@)`)
-	separators      = regexp.MustCompile(`[_:/.)-]`)
+	mcpPrefix       = lazy.Regexp(`(?i)^(mcp[_:(/]+|@)`)
+	separators      = lazy.Regexp(`[_:/.)-]`)
 	isPlainToolName = regexp.MustCompile(`^[a-zA-Z\d*-]+(_[a-zA-Z\d*-]+)*$`).MatchString // one without a server's name
 	// These two match the names of clients' own tools.
-	isCapitalized = regexp.MustCompile(`^[A-Z][a-zA-Z]*$`).MatchString
-	isBuiltIn     = regexp.MustCompile(`^(bash|shell|run_shell_command|terminal|fetch|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
-		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`).MatchString
+	isCapitalized = lazy.Matcher(`^[A-Z][a-zA-Z]*$`)
+	isBuiltIn     = lazy.Matcher(`^(bash|shell|run_shell_command|terminal|fetch|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
+		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`)
 )
 
 // fold returns words in lower case without separators, and without those that say that no question is needed.
@@ -183,7 +184,7 @@ func (r restriction) concerns(c *candidate, others []*jsonc.Node) bool {
 		return general
 	}
 	return slices.ContainsFunc(r.names, func(name string) bool {
-		if !mcpPrefix.MatchString(name) {
+		if !mcpPrefix().MatchString(name) {
 			name, _, _ = strings.Cut(name, "(")
 		}
 		switch {
@@ -203,12 +204,12 @@ func (r restriction) concerns(c *candidate, others []*jsonc.Node) bool {
 
 // isQualified reports whether a name evidently starts with a server's, as mcp__git__push and git/push do.
 func isQualified(name string) bool {
-	return mcpPrefix.MatchString(name) || strings.IndexAny(name, "/:") > 0 && !strings.HasPrefix(name, "*")
+	return mcpPrefix().MatchString(name) || strings.IndexAny(name, "/:") > 0 && !strings.HasPrefix(name, "*")
 }
 
 // isOfServer reports whether a pattern may stand for a server or its tools, whichever way a client joins the two names.
 func isOfServer(pattern, server string) bool {
-	spell := func(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "_") + "_" }
-	pattern = mcpPrefix.ReplaceAllString(strings.ReplaceAll(pattern, ".*", "*"), "")
+	spell := func(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "_") + "_" }
+	pattern = mcpPrefix().ReplaceAllString(strings.ReplaceAll(pattern, ".*", "*"), "")
 	return len(afterPrefix(spell(pattern), spell(server))) > 0 || len(afterPrefix(spell(pattern), spell(notInToolName.ReplaceAllString(server, "_")))) > 0
 }
