@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/segmentio/asm/utf8"
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
@@ -152,7 +152,7 @@ func (c *call) run(caller context.Context, s *Session, send sendFunc) (result []
 		failure.IsToolCall = c.method == methodCallTool
 		return nil, failure
 	}
-	if !utf8.Valid(result) { // the standard library's would add a third to the cost of a large result in Chinese
+	if !utf8.Valid(result) {
 		c.report(Event{NotUTF8: true})
 	}
 	return withoutDataURLs(result), nil

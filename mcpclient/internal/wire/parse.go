@@ -60,7 +60,8 @@ func parseMessages(data []byte) (messages []envelope, rest []byte) {
 	return messages, rest
 }
 
-// parseMessage reads the message at the start of data, and returns what follows it without leading white space.
+// parseMessage reads the message at the start of data, and returns what follows it without leading white space. With
+// the standard library's decoder, delivering a result of 4 MB takes more than twice as long.
 func parseMessage(data []byte) (message envelope, rest []byte, ok bool) {
 	if len(data) == 0 || data[0] != '{' {
 		return envelope{}, data, false

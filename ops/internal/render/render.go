@@ -154,7 +154,7 @@ func (r Renderer) Error(err *fault.Error, handle string) error {
 func (r Renderer) BriefError(server string, err *fault.Error) *fault.Error {
 	const (
 		maxBytes    = 300 // what one failing server may cost an answer
-		syntaxBytes = 165 // the keys, codes and layout within that
+		syntaxBytes = 181 // the keys, codes and layout within that
 		ending      = "… See describe."
 	)
 	fits := func(message string) bool {
