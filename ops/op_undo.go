@@ -78,7 +78,7 @@ func undoHint(past *history.Work, undone history.Undone, r *request) string {
 		told = append(told, "This work was undone already.")
 	}
 	if slices.ContainsFunc(undone.Skipped, func(s history.Skipped) bool { return s.CanForce }) {
-		told = append(told, "The owner can also restore what was skipped for a doubt, and keep a copy of what that replaces, with: "+
+		told = append(told, "The owner can restore changed files anyway, and keep what that replaces, with: "+
 			hint.Command(r.scope.Config.Path, "undo", past.Handle, "--force"))
 	}
 	return advice.Join(told...)

@@ -156,7 +156,8 @@ func (w *world) move(j *Journal, from, to string) {
 	if look(w.path(to)).Kind == folder {
 		to = filepath.Join(to, filepath.Base(from))
 	}
-	write.After(os.Rename(w.path(from), w.path(to)) != nil, nil)
+	isIntoItself := files.Within(w.path(from), w.path(to)) // Wine would delete what is there before it fails
+	write.After(isIntoItself || os.Rename(w.path(from), w.path(to)) != nil, nil)
 }
 
 func (w *world) remove(j *Journal, name string) {

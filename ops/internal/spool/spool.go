@@ -106,6 +106,7 @@ func (f *Folder) Replace(file File) error {
 // Reserve makes room for a file that the caller writes itself, or has written. It shares listings as Replace does.
 func (f *Folder) Reserve(path string, size int64) {
 	if !f.takeSpare(size) {
+		f.removeExpiredIn(f.Lifetime) // the listing sets an earlier time, unless the folder is still empty
 		f.makeRoom([]entry{{name: path, size: size}})
 	}
 }
