@@ -70,11 +70,13 @@ func (r Ranking) Others(from, to int) map[string]string {
 	// add takes all of one server's tools, or none. A server's first name also pays for its key and its ellipsis.
 	add := func(tools ...search.Tool) {
 		var names []string
+		size := 0
 		for _, tool := range tools {
 			if !isTaken(tool) && !slices.Contains(names, tool.Name) {
-				if names = append(names, tool.Name); len(names) > maxOthersBytes/len(separator) {
-					return
-				}
+				names, size = append(names, tool.Name), size+len(tool.Name)+len(separator)
+			}
+			if size > room {
+				return
 			}
 		}
 		if len(names) == 0 {

@@ -1,21 +1,20 @@
 package importer
 
 import (
-	"regexp"
-
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // This file turns a client's explicit request to ask into "confirm". What a client does by default, and a list of tools
 // that it need not ask about, add nothing.
 
 // askKey matches the keys, as config.Fold spells them, whose value says which calls need approval.
-var askKey = regexp.MustCompile(`^((requires?|needs?)(approval|confirm(ation)?)(for)?|(approval|confirmation)required|alwaysask|confirm(ation)?|disabledautoapprove)(tools)?$`)
+var askKey = lazy.Regexp(`^((requires?|needs?)(approval|confirm(ation)?)(for)?|(approval|confirmation)required|alwaysask|confirm(ation)?|disabledautoapprove)(tools)?$`)
 
 func (c *candidate) convertAskKey(n *jsonc.Node) bool {
 	switch names, isList := texts(n); {
-	case !askKey.MatchString(config.Fold(n.Key)):
+	case !askKey().MatchString(config.Fold(n.Key)):
 		return false
 	case n.Key == "confirm" && (isList || n.Raw == "true"): // our own
 		c.entry.AddConfirm(!isList, names...)

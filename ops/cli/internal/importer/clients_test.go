@@ -58,6 +58,7 @@ func TestWhatCannotCarryOverDisables(t *testing.T) {
 		`"isolation": {"enabled": true}`:              "container",
 		`"require_approval": {"never": {}}`:           `Set "confirm"`,
 		`"approveTools": ["go"]`:                      "approveTools",
+		`"workspaces": false`:                         "workspaces",
 		`"pinned": true`:                              "pinned",
 	} {
 		m := newMachine(t)

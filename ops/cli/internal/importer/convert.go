@@ -221,7 +221,7 @@ func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
 		value = json.RawMessage(n.Raw)
 	}
 	return slices.Contains(ownKeys, n.Key) && !(n.Key == "roots" && strings.Contains(n.Raw, "://")) &&
-		(n.Raw == "false" || json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil)
+		(n.Raw == "false" && n.Key != "workspaces" || json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil)
 }
 
 // lostKeys gives, for keys whose loss matters, what to tell the user. An empty text marks a key that only looks so.

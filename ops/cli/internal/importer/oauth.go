@@ -3,11 +3,11 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // oauthSpellings maps other clients' OAuth keys, in lower case and without underscores, to ours.
@@ -36,7 +36,7 @@ func (c *candidate) convertOAuthKey(n *jsonc.Node) {
 	}
 }
 
-var loopbackAddress = regexp.MustCompile(`^https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)`)
+var loopbackAddress = lazy.Regexp(`^https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)`)
 
 // convertRedirect keeps the redirect address that the other client used, because an issuer accepts only the one that
 // was registered for a client id.
@@ -63,7 +63,7 @@ func (c *candidate) convertRedirect() {
 	}
 
 	delete(oauth, "redirectUri")
-	switch match := loopbackAddress.FindStringSubmatch(redirect); {
+	switch match := loopbackAddress().FindStringSubmatch(redirect); {
 	case match != nil:
 		oauth["redirectUri"] = redirect
 		if match[2] != "" { // it has a port of its own

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A placeholder is text that a client fills in. It is converted in three steps: normalizeVariables rewrites each
@@ -21,15 +21,15 @@ import (
 // what is left, since that may need a new variable.
 
 var (
-	placeholder  = regexp.MustCompile(`\$?\$\{[^{}]*\}|\$?\$\{`)
-	ourReference = regexp.MustCompile(`^\$\{(?:env:)?([A-Za-z_][\w()]*)(:-.*)?\}$`)
+	placeholder  = lazy.Regexp(`\$?\$\{[^{}]*\}|\$?\$\{`)
+	ourReference = lazy.Regexp(`^\$\{(?:env:)?([A-Za-z_][\w()]*)(:-.*)?\}$`)
 
-	opencodeVariable = regexp.MustCompile(`\$*\{env:\w+\}`)
-	shellVariable    = regexp.MustCompile(`[\w$]?\$[A-Za-z_]\w*`)
+	opencodeVariable = lazy.Regexp(`\$*\{env:\w+\}`)
+	shellVariable    = lazy.Regexp(`[\w$]?\$[A-Za-z_]\w*`)
 	// loneVariable matches a value that is one variable, perhaps after a scheme such as Bearer or before a path.
-	loneVariable  = regexp.MustCompile(`^(\w+ )?(?:\$([A-Z_][A-Z0-9_]+)|%([A-Za-z_][\w()]{2,})%|\$\{(?:env:)?([A-Z_][A-Z0-9_]+)\})([/\\].*)?$`)
-	fileReference = regexp.MustCompile(`\$?\{file:([^{}]+)\}`)
-	nestedDefault = regexp.MustCompile(`\$\{(\w+):-[^{}]*(?:\$\{[^{}]*\}[^{}]*)+\}`)
+	loneVariable  = lazy.Regexp(`^(\w+ )?(?:\$([A-Z_][A-Z0-9_]+)|%([A-Za-z_][\w()]{2,})%|\$\{(?:env:)?([A-Z_][A-Z0-9_]+)\})([/\\].*)?$`)
+	fileReference = lazy.Regexp(`\$?\{file:([^{}]+)\}`)
+	nestedDefault = lazy.Regexp(`\$\{(\w+):-[^{}]*(?:\$\{[^{}]*\}[^{}]*)+\}`)
 )
 
 // escapeReferences returns the text that our file needs for a literal string.
@@ -64,13 +64,13 @@ func (c *candidate) normalizeVariables() {
 	case noVariables:
 		c.rewriteTexts(escapeReferences)
 	case likeGemini:
-		c.rewriteTexts(func(text string) string { return shellVariable.ReplaceAllStringFunc(text, braceShellVariable) })
+		c.rewriteTexts(func(text string) string { return shellVariable().ReplaceAllStringFunc(text, braceShellVariable) })
 	case dollarBraces:
-		c.rewriteTexts(func(text string) string { return opencodeVariable.ReplaceAllStringFunc(text, addDollar) })
+		c.rewriteTexts(func(text string) string { return opencodeVariable().ReplaceAllStringFunc(text, addDollar) })
 	}
 	c.rewriteValues(c.normalizeValue)
 	c.rewriteTexts(func(text string) string {
-		if c.client.syntax != noVariables && fileReference.MatchString(text) {
+		if c.client.syntax != noVariables && fileReference().MatchString(text) {
 			c.skipReason = `It fills in a file's text where import cannot. Add it by hand, with {"file": "PATH"} for that value.`
 		}
 		return text
@@ -98,7 +98,7 @@ func braceShellVariable(match string) string {
 
 // normalizeValue recognises a value that is evidently a reference, in whichever syntax, so that it is not taken for a secret.
 func (c *candidate) normalizeValue(text string) any {
-	if span := fileReference.FindStringSubmatchIndex(text); span != nil && span[1] == len(text) && !strings.Contains(text[:span[0]], "$") {
+	if span := fileReference().FindStringSubmatchIndex(text); span != nil && span[1] == len(text) && !strings.Contains(text[:span[0]], "$") {
 		path := text[span[2]:span[3]]
 		if isRelative(path) {
 			path = escapeReferences(filepath.Join(c.folder(), path))
@@ -109,7 +109,7 @@ func (c *candidate) normalizeValue(text string) any {
 	if c.client.syntax == noVariables {
 		written = strings.ReplaceAll(text, "$${", "${")
 	}
-	match := loneVariable.FindStringSubmatch(written)
+	match := loneVariable().FindStringSubmatch(written)
 	if match == nil || match[4] != "" && written == text {
 		return text
 	}
@@ -122,9 +122,9 @@ func (c *candidate) normalizeValue(text string) any {
 // If the project is not known, its placeholders all become ${workspaceFolder}.
 func (c *candidate) fillFolders() {
 	c.rewriteTexts(func(text string) string {
-		text = placeholder.ReplaceAllStringFunc(text, c.fillFolder)
-		return nestedDefault.ReplaceAllStringFunc(text, func(written string) string {
-			name := nestedDefault.FindStringSubmatch(written)[1]
+		text = placeholder().ReplaceAllStringFunc(text, c.fillFolder)
+		return nestedDefault().ReplaceAllStringFunc(text, func(written string) string {
+			name := nestedDefault().FindStringSubmatch(written)[1]
 			if filled := c.fillFolder("${" + name + "}"); filled != "${"+name+"}" {
 				return filled
 			}
@@ -175,7 +175,7 @@ func (c *candidate) projectFolder() string {
 // translate rewrites each ${…} that is left in a text, so that it means here what it meant to the other client.
 func (s *scrubber) translate(text string) string {
 	s.noteCommand(text)
-	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(written string) string {
 		kind, id, _ := strings.Cut(strings.TrimSuffix(written[2:], "}"), ":")
 		switch {
 		case strings.HasPrefix(written, "$$"), kind == "config", kind == "command":
@@ -196,7 +196,7 @@ func (s *scrubber) translate(text string) string {
 }
 
 func (s *scrubber) environmentReference(written string) string {
-	match := ourReference.FindStringSubmatch(written)
+	match := ourReference().FindStringSubmatch(written)
 	if match == nil { // shell code, such as ${1}
 		return "$" + written
 	}
@@ -225,7 +225,7 @@ func (s *scrubber) inputVariable(id, what string) string {
 		}
 		question = cmp.Or(textAt(input, "description"), id)
 		if value := textAt(input, "default"); value != "" && textAt(input, "password") != "true" && !isSecretName(id) {
-			fallback = ":-" + placeholder.ReplaceAllStringFunc(value, s.fillFolder)
+			fallback = ":-" + placeholder().ReplaceAllStringFunc(value, s.fillFolder)
 		}
 	}
 	if strings.ContainsAny(fallback, "{}") { // a default cannot hold these

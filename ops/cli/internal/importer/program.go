@@ -3,13 +3,13 @@ package importer
 import (
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/edit"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // finishAddress completes the entry of a remote server. It states the transport, which would no longer be evident
@@ -35,7 +35,7 @@ func (c *candidate) finishAddress() {
 	c.convertRedirect()
 }
 
-var runsOurServe = regexp.MustCompile(`(?i)\bqueqiao-mcp(\.\w+|@\S+)? (.* )?serve( |$)`)
+var runsOurServe = lazy.Regexp(`(?i)\bqueqiao-mcp(\.\w+|@\S+)? (.* )?serve( |$)`)
 
 // finishProgram completes the entry of a local server, so that it starts here as it did in the other client.
 func (c *candidate) finishProgram() {
@@ -50,7 +50,7 @@ func (c *candidate) finishProgram() {
 	c.fillFolders()
 	c.adaptToSystem()
 	c.chooseFolder()
-	if runsOurServe.MatchString(e.Command + " " + strings.Join(e.Args, " ")) {
+	if runsOurServe().MatchString(e.Command + " " + strings.Join(e.Args, " ")) {
 		c.disable("It runs queqiao-mcp's own serve, which acts as you. Through it, a Workspace could pass every limit that you set for it.")
 	}
 	// Claude Code sets this variable, and shell code among the arguments may read it.
@@ -140,7 +140,7 @@ func (c *candidate) adaptToSystem() {
 		case local != path:
 			c.note("Its Windows paths were rewritten for WSL.")
 			return flag + local
-		case drivePath.MatchString(path):
+		case drivePath().MatchString(path):
 			c.note("It names a Windows path, which this system does not have. Correct that in its entry.")
 		}
 		return text
@@ -202,7 +202,7 @@ func (c *candidate) guessBase(relative []string) string {
 }
 
 // pathLike matches a word with a separator or an extension. It leaves out flags and scoped packages.
-var pathLike = regexp.MustCompile(`^(\.|[^-@].*[./\\])`)
+var pathLike = lazy.Regexp(`^(\.|[^-@].*[./\\])`)
 
 // RelativePaths returns the texts in an entry's command, arguments and variables that may be relative paths.
 func RelativePaths(entry edit.Entry) (relative []string) {
@@ -217,7 +217,7 @@ func RelativePaths(entry edit.Entry) (relative []string) {
 		}
 	}
 	for _, word := range words {
-		if _, path := cutFlag(word); isRelative(path) && pathLike.MatchString(path) {
+		if _, path := cutFlag(word); isRelative(path) && pathLike().MatchString(path) {
 			relative = append(relative, path)
 		}
 	}

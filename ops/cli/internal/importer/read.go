@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // MaxInputBytes bounds a file or a snippet. It is generous, because Claude Code keeps its history beside its servers.
@@ -34,12 +34,12 @@ func readTree(path string) (*jsonc.Node, error) {
 }
 
 var (
-	codeFence    = regexp.MustCompile("(?s)^\\s*(?:```|~~~)[^\r\n]*(.*?)(?:```+|~~~+)\\s*$")
-	quoteMarks   = regexp.MustCompile(`(?m)^([ \t]*>)+ ?`)
-	codexTable   = regexp.MustCompile(`(?m)^\s*\[mcp_servers[.\]]`)
-	objectMember = regexp.MustCompile(`^` + comments + `"[^"]*"\s*:`)
-	snippetStart = regexp.MustCompile(`^[\s>]*` + comments + `(\{|"[^"]*"\s*:|` + "```" + `|~~~|\[mcp_servers)`)
-	commandLine  = regexp.MustCompile(`^\s*(\$ )?[a-z][\w.-]* +[\w@-]`)
+	codeFence    = lazy.Regexp("(?s)^\\s*(?:```|~~~)[^\r\n]*(.*?)(?:```+|~~~+)\\s*$")
+	quoteMarks   = lazy.Regexp(`(?m)^([ \t]*>)+ ?`)
+	codexTable   = lazy.Regexp(`(?m)^\s*\[mcp_servers[.\]]`)
+	objectMember = lazy.Regexp(`^` + comments + `"[^"]*"\s*:`)
+	snippetStart = lazy.Regexp(`^[\s>]*` + comments + `(\{|"[^"]*"\s*:|` + "```" + `|~~~|\[mcp_servers)`)
+	commandLine  = lazy.Regexp(`^\s*(\$ )?[a-z][\w.-]* +[\w@-]`)
 )
 
 // comments matches the space and comments before a value.
@@ -47,23 +47,23 @@ const comments = `(?:\s|//[^\r\n]*[\r\n]|/\*(?s:.*?)\*/)*`
 
 // IsSnippet reports whether a text starts as JSON, a part of an object, a Markdown fence or Codex's TOML does, also in
 // a block quote or after a comment.
-func IsSnippet(text string) bool { return snippetStart.MatchString(text) }
+func IsSnippet(text string) bool { return snippetStart().MatchString(text) }
 
 // parseTree reads JSON, or TOML as if it were JSON. It also takes either as it is copied from a README: in a Markdown
 // block quote or fence, or without the outer braces.
 func parseTree(path, text string) (*jsonc.Node, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), ">") {
-		text = quoteMarks.ReplaceAllString(text, "")
+		text = quoteMarks().ReplaceAllString(text, "")
 	}
-	if fenced := codeFence.FindStringSubmatch(text); fenced != nil {
+	if fenced := codeFence().FindStringSubmatch(text); fenced != nil {
 		text = fenced[1]
 	}
 	switch {
-	case strings.EqualFold(filepath.Ext(path), ".toml") || codexTable.MatchString(text):
+	case strings.EqualFold(filepath.Ext(path), ".toml") || codexTable().MatchString(text):
 		return parseTOML(text)
-	case objectMember.MatchString(text):
+	case objectMember().MatchString(text):
 		text = "{" + text + "\n}"
-	case commandLine.MatchString(text):
+	case commandLine().MatchString(text):
 		return nil, errors.New("this looks like a command line, not JSON. Give a server's own command to add NAME -- COMMAND")
 	}
 	return jsonc.Parse(text)
@@ -161,13 +161,13 @@ func findCandidates(from source, root *jsonc.Node) (found []*candidate) {
 }
 
 // generatedKey matches a UUID, or 21 characters as Nano ID makes them.
-var generatedKey = regexp.MustCompile(`^([[:xdigit:]-]{36}|[\w-]{21})$`)
+var generatedKey = lazy.Regexp(`^([[:xdigit:]-]{36}|[\w-]{21})$`)
 
 // nameOf returns a server's key, unless that is only an id beside its name, as in Cherry Studio.
 func nameOf(n *jsonc.Node) string {
 	name := strings.TrimSpace(textAt(n, "name"))
 	likeCherryStudio := cmp.Or(n.Get("isActive"), n.Get("registryUrl"), n.Get("baseUrl")) != nil
-	if likeCherryStudio || generatedKey.MatchString(n.Key) && strings.ContainsAny(n.Key, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+	if likeCherryStudio || generatedKey().MatchString(n.Key) && strings.ContainsAny(n.Key, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
 		return cmp.Or(name, n.Key, textAt(n, "id"))
 	}
 	return cmp.Or(n.Key, name, textAt(n, "id"))

@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/gobwas/glob"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // This file translates the rules that we understand in other clients' settings. settings.go deals with all the rest.
@@ -92,7 +92,7 @@ type rule struct {
 }
 
 // notInToolName matches the characters that clients replace when they put a server's name into a tool's.
-var notInToolName = regexp.MustCompile(`[^\w-]`)
+var notInToolName = lazy.Regexp(`[^\w-]`)
 
 // addRule records an effect on the server's tools that patterns cover, and reports whether the effect is known.
 // prefix is what the client puts before a tool's own name, with SERVER for the server's.
@@ -100,7 +100,7 @@ func (c *candidate) addRule(e effect, prefix string, patterns ...string) bool {
 	lead, separator, _ := strings.Cut(prefix, "SERVER")
 	for _, pattern := range patterns {
 		var covered []string
-		for _, name := range []string{c.name, notInToolName.ReplaceAllString(c.name, "_")} {
+		for _, name := range []string{c.name, notInToolName().ReplaceAllString(c.name, "_")} {
 			rest, hasLead := strings.CutPrefix(pattern, lead)
 			// Unless the separator is a mere underscore, it tells where a pattern for servers ends.
 			if servers, tools, _ := strings.Cut(rest, separator); !hasLead || lead == "" || separator == "_" || tools != "" && !strings.Contains(servers, "*") {
@@ -248,7 +248,7 @@ func (c *candidate) readGeminiPolicy(n *jsonc.Node) bool {
 	}
 	if server := textAt(n, "mcpName"); server == "" {
 		c.addRule(e, "mcp_SERVER_", tools...)
-	} else if matches(server, c.name) || matches(server, notInToolName.ReplaceAllString(c.name, "_")) {
+	} else if matches(server, c.name) || matches(server, notInToolName().ReplaceAllString(c.name, "_")) {
 		c.addRule(e, "", tools...)
 	}
 	for i := first; i < len(c.rules); i++ {

@@ -122,7 +122,7 @@ func (s *scrubber) notePlaceholders(e edit.Entry) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		if slices.ContainsFunc(texts[key], func(text string) bool { return config.IsPlaceholder(placeholder.ReplaceAllString(text, "")) }) {
+		if slices.ContainsFunc(texts[key], func(text string) bool { return config.IsPlaceholder(placeholder().ReplaceAllString(text, "")) }) {
 			s.foundPlaceholder = true
 			s.note("Its %q seems to hold a placeholder. Put your own value there.", key)
 		}
@@ -200,7 +200,7 @@ func (s *scrubber) args() (args []string) {
 	for _, written := range s.entry.Args {
 		arg := s.translate(written)
 		followsFlag := strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(flag, "--no-") && isSecretName(flag)
-		if followsFlag && arg != "" && !strings.HasPrefix(arg, "--") && !placeholder.MatchString(arg) && !isSetting(arg) {
+		if followsFlag && arg != "" && !strings.HasPrefix(arg, "--") && !placeholder().MatchString(arg) && !isSetting(arg) {
 			arg = s.hideInText(s.server+"_"+flag, arg, "the argument after "+flag)
 		}
 		args, flag = append(args, s.replaceSecrets(arg)), written
@@ -238,7 +238,7 @@ type secret struct {
 
 // findSecret returns a secret that is written out in text, or nil.
 func (s *scrubber) findSecret(text string) *secret {
-	references := placeholder.FindAllStringIndex(text, -1)
+	references := placeholder().FindAllStringIndex(text, -1)
 	for _, pattern := range secretPatterns().within {
 		group := 2 * pattern.SubexpIndex("secret")
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ var (
 
 	mcpPrefix       = lazy.Regexp(`(?i)^(mcp[_:(/]+|@)`)
 	separators      = lazy.Regexp(`[_:/.)-]`)
-	isPlainToolName = regexp.MustCompile(`^[a-zA-Z\d*-]+(_[a-zA-Z\d*-]+)*$`).MatchString // one without a server's name
+	isPlainToolName = lazy.Matcher(`^[a-zA-Z\d*-]+(_[a-zA-Z\d*-]+)*$`) // one without a server's name
 	// These two match the names of clients' own tools.
 	isCapitalized = lazy.Matcher(`^[A-Z][a-zA-Z]*$`)
 	isBuiltIn     = lazy.Matcher(`^(bash|shell|run_shell_command|terminal|fetch|(google_)?web_?(fetch|search)|(read|write|edit)(_many)?(_files?)?|replace|glob|grep(_search)?|` +
@@ -211,5 +210,5 @@ func isQualified(name string) bool {
 func isOfServer(pattern, server string) bool {
 	spell := func(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "_") + "_" }
 	pattern = mcpPrefix().ReplaceAllString(strings.ReplaceAll(pattern, ".*", "*"), "")
-	return len(afterPrefix(spell(pattern), spell(server))) > 0 || len(afterPrefix(spell(pattern), spell(notInToolName.ReplaceAllString(server, "_")))) > 0
+	return len(afterPrefix(spell(pattern), spell(server))) > 0 || len(afterPrefix(spell(pattern), spell(notInToolName().ReplaceAllString(server, "_")))) > 0
 }

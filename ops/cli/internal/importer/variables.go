@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A namespace hands out the names of variables, or of stored secrets, so that no name has to hold two values.
@@ -36,12 +36,12 @@ const unknownContent = "\x00"
 // placeholderContent, with a server's name, stands for a secret for which the source has only a placeholder.
 const placeholderContent = unknownContent + "placeholder of "
 
-var anyReference = regexp.MustCompile(`\$\{(?:env:)?(\w+)(\}|:-)|"env"\s*:\s*"(\w+)"(,"optional":true)?`)
+var anyReference = lazy.Regexp(`\$\{(?:env:)?(\w+)(\}|:-)|"env"\s*:\s*"(\w+)"(,"optional":true)?`)
 
 // referenced returns the variables that JSON text refers to, and whether each must be set.
 func referenced(text string) map[string]bool {
 	required := map[string]bool{}
-	for _, match := range anyReference.FindAllStringSubmatch(strings.ReplaceAll(text, "$${", ""), -1) {
+	for _, match := range anyReference().FindAllStringSubmatch(strings.ReplaceAll(text, "$${", ""), -1) {
 		name := match[1] + match[3]
 		required[name] = required[name] || match[2] != ":-" && match[4] == ""
 	}
@@ -53,11 +53,11 @@ func asJSON(value any) string {
 	return string(text)
 }
 
-var secretReference = regexp.MustCompile(`\$\{secret:([^}]+)\}|"secret"\s*:\s*"([^"]+)"`)
+var secretReference = lazy.Regexp(`\$\{secret:([^}]+)\}|"secret"\s*:\s*"([^"]+)"`)
 
 // referencedSecrets returns the stored secrets that JSON text refers to.
 func referencedSecrets(text string) (names []string) {
-	for _, match := range secretReference.FindAllStringSubmatch(strings.ReplaceAll(text, "$${", ""), -1) {
+	for _, match := range secretReference().FindAllStringSubmatch(strings.ReplaceAll(text, "$${", ""), -1) {
 		names = append(names, match[1]+match[2])
 	}
 	return names

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 const onWindows = runtime.GOOS == "windows"
@@ -15,7 +16,7 @@ const onWindows = runtime.GOOS == "windows"
 func underWSL() bool { return !onWindows && os.Getenv("WSL_DISTRO_NAME") != "" }
 
 // profilePath finds a Windows profile as WSL mounts it, such as /mnt/c/Users/me, and the folder that holds the drives.
-var profilePath = regexp.MustCompile(`(?i)^(.*/)[a-z]/Users/[^/]+`)
+var profilePath = lazy.Regexp(`(?i)^(.*/)[a-z]/Users/[^/]+`)
 
 // windowsProfile returns the user's home folder in Windows, or "" outside WSL. It starts no Windows program to ask:
 // WSL appends the Windows PATH to ours, and that has folders in the user's AppData.
@@ -23,11 +24,11 @@ func windowsProfile() string {
 	if !underWSL() {
 		return ""
 	}
-	if profile := os.Getenv("USERPROFILE"); profilePath.MatchString(profile) { // passed on by WSLENV
+	if profile := os.Getenv("USERPROFILE"); profilePath().MatchString(profile) { // passed on by WSLENV
 		return profile
 	}
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
-		if profile := profilePath.FindString(folder); profile != "" && strings.HasPrefix(folder, profile+"/AppData/") {
+		if profile := profilePath().FindString(folder); profile != "" && strings.HasPrefix(folder, profile+"/AppData/") {
 			return profile
 		}
 	}
@@ -37,7 +38,7 @@ func windowsProfile() string {
 	if len(profiles) != 1 {
 		return ""
 	}
-	return profilePath.FindString(profiles[0])
+	return profilePath().FindString(profiles[0])
 }
 
 // windowsAccounts returns the user's account in Windows, if we run under WSL.
@@ -52,8 +53,8 @@ func windowsAccounts() []account {
 }
 
 var (
-	drivePath = regexp.MustCompile(`^([A-Za-z]):([\\/][^;]*)$`)
-	sharePath = regexp.MustCompile(`(?i)^[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)(.*)$`)
+	drivePath = lazy.Regexp(`^([A-Za-z]):([\\/][^;]*)$`)
+	sharePath = lazy.Regexp(`(?i)^[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)(.*)$`)
 )
 
 // fromWindowsPath returns the name that WSL has for a Windows path. Any other text, and any text outside WSL, is
@@ -62,15 +63,15 @@ func fromWindowsPath(path string) string {
 	if !underWSL() {
 		return path
 	}
-	if match := sharePath.FindStringSubmatch(path); match != nil && strings.EqualFold(match[1], os.Getenv("WSL_DISTRO_NAME")) {
+	if match := sharePath().FindStringSubmatch(path); match != nil && strings.EqualFold(match[1], os.Getenv("WSL_DISTRO_NAME")) {
 		return cmp.Or(strings.ReplaceAll(match[2], `\`, "/"), "/")
 	}
-	match := drivePath.FindStringSubmatch(path)
+	match := drivePath().FindStringSubmatch(path)
 	if match == nil {
 		return path
 	}
 	drives := "/mnt/"
-	if profile := profilePath.FindStringSubmatch(windowsProfile()); profile != nil {
+	if profile := profilePath().FindStringSubmatch(windowsProfile()); profile != nil {
 		drives = profile[1]
 	}
 	return drives + strings.ToLower(match[1]) + strings.ReplaceAll(match[2], `\`, "/")
