@@ -54,3 +54,11 @@ func FuzzUses(f *testing.F) {
 		}
 	})
 }
+
+func TestAComparedInputIsNeededAtOnce(t *testing.T) {
+	var s Script
+	s.describe("const {a, b, c = 1} = input; rows.filter(r => r.day.startsWith(a)); send(b, c)")
+	if got := s.Needs(); len(got) != 2 || !got[0].AtOnce || got[1].AtOnce {
+		t.Errorf("%+v", got)
+	}
+}

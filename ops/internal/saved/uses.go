@@ -209,14 +209,15 @@ func (t tokens) judgePlace(i int, u *use) {
 	for t.is(next, ")") && t.is(before, "(") || t.follows(next, ",", "10", ")") {
 		next += 1 + strings.Count(t[next], ",")
 	}
-	isOperand := t.is(before, comparisons+" + - * / %") || t.is(after, comparisons+" + - * / % . [") || t.is(before, "`") && t.is(after, "`") ||
-		t.is(before, "(") && t.is(before-1, "includes startsWith endsWith")
+	// A comparison with a missing value is merely false, and leaves no trace that a run could find.
+	isCompared := t.is(before, comparisons) || t.is(after, comparisons) || t.is(before, "(") && t.is(before-1, "includes startsWith endsWith")
+	isOperand := isCompared || t.is(before, "+ - * / %") || t.is(after, "+ - * / % . [") || t.is(before, "`") && t.is(after, "`")
 	switch {
 	case t.is(before, "!") && t.is(after, ")") && (t.is(after+1, "throw") || t.follows(after+1, "{", "throw")): // it insists, in its own words
 	case t.is(after, "== === != !==") && isLiteral(t.at(after+1)), t.is(before, "== === != !==") && isLiteral(t.at(before-1)), t.is(before, "! typeof"):
 		u.isGuarded = true
 	case isOperand:
-		u.isDirect = u.isDirect || isMember || t.is(before, comparisons) || t.is(after, comparisons)
+		u.isDirect = u.isDirect || isMember || isCompared
 	case t.is(next, "?? ??= || ||=") || t.is(after, "=") && (isMember || t.is(before, "{ , ( :")):
 		u.isGuarded, u.fallback = true, cmp.Or(u.fallback, t.at(next+1))
 	case t.is(next, "? ?. &&") || t.is(before, "&& ||") || t.is(before, "(") && t.is(before-1, "if while switch isArray isNaN isFinite isInteger Boolean"):
