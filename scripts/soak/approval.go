@@ -10,7 +10,6 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/admin"
-	"queqiao-mcp/testscripts/fixture"
 )
 
 // This file has the calls that need approval, and plays the owner and the user who decide on them.
@@ -75,11 +74,7 @@ func (r *rig) killWhileHolding() error {
 	if statusOf(plan) != ops.StatusApprovalRequired {
 		return errors.Join(fmt.Errorf("the call was not held: %s", plan), err)
 	}
-	if err := r.bridge.Process().Kill(); err != nil {
-		return err
-	}
-	_ = r.bridge.Wait() // which says that it was killed
-	if err := r.startBridge(); err != nil {
+	if err := r.killBridge(); err != nil {
 		return err
 	}
 
@@ -91,10 +86,5 @@ func (r *rig) killWhileHolding() error {
 	case journal.runs() > 0:
 		return errors.New("the server got the call")
 	}
-	return retry(func() error {
-		if left := fixture.Running(r.journal(target)); len(left) > 0 {
-			return fmt.Errorf("the killed bridge left its server, %v", left)
-		}
-		return nil
-	})
+	return r.awaitEnd(target)
 }

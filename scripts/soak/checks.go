@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"slices"
 	"strings"
 
@@ -32,24 +34,23 @@ func codeOf(err error) fault.Code {
 	return fault.Code(code)
 }
 
-// mostRuns allows for revision 2026-07-28, in which the reply to a question is the same call again, and for a
-// request that was sent again after its answer.
+// mostRuns allows for revision 2026-07-28, in which the reply to a question is the same call again.
 func (o outcome) mostRuns() int {
-	if o.asks && strings.HasSuffix(o.server, "newest") || o.sentAnew {
+	if o.asks && strings.HasSuffix(o.server, "newest") {
 		return 2
 	}
 	return 1
 }
 
-// admitsRunning reports whether a request of the call succeeded, or failed with a warning against repeating it.
-func (o outcome) admitsRunning(err error) bool {
+// admitsRunning reports whether the call succeeded, or failed with a warning against repeating it.
+func (o outcome) admitsRunning() bool {
 	switch {
-	case err == nil:
+	case o.err == nil:
 		return true
 	case o.inScript:
-		return strings.Contains(err.Error(), "\n1. may have run: ") || strings.Contains(err.Error(), "\n1. done: ")
+		return strings.Contains(o.err.Error(), "\n1. may have run: ") || strings.Contains(o.err.Error(), "\n1. done: ")
 	}
-	return strings.Contains(err.Error(), "may have run")
+	return strings.Contains(o.err.Error(), "may have run")
 }
 
 // explained reports whether what the soak does can account for the outcome. A timeout would be a hang.
@@ -71,7 +72,7 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		for n, o := range outcomes {
 			if !holds(o, runs[n]) {
 				broken++
-				c.err = errors.Join(fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v", broken, n, runs[n], o), o.firstErr, o.err)
+				c.err = errors.Join(fmt.Errorf("%d calls, such as call %d, which ran %d times: %+v", broken, n, runs[n], o), o.err)
 			}
 		}
 		return c
@@ -85,24 +86,19 @@ func checkOutcomes(outcomes []outcome, runs map[int]int) []check {
 		every("every call ends with its own answer or a fitting coded error", func(o outcome, _ int) bool { return o.explained() }),
 		every("no call ran twice", func(o outcome, runs int) bool { return runs <= o.mostRuns() }),
 		every("every answered call ran", func(o outcome, runs int) bool { return o.err != nil || runs > 0 }),
-		every("every failed call that ran says that it may have", func(o outcome, runs int) bool {
-			if o.sentAnew { // one run is the first request's
-				return o.admitsRunning(o.firstErr) && (runs == 1 || o.admitsRunning(o.err))
-			}
-			return runs == 0 || o.admitsRunning(o.err)
+		every("every failed write that ran says that it may have", func(o outcome, runs int) bool {
+			return runs == 0 || o.isRead || o.admitsRunning()
 		}),
 		every("no call ran unapproved", func(o outcome, runs int) bool {
 			return !o.needsApproval || runs == 0 || o.approved && !o.ranEarly
 		}),
 		every("every refused call says so", func(o outcome, _ int) bool { return !o.refused || o.code() == fault.NotApproved }),
-		every("every retry says whose outcome it has", func(o outcome, _ int) bool { return !o.retried || o.joined || o.sentAnew }),
 		healthy("calls", healthyShare, outcomes, func(outcome) bool { return true }),
+		healthy("reads", healthyShare, outcomes, func(o outcome) bool { return o.isRead }),
 		healthy("scripts", healthyShare, outcomes, func(o outcome) bool { return o.inScript && !o.slow && !o.needsApproval }),
 		healthy("calls that ask", healthyShare, outcomes, func(o outcome) bool { return o.asks }),
 		healthy("approved calls", healthyShare, outcomes, func(o outcome) bool { return o.approved }),
 		healthy("calls with an early handle", healthySlowShare, outcomes, func(o outcome) bool { return o.needsEarlyHandle && !o.inScript }),
-		healthy("retries without an abort", healthySlowShare, outcomes, func(o outcome) bool { return o.joined && !o.cancelled }),
-		some("retries after an abort", outcomes, func(o outcome) bool { return o.joined && o.code() == fault.Cancelled }),
 		some("refusals", outcomes, func(o outcome) bool { return o.refused }),
 	}
 }
@@ -137,6 +133,35 @@ func healthy(kind string, share float64, outcomes []outcome, isOfKind func(outco
 	return atMost(claim, missed, int(float64(all)*(1-share)))
 }
 
+func checkBursts(bursts []burst) []check {
+	order, done := check{claim: "a script's writes arrive in order, each after the end of the last"}, 0
+	for _, b := range bursts {
+		if order.err = cmp.Or(order.err, b.disorder); b.isDone {
+			done++
+		}
+	}
+	log.Printf("scripts that start their writes at once: %d of %d done", done, len(bursts))
+	return []check{order, atLeast("a healthy share of such scripts is done", done, max(1, int(float64(len(bursts))*healthySlowShare)))}
+}
+
+// The history keeps about this many journals of work that changed no file.
+const fewestJournals, mostJournals = 4_900, 6_000 + inFlight
+
+func (r *rig) checkHistory(outcomes []outcome) []check {
+	writes := 0
+	for _, o := range outcomes {
+		if o.ownAnswer && !o.isRead && !o.slow { // a slow call names a file
+			writes++
+		}
+	}
+	journals, _ := os.ReadDir(r.path("state/history-v1/calls")) // without it, there are too few
+	log.Printf("journals: %d, after %d answered writes", len(journals), writes)
+	return []check{
+		atLeast("writes leave their journals", len(journals), min(writes, fewestJournals)),
+		atMost("the history stays bounded", len(journals), mostJournals),
+	}
+}
+
 // heapSlack allows 2 MiB for the last 1,000 jobs that had a handle, which are kept on purpose, and 1 MiB for caches.
 const heapSlack = 3 << 20
 
@@ -161,6 +186,13 @@ func checkUsage(before, after usage, mostHeap int) []check {
 		atMost("descriptors are back where they started", after.descriptors, before.descriptors),
 		atMost("the heap is back where it started, within 3 MiB", after.heapBytes, mostHeap),
 	}
+}
+
+func atLeast(claim string, got, least int) check {
+	if got < least {
+		return check{claim, fmt.Errorf("%d is less than %d", got, least)}
+	}
+	return check{claim: claim}
 }
 
 func atMost(claim string, got, most int) check {

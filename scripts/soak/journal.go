@@ -23,12 +23,12 @@ func (r *rig) runs() map[int]int {
 	return runs
 }
 
-// A watch follows one call in a journal, and reads only what was written since the watch began.
+// A watch follows the calls that have a text in a journal, and reads only what was written since the watch began.
 type watch struct {
 	path   string
 	text   []byte
 	offset int64
-	seen   int
+	calls  []string // the lines so far
 }
 
 func watchJournal(path, text string) *watch {
@@ -51,8 +51,18 @@ func (w *watch) runs() int {
 	w.offset += int64(len(added))
 	for line := range bytes.Lines(added) {
 		if bytes.HasPrefix(line, []byte("tools/call ")) && bytes.Contains(line, w.text) {
-			w.seen++
+			w.calls = append(w.calls, string(line))
 		}
 	}
-	return w.seen
+	return len(w.calls)
+}
+
+// await returns when the server has received the call so often, when done is closed, or when patience has run out.
+func (w *watch) await(runs int, done <-chan struct{}) {
+	_ = retry(func() error { // the checks tell what went wrong
+		if hasEnded := isClosed(done); w.runs() >= runs || hasEnded {
+			return nil
+		}
+		return errHung
+	})
 }

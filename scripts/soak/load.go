@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -19,8 +20,10 @@ import (
 
 const (
 	inFlight            = 64
+	callsPerLap         = 50_000 // the pace of each is printed
 	callsPerDisturbance = 250
 	callsPerRunaway     = 500
+	callsPerBurst       = 300
 	callsPerSlow        = 150
 	callsPerPlan        = 30      // on a server that has confirm
 	largeText           = 300_000 // enough to be answered in several frames
@@ -28,31 +31,37 @@ const (
 
 // An outcome is how one call ended.
 type outcome struct {
-	server    string
-	ownAnswer bool
-	cancelled bool // by us
-	inScript  bool
-	large     bool
-	hadHandle bool
-	asks      bool // the tool asks a question
-	declined  bool // its question was not accepted
-	slowOutcome
+	server           string
+	ownAnswer        bool
+	cancelled        bool // by us
+	inScript         bool
+	large            bool
+	hadHandle        bool
+	asks             bool // the tool asks a question
+	declined         bool // its question was not accepted
+	isRead           bool
+	slow             bool // it waits for a file
+	needsEarlyHandle bool // that file is made only after a first answer
 	approvalOutcome
 	err error
 }
 
-// load makes the calls and returns their outcomes by number. The first half has retries, and the second half the key
-// client, whose early handles leave a client no reason to retry.
+// load makes the calls and returns their outcomes by number. The first half has the default limits. In the
+// second, a slow call gets a handle within a second.
 func (r *rig) load(calls int, seed uint64) ([]outcome, error) {
-	outcomes := make([]outcome, calls)
-	for half, hasClientKey := range []bool{false, true} {
-		r.hasClientKey = hasClientKey
+	outcomes, lap := make([]outcome, calls), time.Now()
+	for half, answersEarly := range []bool{false, true} {
+		r.answersEarly = answersEarly
 		if err := r.configure(servers); err != nil {
 			return nil, err
 		}
 		var group errgroup.Group
 		group.SetLimit(inFlight)
 		for n := half * calls / 2; n < (half+1)*calls/2; n++ {
+			if (n+1)%callsPerLap == 0 {
+				log.Printf("%d calls, the last at %.0f a second", n+1, callsPerLap/time.Since(lap).Seconds())
+				lap = time.Now()
+			}
 			group.Go(func() error {
 				random := rand.New(rand.NewPCG(seed, uint64(n)))
 				outcomes[n] = r.call(n, random)
@@ -60,7 +69,9 @@ func (r *rig) load(calls int, seed uint64) ([]outcome, error) {
 				case random.IntN(callsPerDisturbance) == 0:
 					return r.disturb(random)
 				case random.IntN(callsPerRunaway) == 0:
-					return r.runAway(n, random)
+					return r.runAway(random)
+				case random.IntN(callsPerBurst) == 0:
+					return r.writeTogether(n, random)
 				}
 				return nil
 			})
@@ -69,7 +80,7 @@ func (r *rig) load(calls int, seed uint64) ([]outcome, error) {
 			return nil, err
 		}
 	}
-	r.hasClientKey = false
+	r.answersEarly = false
 	return outcomes, r.configure(servers)
 }
 
@@ -94,7 +105,7 @@ func (r *rig) call(n int, random *rand.Rand) outcome {
 	switch {
 	case random.IntN(callsPerSlow) == 0:
 		c.slow, c.input["tool"], arguments["until"] = true, "block", release
-		c.inScript, c.cancelled = random.IntN(4) == 0, !r.hasClientKey && random.IntN(2) == 0
+		c.inScript, c.cancelled = random.IntN(4) == 0, !r.answersEarly && random.IntN(2) == 0
 	case c.target.confirmBy != "" && random.IntN(callsPerPlan) == 0:
 		c.needsApproval, c.input["tool"], c.inScript = true, confirmedTool, random.IntN(5) == 0
 		r.planSlots <- struct{}{}
@@ -108,6 +119,7 @@ func (r *rig) call(n int, random *rand.Rand) outcome {
 		c.text += strings.Repeat("鹊", largeText/len("鹊"))
 		arguments["text"] = c.text
 	}
+	c.isRead = c.target.echoReads() && c.input["tool"] == "echo"
 	c.input["background"] = !c.cancelled && !c.slow && random.IntN(100) == 0
 	if c.inScript {
 		r.scriptSlots <- struct{}{}

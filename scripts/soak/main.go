@@ -1,6 +1,7 @@
 // Soak drives the real executable's bridge with many concurrent calls while it kills servers, cancels calls, refreshes
-// and edits the config. Some calls come from scripts, ask a question, need approval, are retried or get an early handle,
-// and some scripts run away. It then checks every outcome against the servers' journals, and that nothing has leaked.
+// and edits the config. Some calls come from scripts, ask a question, need approval or get an early handle. Some scripts
+// start several writes at once, and some run away. It then checks every outcome against the servers' journals, and that
+// nothing has leaked. Before that, it kills the executable while a plan waits, during writes and during undo.
 // It reads /proc, so it runs on Linux.
 //
 //	go run ./scripts/soak [-calls N] [-seed S] [-race]
@@ -64,6 +65,11 @@ func soak(calls int, seed uint64, race bool) (checks []check, err error) {
 		return nil, err
 	}
 	checks = append(checks, check{"a plan that waits when the executable is killed never runs", r.killWhileHolding()})
+	afterKills, err := r.killDuringWork(seed)
+	checks = append(checks, afterKills...)
+	if err != nil {
+		return checks, err
+	}
 	if err := r.warmUp(); err != nil {
 		return checks, err
 	}
@@ -81,6 +87,8 @@ func soak(calls int, seed uint64, race bool) (checks []check, err error) {
 	log.Printf("%d calls in %.1f s (%.0f a second), %d at a time over %d servers, seed %d", calls, seconds, float64(calls)/seconds, inFlight, len(servers), seed)
 	log.Printf("disturbances: %v", r.disturbances)
 	checks = append(checks, checkOutcomes(outcomes, r.runs())...)
+	checks = append(checks, checkBursts(r.bursts)...)
+	checks = append(checks, r.checkHistory(outcomes)...)
 	checks = append(checks, check{"every server answers afterwards", r.callAll()})
 
 	mostHeap := before.heapBytes + heapSlack + largeResultsKept(outcomes)

@@ -44,6 +44,9 @@ func (s server) canAsk() bool {
 	return !strings.Contains(s.flags, "2024-11-05") && !strings.Contains(s.flags, "2025-03-26")
 }
 
+// echoReads reports whether the config says that echo only reads. Every other call is a write.
+func (s server) echoReads() bool { return s.confirmBy == "chat" }
+
 // A rig is the bridge, its servers and their files.
 type rig struct {
 	dir         string
@@ -51,13 +54,14 @@ type rig struct {
 	instance    live.Instance // the bridge, as the owner's commands reach it
 	scriptSlots chan struct{}
 	planSlots   chan struct{} // taken before a script's slot
-	// hasClientKey says that the config has the key client. It changes only while no call is in flight.
-	hasClientKey bool
+	// answersEarly says that the config sets answerWithinMs. It changes only while no call is in flight.
+	answersEarly bool
 
 	mu           sync.Mutex // held during a disturbance, and guards the rest
 	urls         map[string]string
 	launches     map[string]int // how often a server's launch was edited
 	disturbances map[string]int
+	bursts       []burst
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
@@ -80,11 +84,14 @@ func (r *rig) open() error {
 	return errors.Join(r.configure(servers), r.startBridge())
 }
 
+func (r *rig) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(r.path("queqiao-mcp"), args...)
+	cmd.Env = append(os.Environ(), "QUEQIAO_MCP_CONFIG="+r.path("config.json"), "QUEQIAO_MCP_STATE_DIR="+r.path("state"))
+	return cmd
+}
+
 func (r *rig) startBridge() (err error) {
-	cmd := exec.Command(r.path("queqiao-mcp"), "bridge")
-	cmd.Env = append(os.Environ(), "QUEQIAO_MCP_CONFIG="+r.path("config.json"), "QUEQIAO_MCP_STATE_DIR="+r.path("state"),
-		"QUEQIAO_MCP_RETRY_AFTER="+retryAfter.String())
-	if r.bridge, err = bridgeclient.Start(cmd); err != nil {
+	if r.bridge, err = bridgeclient.Start(r.command("bridge")); err != nil {
 		return err
 	}
 	return retry(func() error {
@@ -98,13 +105,32 @@ func (r *rig) startBridge() (err error) {
 	})
 }
 
+// killBridge also starts the next one.
+func (r *rig) killBridge() error {
+	if err := r.bridge.Process().Kill(); err != nil {
+		return err
+	}
+	_ = r.bridge.Wait() // which says that it was killed
+	return r.startBridge()
+}
+
+// awaitEnd waits until a killed bridge's server has followed it.
+func (r *rig) awaitEnd(s server) error {
+	return retry(func() error {
+		if left := fixture.Running(r.journal(s)); len(left) > 0 {
+			return fmt.Errorf("the killed bridge left its server, %v", left)
+		}
+		return nil
+	})
+}
+
 func (r *rig) close() (err error) {
 	if r.bridge != nil {
 		r.bridge.CloseInput()
 		defer time.AfterFunc(patience, func() { _ = r.bridge.Process().Kill() }).Stop()
 		err = r.bridge.Wait()
 	}
-	for _, s := range servers {
+	for _, s := range append(servers, fileServer) {
 		fixture.Kill(r.journal(s))
 	}
 	return err
@@ -135,10 +161,16 @@ func (r *rig) configure(listed []server) error {
 		if s.confirmBy != "" {
 			entry["confirm"], entry["confirmBy"] = []string{confirmedTool}, s.confirmBy
 		}
+		if s.echoReads() {
+			entry["readOnlyTools"] = []string{"echo"}
+		}
+		if s == fileServer {
+			entry["confirm"] = false
+		}
 		entries[s.name] = entry
 	}
 	config := map[string]any{"servers": entries}
-	if r.hasClientKey {
+	if r.answersEarly {
 		config["client"] = map[string]any{"answerWithinMs": answerWithin.Milliseconds()}
 	}
 	text, err := json.Marshal(config)
@@ -161,9 +193,9 @@ func await(request *bridgeclient.Request) ([]byte, error) {
 	}
 }
 
-func isDone(request *bridgeclient.Request) bool {
+func isClosed(done <-chan struct{}) bool {
 	select {
-	case <-request.Done:
+	case <-done:
 		return true
 	default:
 		return false

@@ -20,6 +20,20 @@ func asScript(call map[string]any) map[string]any {
 	return map[string]any{"code": "return call(input.server, input.tool, input.arguments)", "arguments": call, "background": call["background"]}
 }
 
+// A write is a call in a script's input.
+type write struct {
+	Tool      string            `json:"tool"`
+	Arguments map[string]string `json:"arguments"`
+}
+
+// startingAll returns the input of a run that starts all the writes at once.
+func startingAll(target server, writes []write) map[string]any {
+	return map[string]any{
+		"code":      "return (await Promise.all(input.writes.map(write => call(input.server, write.tool, write.arguments)))).length",
+		"arguments": map[string]any{"server": target.name, "writes": writes},
+	}
+}
+
 // scriptError gives a failed script the error of its call, or else one that no check accepts.
 func scriptError(answer []byte) error {
 	if !gjson.GetBytes(answer, "result.isError").Bool() {
@@ -38,11 +52,11 @@ var runaways = []struct{ code, says string }{
 }
 
 // runAway starts a runaway beside the load, and checks its end.
-func (r *rig) runAway(n int, random *rand.Rand) error {
+func (r *rig) runAway(random *rand.Rand) error {
 	r.scriptSlots <- struct{}{}
 	defer func() { <-r.scriptSlots }()
 	runaway := runaways[random.IntN(len(runaways))]
-	request := r.send("run", map[string]any{"code": runaway.code, "arguments": map[string]any{"n": n}}) // n keeps it from being a retry
+	request := r.send("run", map[string]any{"code": runaway.code})
 	if runaway.says == string(fault.Cancelled) {
 		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 		r.bridge.Cancel(request)

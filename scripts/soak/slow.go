@@ -1,103 +1,88 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/testscripts/bridgeclient"
 )
 
-// This file has the calls that outlast their caller's patience. Each waits in its server until a file is made.
+// This file has the calls that wait in their server until the soak makes a file.
 
-const (
-	retryAfter   = 200 * time.Millisecond // in place of 50 s
-	answerWithin = time.Second            // the least that the config takes
-)
+// answerWithin is the least that the config takes.
+const answerWithin = time.Second
 
-// earlierOutcome is in the answer to a retry.
-const earlierOutcome = "outcome of an earlier, equal request"
-
-// A slowOutcome is what became of a slow call.
-type slowOutcome struct {
-	slow             bool
-	needsEarlyHandle bool // it is never retried, and ends only after a first answer
-	retried          bool
-	joined           bool  // the retry was taken for one
-	sentAnew         bool  // the first request was answered just before its retry came, which is then a new request
-	firstErr         error // of that first request, which had reached its server
-}
-
-// callSlowly lets the call end once it has a handle: for the key client, or else for a retry.
+// callSlowly lets the call end once its server has it or, if answers come early, once it has a handle.
 func (r *rig) callSlowly(c *call, release string) ([]byte, error) {
-	first := r.send(c.operation, c.input)
-	last := first
-	if r.hasClientKey {
+	request := r.send(c.operation, c.input)
+	if r.answersEarly {
 		c.needsEarlyHandle = true
-		if _, err := await(first); errors.Is(err, errHung) {
-			r.bridge.Cancel(first)
+		if _, err := await(request); errors.Is(err, errHung) {
+			r.bridge.Cancel(request)
 			return nil, err
 		}
-	} else {
-		last = r.giveUpAndRetry(c, first)
+	} else if c.journal.await(1, request.Done); c.cancelled {
+		r.bridge.Cancel(request)
 	}
-
 	if err := os.WriteFile(release, nil, 0o600); err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.Remove(release) }()
-	answer, err := r.follow(first, c)
-	if last == first || errors.Is(err, errHung) {
-		return answer, err
-	}
-	c.sentAnew, c.firstErr = !c.joined && wasAnsweredEarly(first), cmp.Or(err, scriptError(answer))
-	return r.follow(last, c)
+	return r.follow(request, c)
 }
 
-// giveUpAndRetry sends the request again once it has waited for long, and returns the retry when that has an answer or
-// has reached the server. If the first request is answered before that, it returns the first.
-func (r *rig) giveUpAndRetry(c *call, first *bridgeclient.Request) *bridgeclient.Request {
-	c.awaitRuns(1, first)
-	select {
-	case <-first.Done:
-		return first
-	case <-time.After(retryAfter):
+// writesTogether is how many writes a script starts at once.
+const writesTogether = 4
+
+// A burst is what became of a script that started its writes at once.
+type burst struct {
+	isDone   bool
+	disorder error // a write arrived out of its turn, or before the one ahead of it had ended
+}
+
+// writeTogether runs such a script beside the load, and releases its writes one by one. A write that a disturbance
+// ends also ends the script, so none may arrive before the release of the one ahead of it.
+func (r *rig) writeTogether(n int, random *rand.Rand) error {
+	r.scriptSlots <- struct{}{}
+	defer func() { <-r.scriptSlots }()
+	target, prefix := servers[random.IntN(len(servers))], r.path(fmt.Sprintf("write-%d.", n))
+	journal := watchJournal(r.journal(target), prefix)
+	var writes []write
+	for i := range writesTogether {
+		writes = append(writes, write{"block", map[string]string{"until": fmt.Sprint(prefix, i)}})
 	}
-	if c.cancelled {
-		r.bridge.Cancel(first)
-		if c.random.IntN(2) == 0 { // otherwise the retry races with the abort
-			_, _ = await(first) // its outcome is looked at later
+
+	var scriptErr error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		answer, err := r.follow(r.send("run", startingAll(target, writes)), nil)
+		scriptErr = errors.Join(err, scriptError(answer))
+	}()
+	var b burst
+	for i, w := range writes {
+		release := w.Arguments["until"]
+		journal.await(i+1, ended)
+		if got := journal.calls; b.disorder == nil && (len(got) > i+1 || len(got) == i+1 && !strings.Contains(got[i], release)) {
+			b.disorder = fmt.Errorf("before write %d was released, %s had:\n%s", i, target.name, strings.Join(got, ""))
 		}
-	}
-	again := r.send(c.operation, c.input)
-	c.awaitRuns(2, again)
-	c.retried = true
-	c.joined = isDone(again) && (bytes.Contains(again.Answer, []byte(earlierOutcome)) || strings.Contains(fmt.Sprint(again.Err), earlierOutcome))
-	return again
-}
-
-// awaitRuns returns when the server has received the call so often, when the request has an answer, or when patience has
-// run out.
-func (c *call) awaitRuns(runs int, request *bridgeclient.Request) {
-	_ = retry(func() error { // the checks tell what went wrong
-		if isDone(request) || c.journal.runs() >= runs {
-			return nil
+		if err := os.WriteFile(release, nil, 0o600); err != nil {
+			return err
 		}
-		return errHung
-	})
-}
-
-// wasAnsweredEarly reports whether a request was ended by a disturbance, or got the question of another call.
-func wasAnsweredEarly(request *bridgeclient.Request) bool {
-	err := request.Err
-	if err == nil {
-		err = scriptError(request.Answer)
+		defer func() { _ = os.Remove(release) }()
 	}
-	code := codeOf(err)
-	return code == fault.OutcomeUnknown || code == fault.ServerUnavailable || statusOf(request.Answer) == "input_required"
+	<-ended
+
+	b.isDone = scriptErr == nil && journal.runs() == len(writes)
+	if code := codeOf(scriptErr); !b.isDone && code != fault.OutcomeUnknown && code != fault.ServerUnavailable {
+		return errors.Join(fmt.Errorf("a script ended after %d of its %d writes", journal.runs(), len(writes)), scriptErr)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.bursts = append(r.bursts, b)
+	return nil
 }
