@@ -6,8 +6,10 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"net/url"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
@@ -128,19 +130,29 @@ type span struct {
 }
 
 // find returns where the wanted secrets occur in text, as it stands or under layers of escaping. The spans may overlap.
-func (m *matcher) find(text []byte, wanted func(Secret) bool) (found []span) {
+// The processors share a long text.
+func (m *matcher) find(text []byte, wanted func(Secret) bool) []span {
 	if len(m.grams) == 0 {
 		return nil
 	}
-	buffers := make([][]byte, maxLayers)
-	for start := 0; start < len(text); start += chunkBytes {
-		for _, s := range m.findInLayers(text[start:min(len(text), start+chunkBytes+LookaheadBytes)], buffers) {
-			if wanted(*s.secret) {
-				found = append(found, span{start + s.start, start + s.end, s.form})
+	shares := make([][]span, min(runtime.GOMAXPROCS(0), 1+len(text)/chunkBytes))
+	searchShare := func(n int) {
+		buffers := make([][]byte, maxLayers)
+		for start := n * chunkBytes; start < len(text); start += len(shares) * chunkBytes {
+			for _, s := range m.findInLayers(text[start:min(len(text), start+chunkBytes+LookaheadBytes)], buffers) {
+				if wanted(*s.secret) {
+					shares[n] = append(shares[n], span{start + s.start, start + s.end, s.form})
+				}
 			}
 		}
 	}
-	return found
+	var others sync.WaitGroup
+	for n := 1; n < len(shares); n++ {
+		others.Go(func() { searchShare(n) })
+	}
+	searchShare(0)
+	others.Wait()
+	return slices.Concat(shares...)
 }
 
 // findInLayers searches text, and one layer below it for each of the buffers.

@@ -9,10 +9,10 @@ package redact
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 const (
@@ -77,7 +77,13 @@ func New() *Redactor {
 // those that a result loses, so that one entry's password "test" does not garble the tools and errors of all.
 func (r *Redactor) For(server string) *Redactor { return &Redactor{r.store, server} }
 
-var notInName = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
+// inName replaces each character of a name that JSON would escape, or that would end its mark.
+func inName(r rune) rune {
+	if unicode.IsPrint(r) && !strings.ContainsRune(`"\[]%&`, r) {
+		return r
+	}
+	return '_'
+}
 
 // Add makes secrets known. Adding one again costs little.
 func (r *Redactor) Add(secrets ...Secret) {
@@ -85,7 +91,7 @@ func (r *Redactor) Add(secrets ...Secret) {
 	defer r.mu.Unlock()
 	changed := false
 	for _, secret := range secrets {
-		secret.Name = notInName.ReplaceAllString(secret.Name, "_") // a mark needs no escapes
+		secret.Name = strings.Map(inName, secret.Name)
 		if secret.Kind == Token {
 			r.makeRoomFor(secret)
 		} else if r.known[secret] {
