@@ -21,17 +21,18 @@ const (
 	guideLineLength       = 140  // in characters
 )
 
-const scriptGuide = `run(code, arguments?, background?): code is the body of an async JavaScript function. Only what it returns reaches you, so return a small value. It has:
-- await call(server, tool, args) or tools.SERVER.TOOL(args): {text, data, bytes, content}. text is all the text, never cut; data is the structured content or the JSON in the text, else undefined; bytes is its one image or file. A failure throws {code, message}. Promise.all runs calls together.
+// guideFormat takes the bound on an answer in KB, and what is to be said of writeFile's folder.
+const guideFormat = `run(code, arguments?): code is the body of an async JavaScript function. Only what it returns reaches you, up to %d KB. It has:
+- await call(server, tool, args): {text, data, bytes}. text is all the text, never cut; data is its JSON, else undefined; bytes is its one image or file. A failure throws {code, message}. An id above 2^53 is a BigInt.
 - input: the arguments.
-- await search(query): an array of matches. await describe(server, tool): a schema.
-- await read(handle): the whole of a cut result. await read(server, uri): a resource.
-- show(result): adds its images or text to the answer. console.log, await sleep(ms).
-- await writeFile(name, text or bytes or result): makes a new file in the owner's outputFolder, and gives its path.
-- new TextDecoder("big5").decode(bytes), TextEncoder, Uint8Array.fromBase64, atob, URL, crypto.randomUUID, Intl.
+- readTable(result or text or bytes, {sheet?, encoding?, header?}): objects keyed by the header, from CSV, an HTML table or xlsx. Fetch a workbook or a Big5 file as bytes, with a tool like read_media_file. CSV and HTML cells are text, such as "1,234". toCSV(rows) gives text.
+- await writeFile(name, data): makes a new file %s. data is text, bytes, a result, rows for .csv or .xlsx, or {SHEET: rows} for .xlsx.
+- await search(query), await describe(server, tool), await read(handle): the whole of a cut result.
+- show(result) adds its images to the answer. console.log, await sleep(ms), TextDecoder, URL, Intl.
 No fetch, Buffer, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.
-Calls that need the owner's approval are approved together if they are started together.
-save(name, description, code?, arguments?) keeps a script for later chats: without code, the last one that succeeded. arguments is an example of its input.`
+Start calls together (Promise.all): reads overlap, writes keep their order, and one approval covers all that need it, such as deletes.
+save(name, description, code?, arguments?) keeps a script for later chats: without code, the last one that succeeded.
+history(handle?) lists what was changed, also in earlier chats. undo(handle) puts those files back.`
 
 // A guideList is a part of the guide that may be too long for it.
 type guideList struct {
@@ -60,7 +61,12 @@ func guide(s *Service, now scope.Scope) string {
 			unfinished.lines = append(unfinished.lines, guideLine(work.Handle, fmt.Sprintf("%s, %s since %s", what, work.Status, work.StartedAt.Format(time.RFC3339))))
 		}
 	}
-	return scriptGuide + fitLists(maxGuideBytes-len(scriptGuide), servers, scripts, unfinished)
+	where := "(this is turned off)"
+	if folder, _ := now.Config.OutputFolderFor(now.Caller.WorkspaceID, now.Caller.Root); folder != "" { // writeFile explains an error
+		where = fmt.Sprintf("in %.300s, and gives its path", folder)
+	}
+	text := fmt.Sprintf(guideFormat, now.Config.Client.MaxAnswerBytes/1000, where)
+	return text + fitLists(maxGuideBytes-len(text), servers, scripts, unfinished)
 }
 
 // guideLine keeps a text that a user or a server wrote on one short line.
@@ -107,12 +113,16 @@ func fitLists(room int, lists ...guideList) string {
 const instructionsFormat = `For my machine's MCP servers, call Queqiao's extension tool directly, without listing first:
 {%s"operation":"call","extensionId":"dev.queqiao.mcp","capability":"mcp","arguments":X}
 X is one of:
-{"operation":"search","query":"read file, take screenshot"} gives tools' signatures
-{"operation":"call","server":"…","tool":"…","arguments":{}}
-{"operation":"run","code":"…","arguments":{}} for several calls or large data. In this JavaScript, await call(server, tool, args) gives {text, data} (all the text, its JSON parsed) or throws; input is the arguments; return a small value. Start independent calls together (Promise.all): one approval covers them.
-{"operation":"wait","handle":"…"} if status is running; never resend. Without handle it lists recent work.
-{"operation":"save","name":"…","description":"…"} keeps the last good script.
-{"operation":"describe"} gives the guide.`
+{"operation":"search","query":"read file, take screenshot"} finds tools and saved scripts
+{"operation":"call","server":"…","tool":"…","arguments":{}} Saved scripts: server saved, not within run
+{"operation":"run","code":"…","arguments":{}} JavaScript for several calls or tables. Return under %d KB. It has:
+- await call(server, tool, args) gives {text, data, bytes} or throws; input is the arguments; Promise.all needs one approval
+- readTable(result or text, {sheet, encoding}) gives objects from CSV, HTML or xlsx, and finds the header. Fetch xlsx or Big5 as bytes (read_media_file). CSV cells are text
+- await writeFile("a.xlsx" or .csv, rows or {sheet: rows}, or any text) gives the new file's path
+{"operation":"wait","handle":"…"} if status is running; never resend
+{"operation":"history"} lists past changes; {"operation":"undo","handle":"…"} reverts files
+{"operation":"save","name":"…","description":"…"} keeps the last good script
+{"operation":"describe"} gives the guide`
 
 // Instructions returns a text for the custom instructions of the AI client that works in a Workspace. Without an id it
 // suits a host that has only one, and names the servers that every Workspace sees.
@@ -121,8 +131,8 @@ func (s *Service) Instructions(workspaceID string) string {
 	if workspaceID != "" {
 		workspace, who.WorkspaceID = `"workspaceId":`+jsonenc.Quote(workspaceID)+",", workspaceID
 	}
-	text := fmt.Sprintf(instructionsFormat, workspace)
 	now := s.scope(who)
+	text := fmt.Sprintf(instructionsFormat, workspace, now.Config.Client.MaxAnswerBytes/1000)
 	var servers, scripts []string
 	for _, server := range now.Enabled() {
 		servers = append(servers, server.Name)
@@ -136,7 +146,7 @@ func (s *Service) Instructions(workspaceID string) string {
 		serversRoom = room / 2
 	}
 	serversLine := namesWithin(serversRoom, "\nServers: ", servers)
-	return text + serversLine + namesWithin(room-utf8.RuneCountInString(serversLine), "\nSaved scripts, for the operation call with server saved (not within run): ", scripts)
+	return text + serversLine + namesWithin(room-utf8.RuneCountInString(serversLine), "\nSaved scripts: ", scripts)
 }
 
 // namesWithin lists as many names as fit in room characters.
