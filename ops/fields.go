@@ -67,7 +67,7 @@ var (
 	}
 	argumentsField = &field{
 		name: "arguments", schema: `"anyOf":[{"type":"object","additionalProperties":true},{"type":"string"}]`,
-		description: `For call and prompts: the tool's or prompt's own arguments as an object, such as {"url": "https://example.com"}. In a signature, ? marks an optional one. For run: the script's input. For answer: the form's values. The same object as JSON text also works.`,
+		description: `For call and prompts: the tool's or prompt's own arguments as an object, such as {"url": "https://example.com"}. In a signature, ? marks an optional one. For run: the script's input. For answer: the form's values. The same object as JSON text also works, and keeps the digits of an id above 2^53.`,
 		synonyms:    []string{"arg", "args", "param", "params", "parameters", "input", "inputs", "toolargs", "toolarguments", "toolinput"},
 		set: func(r *Request, _ string, value gjson.Result) error {
 			r.Arguments = json.RawMessage(value.Raw)

@@ -12,7 +12,7 @@ import (
 
 var callOperation = &operation{
 	name:   "call",
-	usage:  "call(server, tool, arguments?, background?)",
+	usage:  "call(server, tool, arguments?)",
 	fields: []*field{serverField, toolField, argumentsField, backgroundField, maxBytesField},
 	handle: callTool,
 }

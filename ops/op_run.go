@@ -26,20 +26,20 @@ import (
 
 var runOperation = &operation{
 	name: "run",
-	usage: "run(code, arguments?): JavaScript, best for several calls or large data: only what it returns reaches you. " +
-		"In it, await call(server, tool, args) gives {text, data}: all the text, and its JSON parsed.",
+	usage: "run(code, arguments?): JavaScript for several calls, tables or large data; only its return value reaches you. " +
+		`await call(server, tool, args) gives {text, data, bytes}; readTable(result) rows of CSV, xlsx or HTML; await writeFile("a.xlsx", rows) a path; input is the arguments`,
 	fields: []*field{codeField, argumentsField, backgroundField, maxBytesField},
 	handle: runScript,
 }
 
 var codeField = &field{
 	name: "code", schema: `"type":"string"`,
-	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data}: all its text, never cut short, " +
-		"and its structured content or the JSON in that text (a fenced json block too), else undefined. It throws if the tool fails. " +
-		"Also there: Promise.all, `input` (the arguments), `await search(query)` (an array of matches), `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images), `await writeFile(name, data)` (gives the path). " +
-		"Return a small value. No network, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. " +
-		"A failure lists the calls that were done: do not repeat those writes. " +
-		`Example: const {text} = await call("files", "read_text_file", {path: "/a.log"}); return text.split("\n").filter(l => l.includes("ERROR")).length`,
+	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data, bytes}: all its text, never cut short, " +
+		"its structured content or the JSON in that text, and its one image or file. It throws if the tool fails. " +
+		"`readTable(result, {sheet?, encoding?})` gives objects from CSV, an HTML table or the bytes of a workbook. `await writeFile(name, data)` makes a new file of text, bytes, or rows for .csv and .xlsx, and gives its path. " +
+		"Also there: Promise.all, `input` (the arguments), `await search(query)`, `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images). " +
+		"Return a small value. No network, imports or TypeScript. A failure lists the calls that were done: do not repeat those writes. " +
+		`Example: const rows = readTable(await call("files", "read_text_file", {path: "/a.csv"})); return rows.filter(row => row.city == "Taipei").length`,
 	synonyms: []string{"script", "source", "js", "javascript", "program", "function"},
 	source:   `It is the body of an async JavaScript function, such as: return (await call("server", "tool", {})).text`,
 	set: func(r *Request, name string, value gjson.Result) error {

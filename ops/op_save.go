@@ -22,7 +22,7 @@ import (
 
 var saveOperation = &operation{
 	name:   "save",
-	usage:  `save(name, description): keep the last good script, to call on server "saved"`,
+	usage:  `save(name, description): keep the last script, to call on server "saved"`,
 	fields: []*field{nameField, descriptionField, codeField, argumentsField},
 	handle: saveScript,
 }

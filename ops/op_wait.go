@@ -22,7 +22,7 @@ import (
 
 var waitOperation = &operation{
 	name:   "wait",
-	usage:  "wait(handle?): collect running work, never resend it. Alone: recent work",
+	usage:  "wait(handle?): collect running work, never resend it",
 	fields: []*field{handleField, maxBytesField},
 	handle: func(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		if r.Handle == "" {

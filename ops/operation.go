@@ -65,10 +65,7 @@ func findOperation(name string) (*operation, error) {
 // The capability's description and schema are all that a model is ever told about us. The manifest in the npm package
 // holds a copy, which `go test ./ops -run Manifest -update` rewrites.
 
-const (
-	descriptionStart = `Use this machine's MCP servers (browser, files, databases, APIs). Operations go inside the extension tool's arguments: {"operation":"search","query":"read file, take screenshot"}.`
-	descriptionEnd   = "After timeout, cancelled or outcome_unknown a call may have run: check before repeating."
-)
+const descriptionStart = `Use this machine's MCP servers (browser, files, databases, APIs). Operations go inside the extension tool's arguments: {"operation":"search","query":"read file, take screenshot"}.`
 
 // Description returns the capability's description.
 func Description() string {
@@ -76,7 +73,7 @@ func Description() string {
 	for _, op := range operations {
 		lines = append(lines, op.usage)
 	}
-	return strings.Join(append(lines, descriptionEnd), "\n")
+	return strings.Join(lines, "\n")
 }
 
 // InputSchema returns the JSON Schema of the capability's input. It allows further keys, because the Worker would
