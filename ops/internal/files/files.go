@@ -51,7 +51,7 @@ func Named(arguments []byte, bases []string) []File {
 		for _, path := range readings(unquote(text.quoted), bases, takesRelative) {
 			if file, ok := links.file(path); ok && !seen[Fold(file.Path)] {
 				seen[Fold(file.Path)] = true
-				file.Key = unquote(text.key)
+				file.Key = strings.Clone(unquote(text.key)) // or it would keep all the arguments in memory
 				named = append(named, file)
 			}
 		}
@@ -89,8 +89,7 @@ func stringsOf(json string) iter.Seq[jsonString] {
 	}
 }
 
-// unquote returns a copy, so that a File does not keep all the arguments in memory.
-func unquote(quoted string) string { return strings.Clone(gjson.Parse(quoted).Str) }
+func unquote(quoted string) string { return gjson.Parse(quoted).Str }
 
 // mayBeAbsolute looks only at the start of a quoted string, so that ordinary text is never decoded.
 func mayBeAbsolute(quoted string) bool {
