@@ -2,6 +2,8 @@ package oauth
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -89,6 +91,24 @@ func TestRedirectFailuresNameTheKey(t *testing.T) {
 	f.Launch.OAuth = &config.OAuth{ClientID: oauthtest.ClientID}
 	ctx, cancel := context.WithCancel(t.Context())
 	wantFault(t, Login(ctx, f.Target, Prompt{Show: func(string) { cancel() }}, f.probe), fault.Cancelled, "oauth.redirectUri")
+}
+
+// The official Python SDK lists only methods with a secret, and refuses a token request whose form has no client_id.
+func TestRegisteredClientLogsInToThePythonSDK(t *testing.T) {
+	f := newFixture(t)
+	f.publish(issuerMetadata, members{"token_endpoint_auth_methods_supported": []string{authPost, authBasic}})
+	f.override("/register", func(w http.ResponseWriter, r *http.Request) {
+		var asked members
+		_ = json.NewDecoder(r.Body).Decode(&asked)
+		answering(201, fmt.Sprintf(`{"client_id":%q,"client_secret":%q,"token_endpoint_auth_method":%q}`,
+			oauthtest.ClientID, oauthtest.ClientSecret, asked["token_endpoint_auth_method"]))(w, r)
+	})
+	f.override("/token", func(w http.ResponseWriter, r *http.Request) {
+		// The issuer behind this takes a secret only in the header.
+		r.SetBasicAuth(r.FormValue("client_id"), url.QueryEscape(r.FormValue("client_secret")))
+		f.guarded.ServeHTTP(w, r)
+	})
+	f.wantWorkingLogin()
 }
 
 func TestConfiguredClientWithoutASecretIsPublic(t *testing.T) {

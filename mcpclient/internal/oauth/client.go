@@ -113,7 +113,7 @@ func (d *discovery) register(ctx context.Context, redirectURL string, scopes sco
 		RedirectURIs:            []string{redirectURL},
 		GrantTypes:              []string{"authorization_code", "refresh_token"},
 		ResponseTypes:           []string{"code"},
-		TokenEndpointAuthMethod: cmp.Or(d.authMethod(authNone, authBasic, authPost), authNone),
+		TokenEndpointAuthMethod: cmp.Or(d.authMethod(authNone, authPost, authBasic), authNone), // the Python SDK refuses a plain Basic request
 	}
 	var err error
 	for _, request.Scope = range slices.Compact([]string{strings.Join(scopes.all(), " "), strings.Join(scopes.withoutOffline().all(), " "), ""}) {
