@@ -4,7 +4,7 @@
 //   node scripts/acceptance.mjs            load the module into this process, with Queqiao's checks
 //   node scripts/acceptance.mjs QUEQIAO    go through the Worker of the built Queqiao in that folder
 //
-// With --real-time it runs only the checks of ChatGPT's limits, and waits the whole minute each time. That takes 4 minutes.
+// --only NAME, which may be repeated, picks some of the PARTS below, or "servers" or "chatgpt".
 //
 // It needs Go, and Chromium or Chrome: on PATH, or named by CHROME_PATH. It also needs fastmcp on PATH.
 import assert from "node:assert/strict";
@@ -14,38 +14,45 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
 import { checkApproval } from "./acceptance/approval.mjs";
-import { checkChatGPT } from "./acceptance/chatgpt.mjs";
+import { startChatGPT } from "./acceptance/chatgpt.mjs";
 import { checkChrome, chromeServer } from "./acceptance/chrome.mjs";
+import { checkDeletes } from "./acceptance/deletes.mjs";
 import { checkEverything, everythingOverStdio, startEverythingOverHttp } from "./acceptance/everything.mjs";
-import { loadModule, startWorker, useConfig } from "./acceptance/hosts.mjs";
+import { checkGuards } from "./acceptance/guards.mjs";
+import { checkHistory } from "./acceptance/history.mjs";
+import { loadModule, startWorker, useHome } from "./acceptance/hosts.mjs";
 import { installFromRegistry } from "./acceptance/install.mjs";
 import { checkLiveWithoutWorker, checkLiveWorker } from "./acceptance/owner.mjs";
 import { checkQuestions, startAskingServers } from "./acceptance/questions.mjs";
 import { check, printSummary, step } from "./acceptance/report.mjs";
 import { checkSaved } from "./acceptance/saved.mjs";
-import { checkScripts, outputFolderIn, scriptServers } from "./acceptance/scripts.mjs";
+import { checkScripts, scriptServers } from "./acceptance/scripts.mjs";
 import { checkServe } from "./acceptance/serve.mjs";
 import { checkStop, processesUnder } from "./acceptance/stop.mjs";
+import { checkValues } from "./acceptance/values.mjs";
 import { checkWorkspaceBrowsers, workspaceServers } from "./acceptance/workspaces.mjs";
-import { install, main, scriptsDir } from "./lib/tools.mjs";
+import { Failure, install, main, run, scriptsDir } from "./lib/tools.mjs";
+
+/** The parts that have a home folder and a config of their own. */
+const PARTS = { approval: checkApproval, saved: checkSaved, guards: checkGuards, deletes: checkDeletes, values: checkValues, history: checkHistory };
 
 /**
  * @param {string} temp
- * @param {{queqiaoDir?: string, realTime: boolean}} options
+ * @param {{queqiaoDir?: string, only: string[]}} options
  * @param {(() => unknown)[]} cleanups Run afterwards, last first, whatever happens.
  */
-async function accept(temp, { queqiaoDir, realTime }, cleanups) {
+async function accept(temp, { queqiaoDir, only }, cleanups) {
   await install(scriptsDir, path.join(scriptsDir, "acceptance"));
   const packageDir = await installFromRegistry(temp);
-  delete process.env.QUEQIAO_MCP_BINARY;
+  const fixture = path.join(temp, process.platform === "win32" ? "fixture.exe" : "fixture");
+  await run(["go", "build", "-buildvcs=false", "-o", fixture, "./testscripts/fixture/cmd/fixture"]);
   const startHost = () => (queqiaoDir ? startWorker(queqiaoDir, packageDir, temp) : loadModule(packageDir, temp));
-  const installation = { packageDir, temp, startHost };
-  if (!realTime) {
-    await checkServers(installation, queqiaoDir ? "Queqiao's Worker loads the module" : "the module passes Queqiao's checks", cleanups);
-    await checkApproval(installation);
-    await checkSaved(installation);
-  }
-  await checkChatGPT(installation, realTime);
+  const installation = { packageDir, temp, fixture, startHost };
+
+  if (only.includes("servers")) await checkServers(installation, queqiaoDir ? "Queqiao's Worker loads the module" : "the module passes Queqiao's checks", cleanups);
+  // This part mostly waits, so it goes on beside the others. Those above count processes.
+  if (only.includes("chatgpt")) cleanups.push(await startChatGPT(installation));
+  for (const [name, checkPart] of Object.entries(PARTS)) if (only.includes(name)) await checkPart(installation);
 }
 
 /**
@@ -61,7 +68,7 @@ async function checkServers({ packageDir, temp, startHost }, hostStarts, cleanup
   const asking = await startAskingServers(temp, http.url);
   cleanups.push(asking.stop);
   const servers = { stdio: everythingOverStdio(), http: { url: http.url }, chrome, ...scriptServers(temp), ...asking.entries, ...workspaceServers(chrome) };
-  useConfig(temp, { outputFolder: outputFolderIn(temp), servers });
+  useHome(temp, servers);
 
   const host = await step(hostStarts, startHost);
   cleanups.push(host.stop);
@@ -80,12 +87,14 @@ async function checkServers({ packageDir, temp, startHost }, hostStarts, cleanup
 }
 
 await main(async () => {
-  const { positionals, values } = parseArgs({ allowPositionals: true, options: { "real-time": { type: "boolean", default: false } } });
+  const names = ["servers", "chatgpt", ...Object.keys(PARTS)];
+  const { positionals, values } = parseArgs({ allowPositionals: true, options: { only: { type: "string", multiple: true, default: names } } });
+  if (values.only.some((name) => !names.includes(name))) throw new Failure(`--only takes one of ${names.join(", ")}.`);
   const temp = realpathSync.native(mkdtempSync(path.join(tmpdir(), "queqiao-mcp-")));
   /** @type {(() => unknown)[]} */
   const cleanups = [() => rm(temp, { recursive: true, force: true, maxRetries: 5 })];
   let failure;
-  await accept(temp, { queqiaoDir: positionals[0], realTime: values["real-time"] }, cleanups).catch((error) => (failure = error));
+  await accept(temp, { queqiaoDir: positionals[0], only: values.only }, cleanups).catch((error) => (failure = error));
   for (const cleanup of cleanups.reverse()) await cleanup();
   printSummary(failure);
 });

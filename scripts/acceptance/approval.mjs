@@ -4,7 +4,7 @@ import { createHmac } from "node:crypto";
 import { mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { eventually } from "../lib/processes.mjs";
-import { cli, referenceServer, textOf, useConfig, withHost } from "./hosts.mjs";
+import { cli, complete, planOf, referenceServer, textOf, useHome, withHost } from "./hosts.mjs";
 import { check } from "./report.mjs";
 
 const TIDY = `const {text} = await call("files", "list_directory", {path: input.folder});
@@ -45,7 +45,7 @@ function contentsOf(folder) {
 export async function checkApproval(installation) {
   const { packageDir, temp } = installation;
   const folder = path.join(temp, "approval", "下载");
-  useConfig(path.dirname(folder), { activity: "details", servers: { files: { ...referenceServer("filesystem", folder), confirm: true } } });
+  useHome(path.dirname(folder), { files: { ...referenceServer("filesystem", folder), confirm: true } }, { activity: "details" });
   for (const type of TYPES) mkdirSync(path.join(folder, type), { recursive: true });
   for (const { name } of FILES) writeFileSync(path.join(folder, name), name);
   const untidy = contentsOf(folder);
@@ -54,12 +54,12 @@ export async function checkApproval(installation) {
   await withHost(installation, async (host) => {
     /** Starts the script, checks its plan, and returns the plan's handle. */
     async function propose() {
-      const plan = await host.execute({ operation: "run", code: TIDY, arguments: { folder } });
-      assert.equal(plan.status, "approval_required", JSON.stringify(plan));
-      assert.equal(plan.total, moves.size);
-      assert.deepEqual(new Set(plan.calls), new Set([...moves].map((move) => ({ server: "files", tool: "move_file", arguments: move }))));
+      const plan = await complete(host, { operation: "run", code: TIDY, arguments: { folder } });
+      const handle = planOf(plan, moves.size);
+      const calls = plan.calls.map((/** @type {Record<string, unknown>} */ call) => [call.server, call.tool, call.arguments]);
+      assert.deepEqual(new Set(calls), new Set([...moves].map((move) => ["files", "move_file", move])));
       assert.deepEqual(contentsOf(folder), untidy);
-      return plan.handle;
+      return handle;
     }
 
     let handle = "";
@@ -80,7 +80,7 @@ export async function checkApproval(installation) {
       const accept = { operation: "answer", handle: await propose(), action: "accept" };
       await assert.rejects(host.execute(accept), /invalid_request: .*still held/s);
       assert.deepEqual(contentsOf(folder), untidy);
-      assert.equal(textOf(await host.execute({ ...accept, arguments: { code: codeOf(url) } })), `moved ${moves.size}`);
+      assert.equal(textOf(await complete(host, { ...accept, arguments: { code: codeOf(url) } })), `moved ${moves.size}`);
       assert.deepEqual(contentsOf(folder), new Map(FILES.map(({ type, name }) => [path.join(folder, type, name), name])));
     });
     await check("approval: activity --run names each file, and how its move was approved", async () => {

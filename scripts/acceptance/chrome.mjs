@@ -11,7 +11,7 @@ import { runJob } from "./scripts.mjs";
 
 /** @typedef {import("./hosts.mjs").Host} Host */
 
-const DEFAULT_MAX_RESULT_BYTES = 50_000;
+const MAX_ANSWER_BYTES = 28_000;
 
 /** The noise keeps a screenshot from being compressed to less than the limit on text. */
 const PAGE = `<!doctype html><title>Links</title><canvas width="256" height="256"></canvas>
@@ -114,7 +114,7 @@ async function assertScreenshot(host, pageId) {
     ? Buffer.from(image.data, "base64")
     : readFileSync(text.match(/(?:\w:)?[/\\]\S+\.png/)?.[0] ?? assert.fail(text));
   assert.equal(png.toString("latin1", 1, 4), "PNG");
-  assert.ok(png.length > DEFAULT_MAX_RESULT_BYTES, `only ${png.length} bytes`);
+  assert.ok(png.length > MAX_ANSWER_BYTES, `only ${png.length} bytes`);
 }
 
 /**
@@ -139,7 +139,7 @@ return {path, size: Number(text.match(/size: (\\d+)/)[1])};`;
 async function assertSnapshot(host, pageId) {
   const { content, _meta } = await callTool(host, "chrome", "take_snapshot", { pageId });
   const text = content.map((block) => block.text).join("");
-  assert.ok(Buffer.byteLength(text) <= DEFAULT_MAX_RESULT_BYTES, `${Buffer.byteLength(text)} bytes`);
+  assert.ok(Buffer.byteLength(text) <= MAX_ANSWER_BYTES, `${Buffer.byteLength(text)} bytes`);
   assert.doesNotMatch(text, /Link number 2718/);
   const { handle } = _meta?.["dev.queqiao.mcp/truncated"] ?? assert.fail("no handle");
   const found = await host.execute({ operation: "read", handle, query: "Link number 2718" });

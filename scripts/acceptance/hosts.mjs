@@ -1,11 +1,12 @@
 // The two ways to host the installed extension, in this process or in a real Queqiao Worker, and what checks use them with.
 import assert from "node:assert/strict";
 import { randomBytes, randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { freePort, startServer } from "../lib/processes.mjs";
-import { packageBin, readJson, run, scriptsDir } from "../lib/tools.mjs";
+import { Failure, findOnPath, packageBin, readJson, run, scriptsDir } from "../lib/tools.mjs";
 
 export const workspaceId = "acceptance";
 
@@ -23,19 +24,26 @@ export const workspaceId = "acceptance";
  * @typedef {object} Installation
  * @property {string} packageDir
  * @property {string} temp
+ * @property {string} fixture The executable of the tests' own server.
  * @property {() => Promise<Host>} startHost Its executable gets the environment that this process has by then.
  */
 
 /**
- * Writes the config file in a folder, and has hosts and commands that start later use it, with state of their own.
- * @param {string} folder
- * @param {object} config
+ * Makes a folder the home of the hosts and commands that start later, so that all they keep is in its usual place there.
+ * Returns the path of the config file.
+ * @param {string} home
+ * @param {object} servers
+ * @param {object} [settings]
  */
-export function useConfig(folder, config) {
-  mkdirSync(folder, { recursive: true });
-  process.env.QUEQIAO_MCP_CONFIG = path.join(folder, "config.json");
-  process.env.QUEQIAO_MCP_STATE_DIR = path.join(folder, "state");
-  writeFileSync(process.env.QUEQIAO_MCP_CONFIG, JSON.stringify(config));
+export function useHome(home, servers, settings) {
+  for (const name of Object.keys(process.env)) if (/^(QUEQIAO_|XDG_.*_HOME$)/.test(name)) delete process.env[name];
+  const appData = path.join(home, "AppData", "Local");
+  Object.assign(process.env, { HOME: home, USERPROFILE: home, LOCALAPPDATA: appData });
+  const queqiao = process.platform === "win32" ? path.join(appData, "Queqiao") : path.join(home, ".config", "queqiao");
+  const file = path.join(queqiao, "extensions", "mcp", "config.json");
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(file, JSON.stringify({ ...settings, servers }));
+  return file;
 }
 
 /**
@@ -46,6 +54,45 @@ export function useConfig(folder, config) {
 export function referenceServer(name, ...words) {
   const [command, ...args] = packageBin(path.join(scriptsDir, "acceptance"), `@modelcontextprotocol/server-${name}`);
   return { command, args: [...args, ...words] };
+}
+
+/**
+ * The entry of the memory server.
+ * @param {string} file Where it keeps its graph.
+ */
+export const memoryServer = (file) => ({ ...referenceServer("memory"), env: { MEMORY_FILE_PATH: file } });
+
+/**
+ * The entities in the memory server's file.
+ * @param {string} file
+ * @returns {{name: string, observations: string[]}[]}
+ */
+export function entitiesIn(file) {
+  const lines = readFileSync(file, "utf8").split("\n").filter(Boolean);
+  return lines.map((line) => JSON.parse(line)).filter(({ type }) => type === "entity");
+}
+
+/**
+ * The entry of one of our servers on FastMCP.
+ * @param {string} name That of its file.
+ * @param {string} temp
+ */
+export function pythonServer(name, temp) {
+  const command = findOnPath("fastmcp", "fastmcp.exe");
+  if (!command) throw new Failure("fastmcp is not on PATH. Install it, for example from conda-forge.");
+  const args = ["run", path.join(scriptsDir, "acceptance", name), "--no-banner"];
+  return { command, args, env: { FASTMCP_CHECK_FOR_UPDATES: "off", FASTMCP_HOME: path.join(temp, "fastmcp"), PYTHONDONTWRITEBYTECODE: "1" } };
+}
+
+/**
+ * Starts such a server on HTTP. It finds its own address in ORIGIN.
+ * @param {ReturnType<typeof pythonServer>} entry
+ */
+export async function startOverHttp({ command, args, env }) {
+  const port = String(await freePort());
+  const origin = `http://127.0.0.1:${port}`;
+  const { stop } = await startServer([command, ...args, "--transport", "http", "--host", "127.0.0.1", "--port", port], origin, { ...env, ORIGIN: origin });
+  return { url: `${origin}/mcp`, stop };
 }
 
 /**
@@ -76,7 +123,8 @@ export async function loadModule(packageDir, temp) {
   assert.equal(manifest.version, version);
   assert.deepEqual(manifest.host, { kind: "worker" });
 
-  const { default: extension } = await import(pathToFileURL(path.join(packageDir, queqiao.module)).href);
+  // Each home gets an instance of its own, so that two can run at once. A restart activates the same one again.
+  const { default: extension } = await import(`${pathToFileURL(path.join(packageDir, queqiao.module))}?${encodeURIComponent(homedir())}`);
   assert.deepEqual(extension.manifest, { id: manifest.id, version, displayName: manifest.displayName });
   /** @type {any[]} */
   const registered = [];
@@ -125,9 +173,9 @@ export async function startWorker(queqiaoDir, packageDir, temp) {
   const { module, manifest } = readJson(path.join(packageDir, "package.json")).queqiao;
   const listen = { host: "127.0.0.1", port: await freePort() };
   const token = randomBytes(32).toString("hex");
-  const tokenFile = path.join(temp, "worker.token");
+  const tokenFile = path.join(temp, `worker-${listen.port}.token`);
   writeFileSync(tokenFile, token, { mode: 0o600 });
-  const configFile = path.join(temp, "queqiao.json");
+  const configFile = path.join(temp, `worker-${listen.port}.json`);
   const config = {
     version: 1,
     worker: { workerId: randomUUID(), environmentId: "acceptance", listen, tokenFile, defaultWorkspaceId: workspaceId },
@@ -180,25 +228,54 @@ export function textOf(answer) {
 }
 
 /**
+ * The installed command line.
+ * @param {string} packageDir
+ * @returns {[string, string]}
+ */
+export const commandIn = (packageDir) => [process.execPath, path.join(packageDir, "bin/queqiao-mcp.js")];
+
+/**
  * Runs the installed command line, and returns what it printed.
  * @param {string} packageDir
  * @param {string[]} words
  */
 export function cli(packageDir, ...words) {
-  return run([process.execPath, path.join(packageDir, "bin/queqiao-mcp.js"), ...words], { capture: true });
+  return run([...commandIn(packageDir), ...words], { capture: true });
 }
 
 /**
- * Calls a tool, and returns its result unless that is an error.
+ * Sends a request, and waits for as long as its work runs. On a loaded machine, any may take more than one answer's time.
+ * @param {Pick<Host, "execute">} host
+ * @param {object} request
+ */
+export async function complete(host, request) {
+  let answer = await host.execute(request);
+  while (answer.status === "running") answer = await host.execute({ operation: "wait", handle: answer.handle });
+  return answer;
+}
+
+/**
+ * Calls a tool, and returns its result unless that is an error or the call is held.
  * @param {Host} host
  * @param {string} server
  * @param {string} tool
- * @param {object} [args]
- * @returns {Promise<{content: Record<string, string>[], _meta?: Record<string, any>}>}
+ * @param {object | string} [args]
+ * @returns {Promise<{content: Record<string, string>[], structuredContent?: any, _meta?: Record<string, any>}>}
  */
 export async function callTool(host, server, tool, args) {
-  const { kind, result } = await host.execute({ operation: "call", server, tool, arguments: args });
-  assert.equal(kind, "mcp_tool_result");
-  assert.ok(!result.isError, result.content[0]?.text);
-  return result;
+  const answer = await complete(host, { operation: "call", server, tool, arguments: args });
+  assert.equal(answer.kind, "mcp_tool_result", JSON.stringify(answer));
+  assert.ok(!answer.result.isError, answer.result.content[0]?.text);
+  return answer.result;
+}
+
+/**
+ * Returns the handle of an answer that is a plan of so many calls.
+ * @param {any} answer
+ * @param {number} total
+ * @returns {string}
+ */
+export function planOf(answer, total) {
+  assert.deepEqual([answer.status, answer.total], ["approval_required", total], JSON.stringify(answer));
+  return answer.handle;
 }

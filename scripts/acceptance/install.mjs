@@ -5,6 +5,7 @@ import path from "node:path";
 import { freePort, startServer } from "../lib/processes.mjs";
 import { hostPlatform, npm, packageBin, readJson, run, scriptsDir } from "../lib/tools.mjs";
 import { pack } from "../pack/packages.mjs";
+import { commandIn } from "./hosts.mjs";
 import { check, step } from "./report.mjs";
 
 const QUEQIAO_NPM_FLAGS = ["--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"];
@@ -56,7 +57,7 @@ export async function installFromRegistry(temp) {
  * @param {string} version
  */
 async function assertRuns(packageDir, version) {
-  const commandLine = [process.execPath, path.join(packageDir, "bin/queqiao-mcp.js"), "--version"];
+  const commandLine = [...commandIn(packageDir), "--version"];
   const printed = await run(commandLine, { capture: true, env: { QUEQIAO_MCP_BINARY: "" } });
   assert.ok(printed.includes(version), printed);
 }

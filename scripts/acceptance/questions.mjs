@@ -3,15 +3,11 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { freePort, startServer } from "../lib/processes.mjs";
-import { Failure, findOnPath, packageBin, scriptsDir } from "../lib/tools.mjs";
 import { everythingOverStdio } from "./everything.mjs";
-import { callTool } from "./hosts.mjs";
+import { callTool, pythonServer, referenceServer, startOverHttp } from "./hosts.mjs";
 import { check } from "./report.mjs";
 
 /** @typedef {import("./hosts.mjs").Host} Host */
-
-const here = path.join(scriptsDir, "acceptance");
 
 /** @param {string} temp */
 const rootIn = (temp) => path.join(temp, "根 folder");
@@ -22,23 +18,17 @@ const rootIn = (temp) => path.join(temp, "根 folder");
  * @param {string} everythingUrl
  */
 export async function startAskingServers(temp, everythingUrl) {
-  const command = findOnPath("fastmcp", "fastmcp.exe");
-  if (!command) throw new Failure("fastmcp is not on PATH. Install it, for example from conda-forge.");
-  const args = ["run", path.join(here, "booking.py"), "--no-banner"];
-  const env = { FASTMCP_CHECK_FOR_UPDATES: "off", FASTMCP_HOME: path.join(temp, "fastmcp"), PYTHONDONTWRITEBYTECODE: "1" };
-  const port = String(await freePort());
-  const origin = `http://127.0.0.1:${port}`;
-  const python = await startServer([command, ...args, "--transport", "http", "--host", "127.0.0.1", "--port", port], origin, env);
+  const booking = pythonServer("booking.py", temp);
+  const python = await startOverHttp(booking);
 
   mkdirSync(rootIn(temp));
   const keys = { elicitation: true, roots: [rootIn(temp)] };
-  const [node, ...filesystem] = packageBin(here, "@modelcontextprotocol/server-filesystem");
   const entries = {
     "asking-stdio": { ...everythingOverStdio(), ...keys },
     "asking-http": { url: everythingUrl, ...keys },
-    "python-stdio": { command, args, env, ...keys },
-    "python-http": { url: `${origin}/mcp`, ...keys },
-    rooted: { command: node, args: filesystem, roots: keys.roots },
+    "python-stdio": { ...booking, ...keys },
+    "python-http": { url: python.url, ...keys },
+    rooted: { ...referenceServer("filesystem"), roots: keys.roots },
   };
   return { entries, stop: python.stop };
 }

@@ -29,6 +29,14 @@ export async function check(name, work) {
   await step(name, work).catch(fail);
 }
 
+/**
+ * Prints what a check saw, indented.
+ * @param {string[]} texts
+ */
+export function printDetail(...texts) {
+  console.log(texts.join("\n").replace(/^/gm, "        "));
+}
+
 /** @param {unknown} [stoppedBy] The error that ended the run early. */
 export function printSummary(stoppedBy) {
   if (stoppedBy) fail(stoppedBy);

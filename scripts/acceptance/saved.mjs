@@ -1,9 +1,9 @@
 // A monthly report on the real filesystem and memory servers is saved in one chat, and used in another after a restart.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { asShown, referenceServer, textOf, useConfig, withHost } from "./hosts.mjs";
-import { check } from "./report.mjs";
+import { asShown, entitiesIn, memoryServer, referenceServer, textOf, useHome, withHost } from "./hosts.mjs";
+import { check, printDetail } from "./report.mjs";
 
 const MOST_BYTES = 500;
 
@@ -32,8 +32,7 @@ function writeSales(folder, month, seed) {
 export async function checkSaved(installation) {
   const folder = path.join(installation.temp, "saved", "sales");
   const memoryFile = path.join(folder, "..", "memory.jsonl");
-  const servers = { files: referenceServer("filesystem", folder), memory: { ...referenceServer("memory"), env: { MEMORY_FILE_PATH: memoryFile } } };
-  useConfig(path.dirname(folder), { servers });
+  useHome(path.dirname(folder), { files: referenceServer("filesystem", folder), memory: memoryServer(memoryFile) });
   mkdirSync(folder);
   const [october, november] = [writeSales(folder, "2026-10", 7919), writeSales(folder, "2026-11", 104_729)];
 
@@ -56,12 +55,12 @@ export async function checkSaved(installation) {
       const request = { operation: "call", server: "saved", tool: NAME, arguments: { month: "2026-11" } };
       const answer = await host.execute(request);
       assert.deepEqual(JSON.parse(textOf(answer)), november);
-      const remembered = JSON.parse(readFileSync(memoryFile, "utf8").trim().split("\n").at(-1) ?? "");
+      const remembered = entitiesIn(memoryFile)[1];
       assert.deepEqual([remembered.name, ...remembered.observations], ["sales 2026-11", JSON.stringify(november)]);
 
       const trip = [JSON.stringify(request), asShown(host, answer)];
       const bytes = Buffer.byteLength(trip.join(""));
-      console.log([...trip, `bytes through the model ${bytes}`].join("\n").replace(/^/gm, "        "));
+      printDetail(...trip, `bytes through the model ${bytes}`);
       assert.ok(bytes < MOST_BYTES);
     });
   });

@@ -5,8 +5,9 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import path from "node:path";
-import { packageBin, scriptsDir } from "../lib/tools.mjs";
-import { check } from "./report.mjs";
+import { readJson } from "../lib/tools.mjs";
+import { asShown, complete, entitiesIn, memoryServer, referenceServer, textOf, workspaceId } from "./hosts.mjs";
+import { check, printDetail } from "./report.mjs";
 
 /** @typedef {import("./hosts.mjs").Host} Host */
 
@@ -16,11 +17,14 @@ const MOST_BYTES = 2000;
 const COUNT_ERRORS = `const {text} = await call("files", "read_text_file", {path: input.log});
 return text.split("\\n").filter(line => line.includes("ERROR")).length;`;
 
-const TOTAL_BIG5 = `const {bytes} = await call("files", "read_media_file", {path: input.csv});
-const [, ...rows] = new TextDecoder("big5").decode(bytes).trim().split(/\\r?\\n/).map(line => line.split(","));
+const TOTAL_BIG5 = `const rows = readTable(await call("files", "read_media_file", {path: input.csv}), {encoding: "big5"});
 const totals = {};
-for (const [, kind, amount] of rows) totals[kind] = (totals[kind] ?? 0) + Number(amount);
+for (const {類別, 金額} of rows) totals[類別] = (totals[類別] ?? 0) + Number(金額);
 totals`;
+
+const CSV_TO_WORKBOOK = `const rows = readTable(await call("files", "read_text_file", {path: input.csv}));
+const orders = rows.map(row => ({...row, amount: Number(row.amount.replaceAll(",", ""))}));
+return {path: await writeFile("orders.xlsx", Object.groupBy(orders, order => order.city))};`;
 
 const REMEMBER_LARGEST = `const {text} = await call("files", "search_files", {path: input.folder, pattern: "**/*.txt"});
 const files = await Promise.all(text.split("\\n").map(async path => {
@@ -36,18 +40,15 @@ const pageId = Number(opened.text.match(/^(\\d+):.*\\[selected\\]/m)[1]);
 const rows = [];
 for (let page = 1; page <= 20; page++) {
   await call("chrome", "navigate_page", {pageId, type: "url", url: input.site + page});
-  const {data} = await call("chrome", "evaluate_script", {pageId, function: "() => [...document.querySelectorAll('tr')].map(tr => [...tr.cells].map(td => td.textContent))"});
-  rows.push(...data);
+  const {data} = await call("chrome", "evaluate_script", {pageId, function: "() => document.querySelector('table').outerHTML"});
+  rows.push(...readTable(data));
 }
 await call("chrome", "close_page", {pageId});
-await call("files", "write_file", {path: input.csv, content: rows.map(row => row.join(",")).join("\\n")});
+await call("files", "write_file", {path: input.csv, content: toCSV(rows)});
 return rows.length;`;
 
 /** @param {string} temp */
 const folderIn = (temp) => path.join(temp, "documents");
-
-/** @param {string} temp */
-export const outputFolderIn = (temp) => path.join(folderIn(temp), "output");
 
 /**
  * The entries in the config file of the servers that the scripts use, other than Chrome's.
@@ -55,14 +56,7 @@ export const outputFolderIn = (temp) => path.join(folderIn(temp), "output");
  */
 export function scriptServers(temp) {
   mkdirSync(folderIn(temp));
-  const entry = (/** @type {string} */ name, /** @type {string[]} */ ...more) => {
-    const [command, ...args] = packageBin(path.join(scriptsDir, "acceptance"), `@modelcontextprotocol/server-${name}`);
-    return { command, args: [...args, ...more] };
-  };
-  return {
-    files: entry("filesystem", folderIn(temp)),
-    memory: { ...entry("memory"), env: { MEMORY_FILE_PATH: path.join(temp, "memory.jsonl") } },
-  };
+  return { files: referenceServer("filesystem", temp), memory: memoryServer(path.join(temp, "memory.jsonl")) };
 }
 
 /**
@@ -73,6 +67,7 @@ export async function checkScripts(host, temp) {
   await check("run: counts the errors in a 2 MB log", () => countErrors(host, temp));
   await check("run: counts the errors in a 25 MB log with Chinese in it", () => countInLargeLog(host, temp));
   await check("run: totals a CSV file in Big5", () => totalBig5(host, temp));
+  await check("run: makes a workbook of a messy CSV file, with a sheet for each city", () => makeWorkbook(host, temp));
   await check("run: puts the 5 largest of 300 files into the memory server", () => rememberLargest(host, temp));
   await check("run: copies a table of 20 web pages into a CSV file", () => copyTable(host, temp));
   await check("run: a script that the engine cannot interrupt is left running, for the host's stop to end", async () => {
@@ -93,15 +88,13 @@ function metered(host) {
     /** @param {object} request */
     async execute(request) {
       const answer = await host.execute(request);
-      // An older host gives the model the whole answer, indented.
-      const shown = host.nativeMedia && answer.result ? JSON.stringify(answer.result) : JSON.stringify(answer, null, 2);
       this.trips++;
-      this.bytes += Buffer.byteLength(JSON.stringify(request) + shown);
+      this.bytes += Buffer.byteLength(JSON.stringify(request) + asShown(host, answer));
       return answer;
     },
     /** @param {string} way */
     print(way) {
-      console.log(`        ${way}: round trips ${this.trips}, bytes through the model ${this.bytes}`);
+      printDetail(`${way}: round trips ${this.trips}, bytes through the model ${this.bytes}`);
     },
   };
 }
@@ -114,10 +107,7 @@ function metered(host) {
  */
 export async function runJob(host, code, input) {
   const model = metered(host);
-  let answer = await model.execute({ operation: "run", code, arguments: input });
-  while (answer.status === "running") answer = await model.execute({ operation: "wait", handle: answer.handle });
-  const [{ text }] = answer.result.content;
-  assert.ok(!answer.result.isError, text);
+  const text = textOf(await complete(model, { operation: "run", code, arguments: input }));
   model.print("with run");
   assert.ok(model.bytes <= MOST_BYTES);
   return JSON.parse(text);
@@ -183,6 +173,29 @@ async function totalBig5(host, temp) {
 }
 
 /**
+ * The file has a byte order mark, a title, empty rows, a total, and cells that splitting at commas or Excel would spoil.
+ * @param {Host} host
+ * @param {string} temp
+ */
+async function makeWorkbook(host, temp) {
+  const notes = ["", 'the "large" one, boxed', "two\nlines", "=1+1", "007"];
+  const cities = ["台北", "上海"];
+  const orders = Array.from({ length: 2000 }, (_, i) => ({ order: String(2026110000000000001n + BigInt(i)), city: cities[i % 2], amount: 1 + ((i * 7919) % 25_000), note: notes[i % 5] }));
+  const quoted = (/** @type {string | number} */ cell) => `"${cell.toLocaleString("en-US").replaceAll('"', '""')}"`;
+  const lines = orders.map(({ order, city, amount, note }, i) => `${i % 500 ? "" : "\r\n"}${order},${city},${quoted(amount)},${quoted(note)}`);
+  const total = orders.reduce((sum, { amount }) => sum + amount, 0);
+  const csv = path.join(folderIn(temp), "訂單.csv");
+  writeFileSync(csv, ["\ufeff十一月訂單,,,", ",,,", "order,city,amount,note", ...lines, `合計,,${quoted(total)},`, ""].join("\r\n"));
+
+  const workbook = await runJob(host, CSV_TO_WORKBOOK, { csv });
+  assert.equal(workbook.path, path.join(temp, "queqiao-output", workspaceId, "orders.xlsx"));
+  const code = `const file = await call("files", "read_media_file", {path: input.path});
+return writeFile("sheets.json", JSON.stringify(input.cities.map(sheet => readTable(file, {sheet}))));`;
+  const sheets = readJson(textOf(await complete(host, { operation: "run", code, arguments: { ...workbook, cities } })));
+  assert.deepEqual(sheets, cities.map((city) => orders.filter((order) => order.city === city)));
+}
+
+/**
  * @param {Host} host
  * @param {string} temp
  */
@@ -196,9 +209,8 @@ async function rememberLargest(host, temp) {
   }
   const largest = files.toSorted((a, b) => b.size - a.size).slice(0, 5);
   assert.deepEqual(await runJob(host, REMEMBER_LARGEST, { folder }), { files: 300, largest: largest.map(({ name }) => name) });
-  const remembered = readFileSync(path.join(temp, "memory.jsonl"), "utf8").trim().split("\n");
   assert.deepEqual(
-    remembered.map((line) => JSON.parse(line)).map(({ name, observations }) => [name, ...observations]),
+    entitiesIn(path.join(temp, "memory.jsonl")).map(({ name, observations }) => [name, ...observations]),
     largest.map(({ name, size }) => [name, `${size} bytes`]),
   );
 }
@@ -213,15 +225,15 @@ async function copyTable(host, temp) {
   const server = createServer((request, response) => {
     const page = Number(request.url?.slice(1));
     const cells = rows.slice((page - 1) * rowsPerPage, page * rowsPerPage).map((row) => `<tr><td>${row.join("<td>")}`);
-    response.setHeader("content-type", "text/html; charset=utf-8").end(`<!doctype html><table>${cells.join("")}</table>`);
+    response.setHeader("content-type", "text/html; charset=utf-8").end(`<!doctype html><table><tr><th>order<th>city<th>amount${cells.join("")}</table>`);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   try {
     const site = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}/`;
     const csv = path.join(folderIn(temp), "table.csv");
-    const expected = rows.map((row) => row.join(",")).join("\n");
+    const expected = ["order,city,amount", ...rows.map((row) => row.join(","))];
     assert.equal(await runJob(host, TABLE_TO_CSV, { site, csv }), rows.length);
-    assert.equal(readFileSync(csv, "utf8"), expected);
+    assert.deepEqual(readFileSync(csv, "utf8").trimEnd().split(/\r?\n/), expected);
   } finally {
     server.close().closeAllConnections();
   }

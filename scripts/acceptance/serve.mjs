@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { eventually } from "../lib/processes.mjs";
 import { readJson } from "../lib/tools.mjs";
+import { commandIn } from "./hosts.mjs";
 import { check, step } from "./report.mjs";
 import { processesUnder } from "./stop.mjs";
 
@@ -14,9 +15,10 @@ export async function checkServe(packageDir, temp) {
   const { Client } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const client = new Client({ name: "acceptance", version: "1" });
+  const [command, script] = commandIn(packageDir);
   const transport = new StdioClientTransport({
-    command: process.execPath,
-    args: [path.join(packageDir, "bin/queqiao-mcp.js"), "serve"],
+    command,
+    args: [script, "serve"],
     env: /** @type {Record<string, string>} */ (process.env),
   });
   const callEverything = (/** @type {string} */ tool) =>
