@@ -70,7 +70,7 @@ export async function startChatGPT({ temp, fixture, startHost }) {
 
 /**
  * @param {ReturnType<typeof chatGPT>} chat
- * @param {typeof SLOW[keyof SLOW]} slow
+ * @param {{request: object, result: string, calls: string[]}} slow
  * @param {string} journal
  */
 async function outlast(chat, { request, result, calls }, journal) {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, existsSync, linkSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, linkSync, mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { callTool, cli, commandIn, complete, pythonServer, referenceServer, startOverHttp, textOf, useHome, withHost } from "./hosts.mjs";
@@ -73,9 +73,10 @@ const assertForbidden = (host, tool, args) => assert.rejects(callTool(host, "fil
 async function checkSecrets(host, home, secrets) {
   const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()).map(({ parentPath, name }) => path.join(parentPath, name));
   const stores = secrets.map((secret) => files.find((file) => readFileSync(file, "utf8").includes(secret)) ?? assert.fail(`No file holds ${secret}.`));
+  mkdirSync(path.join(home, "backup"));
   const copies = stores.map((store, i) => {
     const copy = path.join(home, "backup", `${i}.json`);
-    cpSync(store, copy);
+    copyFileSync(store, copy);
     return copy;
   });
   /** @param {string} text It must have a mark in the place of each of so many secrets. */
