@@ -219,6 +219,7 @@ func (r *resolver) expand(v *value) string {
 			continue
 		}
 		switch {
+		case !part.IsStored && IsOrdinaryVariable(part.Variable): // as in "A_TOKEN": "${HOME}/token.json"
 		case part.IsStored || IsCredentialName(v.place.node.Key) || IsCredentialName(part.Variable) || isKey(part.Variable, content):
 			r.hide(Credentials(part.Variable, content)...)
 		case isPrivate(part.Variable, content):

@@ -86,7 +86,7 @@ var (
 // every 1 in every message would be hidden.
 func isPrivate(variable, content string) bool {
 	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName.MatchString(variable) && plainWord.MatchString(content)
-	return !isSetting && !IsOrdinaryVariable(variable)
+	return !isSetting
 }
 
 var keyName = regexp.MustCompile(`(?i)(key|passwd|passphrase|(^|[_.-])(pass|pwd|pat))$`)
@@ -117,9 +117,18 @@ func privateValues(text string) (found []redact.Secret) {
 // keyMaterial matches a line that is a secret by itself. One such as "kind: Config" is in other files too.
 var keyMaterial = regexp.MustCompile(`^[\w+/][\w+/-]*=*$`)
 
+// sampleText matches what a pasted entry has in a credential's place, as the docs and code that a model reads do too. It
+// is stricter than IsPlaceholder, which a real password may satisfy.
+var sampleText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(<[a-z_ -]+>|([a-z]+[_ -])?(x+|your[_-]([a-z]+[_-])*(key|token|secret|password)([_-]here)?))$`)
+})
+
 // Credentials returns a credential, and the parts of it that a server may show alone.
 func Credentials(name, text string) []redact.Secret {
 	found := privateValues(text)
+	if len(found) == 1 && sampleText().MatchString(found[0].Value) {
+		return found
+	}
 	for i := range found {
 		if i == len(found)-1 || keyMaterial.MatchString(found[i].Value) {
 			found[i].Name, found[i].Kind = name, redact.Credential

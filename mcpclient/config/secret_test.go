@@ -15,7 +15,7 @@ func TestTheSecretsOfAnEntry(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv(state.Variable, folder)
 	must(t, secrets.Set(state.Dir(folder), "db", "mysql://me:stored%21@h/db"))
-	for name, value := range map[string]string{"Q_PLAIN": "a-plain-variable", "Q_TOKEN": "Bearer abcd", "Q_KEY": "twelve-bytes", "Q_LEVEL": "debug"} {
+	for name, value := range map[string]string{"Q_PLAIN": "a-plain-variable", "Q_TOKEN": "Bearer abcd", "Q_KEY": "twelve-bytes", "Q_LEVEL": "debug", "HOME": "/home/somebody"} {
 		t.Setenv(name, value)
 	}
 	write(t, filepath.Join(folder, "key.pem"), "-----BEGIN KEY-----\nMIIB+abc\n-----END KEY-----\n")
@@ -37,6 +37,8 @@ func TestTheSecretsOfAnEntry(t *testing.T) {
 		`"url": "https://h/?page=2&api_key=a%2Fb"`:                                                              "api_key=a%2Fb|api_key=a/b",
 		`"url": "https://h", "headers": {"Cookie": "lang=en; id=${Q_PLAIN}"}`:                                   "Cookie=a-plain-variable|Cookie=lang=en; id=a-plain-variable|Q_PLAIN=a-plain-variable",
 		`"command": "x", "args": ["--header", "Authorization:$${AUTH_HEADER}", "-e", "GITHUB_TOKEN"]`:           "",
+		`"command": "x", "env": {"A_TOKEN": "${HOME}/token.json"}`:                                              "A_TOKEN=/home/somebody/token.json",
+		`"command": "x", "env": {"A_KEY": "YOUR_API_KEY_HERE", "B_KEY": "your-dog-was-here"}`:                   "B_KEY=your-dog-was-here|YOUR_API_KEY_HERE",
 		// These cannot be launched.
 		`"env": {"A": "${Q_UNSET}", "A_TOKEN": "written-out-here"}, "enabled": false`:          "A_TOKEN=written-out-here",
 		`"url": "${Q_UNSET}", "oauth": {"clientId": "${Q_PLAIN}", "clientSecret": "${Q_KEY}"}`: "Q_KEY=twelve-bytes|clientSecret=twelve-bytes",
