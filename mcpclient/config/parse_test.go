@@ -123,6 +123,7 @@ var fileMistakes = map[string]string{
 	`{"servers": {}, ‸"workspace": ["w"]}`:         "server's entry",
 	`{"servers": {}, ‸"permissions": {"deny": 1}}`: "server's entry",
 	`{‸"confirm": true}`:                           "server's entry",
+	`{‸"defaults": {"confirm": true}}`:             "rule inside it",
 	`{‸"confrim": true}`:                           "server's entry",
 	`{‸"Pinned": true}`:                            "server's entry",
 	`{‸"roots": ["/a"]}`:                           "server's entry",
@@ -245,6 +246,7 @@ var entryMistakes = map[string]string{
 	`"s": {"command": "x", ‸"read_only_tool": ["a"]}`:                            `Did you mean "readOnlyTools"?`,
 	`"s": {"command": "x", ‸"perWorkspaces": true}`:                              `Did you mean "perWorkspace"?`,
 
+	`"s": {"command": "x", ‸"config": {"read_only": true}}`:         "rule inside it",
 	`"s": {"command": "x", ‸"confrim": true}`:                       `Did you mean "confirm"?`,
 	`"s": {"command": "x", ‸"requireConfirmation": true}`:           `Did you mean "confirm"?`,
 	`"s": {"command": "x", ‸"require_approval": "always"}`:          `write "confirm"`,

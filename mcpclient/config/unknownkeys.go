@@ -13,8 +13,9 @@ import (
 // resembles ours, or that would restrict a server, is a mistake. Any other is ignored with a warning.
 
 const (
-	ignored    = "this key is not used, and is ignored."
-	didYouMean = "there is no such key. Did you mean %q? Correct it, or remove it."
+	ignored     = "this key is not used, and is ignored."
+	didYouMean  = "there is no such key. Did you mean %q? Correct it, or remove it."
+	wrappedRule = "this key is not used, so the rule inside it would not be enforced. Write that directly in the server's entry, or remove it."
 )
 
 // These keys of other clients look like one of ours, or like a restriction, but are safe to ignore. They are spelt as
@@ -94,6 +95,14 @@ func restricts(n *jsonc.Node) bool {
 	return containsAny(key, restrictingWords) && !slices.Contains(harmlessKeys, key) && !restrictsNothing(n)
 }
 
+// wrapsRule recognises one of our rules inside a key that we do not read, as in "defaults": {"confirm": true}.
+func wrapsRule(n *jsonc.Node) bool {
+	return slices.ContainsFunc(n.Members(), func(member *jsonc.Node) bool {
+		isRule := slices.Contains([]string{"confirm", "readonly", "pinned", "includetools", "excludetools"}, Fold(member.Key))
+		return isRule && !isEmpty(member) && Fold(member.Text) != "false"
+	})
+}
+
 // asksForApproval recognises a key by which another client makes calls wait for its user, such as requireApproval.
 func asksForApproval(n *jsonc.Node) bool {
 	key := Fold(n.Key)
@@ -119,6 +128,9 @@ func (r *reader) unknownKey(n *jsonc.Node, known []string) (meant string) {
 	key := Fold(n.Key)
 	switch {
 	case isComment(n.Key):
+		return ""
+	case wrapsRule(n):
+		r.failKey(n, wrappedRule)
 		return ""
 	case slices.Contains(timeoutKeys, key):
 		r.warn(n, `this key of another client is ignored. To set a timeout, write "timeoutMs", in milliseconds.`)
@@ -157,6 +169,8 @@ func (r *reader) unknownAtTop(n *jsonc.Node) {
 	case isComment(n.Key):
 	case isEntry(n):
 		r.failKey(n, `this server stands outside "servers". Move it there: {"servers": {"NAME": {…}}}.`)
+	case wrapsRule(n):
+		r.failKey(n, wrappedRule)
 	case belongsInEntry(n):
 		r.failKey(n, `this key has no effect at the top of the file. Move it into a server's entry under "servers", or remove it.`)
 	case holdsServers(n), nearestKey(n.Key, []string{"servers", "mcpServers"}) != "" && n.Kind == jsonc.Object:
