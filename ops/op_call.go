@@ -56,7 +56,7 @@ func callTool(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		return nil, err
 	}
 	answer, err := awaitNew(ctx, s, r, job, r.Background)
-	if fault.Is(err, fault.Timeout) && r.caller.IsModel() {
+	if fault.Is(err, fault.Timeout) && fault.From(err).Stage != fault.NotSent && r.caller.IsModel() {
 		return nil, advice.Add(err, `For a slow tool, call with "background": true and then "wait".`)
 	}
 	return answer, err

@@ -108,7 +108,7 @@ func (h *scriptHost) Preview(ctx context.Context, call *invoke.Call) (invoke.Out
 func (h *scriptHost) Call(ctx context.Context, call *invoke.Call) (script.ToolResult, error) {
 	result, err := h.Work.Call(ctx, call)
 	switch {
-	case !fault.Is(err, fault.Timeout) || ctx.Err() != nil:
+	case !fault.Is(err, fault.Timeout) || fault.From(err).Stage == fault.NotSent || ctx.Err() != nil:
 	case h.request.caller.IsModel():
 		err = advice.Add(err, `For a slow tool, run with "background": true and then "wait".`)
 	default:

@@ -31,6 +31,8 @@ type File struct {
 	// IsRemote says that Target is on the network. Such a file may be compared by name, but never opened or
 	// examined, since Windows would send the user's login to its host.
 	IsRemote bool
+	// Stays says that the call does not delete, move or copy it. Such a folder is only where the call works.
+	Stays bool
 }
 
 // Named returns the files that a call's JSON arguments name, each once. A relative path counts under a key such as

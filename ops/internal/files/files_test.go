@@ -85,6 +85,7 @@ func TestWhichStringsAreFiles(t *testing.T) {
 		`{"text": "\u007e\/x"}`:                "~/x",
 		`{"text": " ~/x"}`:                     "~/x",
 		`{"text": "~/x\u0000.png"}`:            "~/x",
+		`{"text": "~/x\r\n"}`:                  "~/x",
 		`{"text": "~/x\nmore"}`:                "",
 		`{"text": "~/x\n/../y"}`:               "~/y",
 		`{"q\\": "a \"~/x\" \\", "b": "~/y"}`:  "~/y",

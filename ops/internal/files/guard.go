@@ -59,8 +59,8 @@ func NewGuard(configPath string, dir state.Dir) *Guard {
 	return g
 }
 
-// Check returns a Forbidden fault if a call names one of our files, or if a write names a folder below the home folder
-// that holds one. exempt may be nil. It is asked about resolved paths, which Within can compare with a folder's
+// Check returns a Forbidden fault if a call names one of our files, or if a write names a folder that holds one.
+// exempt may be nil. It is asked about resolved paths, which Within can compare with a folder's
 // Resolve(folder).Target.
 func (g *Guard) Check(named []File, isWrite bool, exempt func(path string) bool) error {
 	if len(named) == 0 {
@@ -75,9 +75,9 @@ func (g *Guard) Check(named []File, isWrite bool, exempt func(path string) bool)
 				return fault.New(fault.Forbidden, "%s %s, which no tool may read or change, so nothing was sent. "+
 					"Only the owner can, with the queqiao-mcp command or an editor. %s", path, in.what, otherFile)
 			}
-			if held := now.heldBy(path); isWrite && held != "" {
+			if held := now.heldBy(path, file.Stays); isWrite && held != "" {
 				return fault.New(fault.Forbidden, "the folder %s holds %s, which no tool may change, so nothing was sent. "+
-					"Name the files or folders in it that you mean, by their absolute paths.", path, held)
+					"Name the files or folders in it that you mean, by their absolute paths. If the tool needs the whole folder, the owner has to keep that elsewhere.", path, held)
 			}
 		}
 	}
@@ -150,9 +150,11 @@ func (s *survey) indexOf(path string, isRemote bool) int {
 	return index
 }
 
-// heldBy returns a guarded path that a folder below the home folder holds, or "".
-func (s *survey) heldBy(folder string) string {
-	if s.home == "" || !Within(s.home, folder) || Same(s.home, folder) {
+// heldBy returns a guarded path that a folder holds, or "". Ordinary work names a root, the home folder and those above
+// it, so they never count. A folder outside the home folder, such as /tmp, counts unless it stays.
+func (s *survey) heldBy(folder string, stays bool) string {
+	isInHome := s.home != "" && Within(s.home, folder)
+	if folder == filepath.Dir(folder) || Within(folder, s.home) || stays && !isInHome {
 		return ""
 	}
 	for _, a := range s.areas {

@@ -24,14 +24,15 @@ type Locks struct {
 
 type claim struct {
 	holder string
-	// named has the path of each file by its Fold, and above has the Fold of each folder above them.
-	named    map[string]string
-	above    map[string]bool
-	released chan struct{}
+	// named has the path of each file by its Fold. whole has the Fold of those that do not stay, and above that of each
+	// folder above any.
+	named        map[string]string
+	whole, above map[string]bool
+	released     chan struct{}
 }
 
-// Acquire waits until no earlier write has one of the files, a folder above one, or a file within one. holder names
-// the work to those who wait for it in vain, as in "the script c_123". release may be called more than once.
+// Acquire waits until no earlier write has one of the files, where a folder that does not stay stands for all that
+// it holds. holder names the work to those who wait for it in vain. release may be called more than once.
 func (l *Locks) Acquire(ctx context.Context, named []File, holder string) (release func(), err error) {
 	if len(named) == 0 {
 		return func() {}, nil
@@ -69,13 +70,13 @@ func (l *Locks) Acquire(ctx context.Context, named []File, holder string) (relea
 }
 
 func newClaim(named []File, holder string) *claim {
-	c := &claim{holder: holder, named: map[string]string{}, above: map[string]bool{}, released: make(chan struct{})}
+	c := &claim{holder: holder, named: map[string]string{}, whole: map[string]bool{}, above: map[string]bool{}, released: make(chan struct{})}
 	for _, file := range named {
 		for _, path := range []string{file.Path, file.Target} {
 			if path == filepath.Dir(path) { // "/" is more often text than a folder, and would stop every other write
 				continue
 			}
-			c.named[Fold(path)] = path
+			c.named[Fold(path)], c.whole[Fold(path)] = path, !file.Stays
 			for folder := filepath.Dir(Fold(path)); !c.above[folder]; folder = filepath.Dir(folder) {
 				c.above[folder] = true
 			}
@@ -88,7 +89,7 @@ func newClaim(named []File, holder string) *claim {
 func (c *claim) conflict(other *claim) string {
 	for _, pair := range [][2]*claim{{c, other}, {other, c}} {
 		for name, path := range pair[0].named {
-			if pair[1].named[name] != "" || pair[1].above[name] {
+			if pair[1].named[name] != "" || pair[0].whole[name] && pair[1].above[name] {
 				return path
 			}
 		}

@@ -22,7 +22,7 @@ const (
 func readings(text string, bases []string, takesRelative bool) []string {
 	text, _, _ = strings.Cut(text, "\x00")
 	var found []string
-	for _, spelling := range slices.Compact([]string{text, strings.Trim(text, " ")}) {
+	for _, spelling := range slices.Compact([]string{text, strings.TrimSpace(text)}) {
 		for _, path := range absolute(spelling, bases, takesRelative) {
 			clean := filepath.Clean(path)
 			if len(clean) > maxPathBytes || strings.Contains(clean, "\n") {

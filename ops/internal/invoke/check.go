@@ -78,13 +78,17 @@ func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *mcpclient
 		return c, err
 	}
 	rules := now.Rules(server)
-	c.effect = policy.EffectOf(rules.Entry, call.Tool, c.definition, call.Arguments)
+	arguments := signature.Unquoted(c.definition, call.Arguments)
+	c.effect = policy.EffectOf(rules.Entry, call.Tool, c.definition, arguments)
 	c.IsWrite = c.effect.IsWrite
-	if c.note, err = checkKeys(c.definition, call); err != nil {
+	if c.note, err = checkKeys(call.Tool, c.definition, arguments); err != nil {
 		return c, err
 	}
 	if bases, isLocal := server.PathBases(); isLocal && (c.IsWrite || rules.Restricted) {
-		c.files = files.Named(call.Arguments, bases)
+		c.files = files.Named(arguments, bases)
+		for i := range c.files {
+			c.files[i].Stays = !c.effect.TakesFolders
+		}
 	}
 	if rules.Restricted {
 		if err := w.invoker.Guard.Check(c.files, c.IsWrite, w.isOwnFile); err != nil {
@@ -96,7 +100,7 @@ func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *mcpclient
 			return c, err
 		}
 	}
-	if reason := rules.HoldReason(tools, call.Tool, call.Arguments, c.effect); reason != "" {
+	if reason := rules.HoldReason(tools, call.Tool, arguments, c.effect); reason != "" {
 		c.planned = approval.Call{Server: call.Server, Tool: call.Tool, Arguments: call.Arguments, Reason: reason, Launch: rules.Entry.LaunchKey()}
 		c.approvedBy = w.approver.Allows(now.View, c.planned, call.approval)
 		c.IsHeld = c.approvedBy == ""
@@ -115,14 +119,14 @@ func (w *Work) checkReach(server *mcpclient.Server, value any) error {
 }
 
 // checkKeys refuses a near miss of one of the tool's keys, and returns a note on any other key that the tool lacks.
-func checkKeys(definition []byte, call *Call) (note string, err error) {
-	switch stray := signature.FindStrayKey(definition, call.Arguments); {
+func checkKeys(tool string, definition, arguments []byte) (note string, err error) {
+	switch stray := signature.FindStrayKey(definition, arguments); {
 	case stray == nil:
 		return "", nil
 	case stray.Meant != "":
-		return "", advice.Invalid("the tool %.100q has no key %.100q, and would ignore it. Write %.100q. Nothing was sent.", call.Tool, stray.Key, stray.Meant)
+		return "", advice.Invalid("the tool %.100q has no key %.100q, and would ignore it. Write %.100q if you meant that, or else leave it out. Nothing was sent.", tool, stray.Key, stray.Meant)
 	default:
-		return fmt.Sprintf("The tool %.100q has no key %.100q, and may have ignored it. Its keys there are %.500s.", call.Tool, stray.Key, advice.List(stray.Known)), nil
+		return fmt.Sprintf("The tool %.100q has no key %.100q, and may have ignored it. Its keys there are %.500s.", tool, stray.Key, advice.List(stray.Known)), nil
 	}
 }
 

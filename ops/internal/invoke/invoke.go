@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -148,8 +149,14 @@ func (w *Work) Preview(ctx context.Context, call *Call) (Outlook, error) {
 	return checked.Outlook, err
 }
 
-// Hold waits until calls that a check has held are approved, as one plan.
+// Hold waits until calls that a check has held are approved, as one plan. It leaves out those that an approval of the
+// rest has covered since that check.
 func (w *Work) Hold(ctx context.Context, calls ...*Call) error {
+	now := w.start.Latest()
+	calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return w.approver.Allows(now.View, call.planned, nil) != "" })
+	if len(calls) == 0 {
+		return nil
+	}
 	plan := make([]approval.Call, len(calls))
 	for i, call := range calls {
 		plan[i] = call.planned

@@ -17,15 +17,19 @@ type Effect struct {
 	IsWrite bool
 	// Delete says in a few words how a write shows that it is a delete. It is empty for any other call.
 	Delete string
+	// TakesFolders says that a write may delete, move or copy a folder that it names, with all that this holds.
+	TakesFolders bool
 }
 
 var (
 	readWords     = []string{"get", "list", "read", "search", "describe"}
+	changeWords   = []string{"add", "create", "insert", "push", "pop", "replace", "set", "update", "write"}
+	moveWords     = []string{"move", "mv", "rename", "copy", "cp", "trash"}
 	deleteWords   = []string{"delete", "remove", "destroy", "erase", "purge", "wipe", "rm"}
 	deleteChinese = regexp.MustCompile(`[删刪移清擦抹]除|清空|销毁|銷毀`)
 	droppable     = regexp.MustCompile(`^(tables?|databases?|db|collections?|index(es)?|indices)$`)
 
-	actionKeys = []string{"action", "mode", "operation"}
+	actionKeys = []string{"action", "method", "mode", "operation"}
 	sqlKeys    = []string{"sql", "query", "queries", "statement", "statements"}
 )
 
@@ -40,9 +44,12 @@ func EffectOf(entry *config.Server, name string, definition, arguments []byte) E
 	case isDeclaredReadOnly(entry, name, definition), !readOnly.Exists() && !destructive.Exists() && isNameOfRead(nameWords):
 		return Effect{}
 	case destructive.Type != gjson.False && saysDelete(nameWords):
-		return Effect{IsWrite: true, Delete: "it deletes"}
+		return Effect{IsWrite: true, Delete: "it deletes", TakesFolders: true}
 	}
-	return Effect{IsWrite: true, Delete: deleteIn("", gjson.ParseBytes(arguments), maxArgumentDepth)}
+	// The query of a web search is prose, even if it is "truncate string".
+	takesSQL := !slices.Contains(nameWords, "search") || slices.Contains(nameWords, "sql")
+	how := deleteIn("", gjson.ParseBytes(arguments), takesSQL, maxArgumentDepth)
+	return Effect{IsWrite: true, Delete: how, TakesFolders: how != "" || hasAny(nameWords, moveWords...)}
 }
 
 func hints(definition []byte) (readOnly, destructive gjson.Result) {
@@ -66,7 +73,15 @@ func isDeclaredReadOnly(entry *config.Server, name string, definition []byte) bo
 }
 
 func isNameOfRead(words []string) bool {
-	return len(words) > 0 && slices.Contains(readWords, words[0]) && !slices.Contains(words, "and") && !slices.Contains(words, "or")
+	if len(words) == 0 || !slices.Contains(readWords, words[0]) || hasAny(words, "and", "or") {
+		return false
+	}
+	mayBeNoun := words[0] == "list" || words[0] == "search" // as in list_delete and search_replace
+	return !mayBeNoun || !saysDelete(words) && !hasAny(words, changeWords...)
+}
+
+func hasAny(words []string, wanted ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
 
 func saysDelete(words []string) bool {
@@ -80,7 +95,7 @@ func saysDelete(words []string) bool {
 }
 
 // deleteIn says how the value of an argument shows a delete, or returns "".
-func deleteIn(key string, value gjson.Result, depth int) string {
+func deleteIn(key string, value gjson.Result, takesSQL bool, depth int) string {
 	if value.Type == gjson.String {
 		keyWords := words(key)
 		switch {
@@ -88,7 +103,7 @@ func deleteIn(key string, value gjson.Result, depth int) string {
 		// A value with spaces is prose, such as "click the delete button".
 		case slices.Contains(actionKeys, keyWords[len(keyWords)-1]) && len(value.Str) < 100 && strings.Count(strings.TrimSpace(value.Str), " ") <= 1 && saysDelete(words(value.Str)):
 			return "its " + keyWords[len(keyWords)-1] + " is a delete"
-		case slices.ContainsFunc(keyWords, func(word string) bool { return slices.Contains(sqlKeys, word) }) && losesRows(value.Str):
+		case takesSQL && hasAny(keyWords, sqlKeys...) && losesRows(value.Str):
 			return "its SQL deletes or overwrites rows"
 		}
 	}
@@ -99,7 +114,7 @@ func deleteIn(key string, value gjson.Result, depth int) string {
 		if value.IsObject() {
 			key = name.Str
 		}
-		if how := deleteIn(key, member, depth-1); how != "" {
+		if how := deleteIn(key, member, takesSQL, depth-1); how != "" {
 			return how
 		}
 	}

@@ -35,6 +35,7 @@ var sql = sync.OnceValue(func() sqlPatterns {
 		loss: regexp.MustCompile(`\b(` + strings.Join([]string{
 			`DELETE( LOW_PRIORITY| QUICK| IGNORE| TOP ?\(\d+\))* FROM( ONLY)? ` + name + follows,
 			`DELETE ` + name + `(, ?` + name + `)* (FROM .* )?(WHERE|JOIN)\b`,
+			`^DELETE ` + name + `$|^MATCH .* DELETE `, // T-SQL and Cypher need no FROM
 			`UPDATE .*\bSET [^=]+=`,
 			`DROP (TEMPORARY |MATERIALIZED |FOREIGN )?(TABLE|DATABASE|SCHEMA|VIEW|INDEX|COLLECTION|KEYSPACE|OWNED BY)( IF EXISTS)? ` + name + follows,
 			`TRUNCATE( TABLE)?( ONLY)? ` + name + `( ?$| ?,| ` + clause + `)`,
@@ -61,9 +62,11 @@ func losesRows(text string) bool {
 			}
 			return " X "
 		})
+		isSQL := false // after one statement, the next may start with any word
 		for statement := range strings.SplitSeq(code, ";") {
 			statement = strings.NewReplacer(" . ", ".", " .", ".", ". ", ".").Replace(strings.Join(strings.Fields(statement), " "))
-			if patterns.start.MatchString(statement) && patterns.loss.MatchString(patterns.harmless.ReplaceAllString(statement, "_")) {
+			isSQL = isSQL || patterns.start.MatchString(statement)
+			if isSQL && patterns.loss.MatchString(patterns.harmless.ReplaceAllString(statement, "_")) {
 				return true
 			}
 		}

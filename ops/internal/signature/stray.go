@@ -1,6 +1,10 @@
 package signature
 
 import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/suggest"
@@ -31,6 +35,24 @@ func FindStrayKey(definition, arguments []byte) *StrayKey {
 	return f.found
 }
 
+// Unquoted returns the arguments as a lenient server reads them: where the tool takes an object or a list and the call
+// gives that as JSON text, the value stands in the text's place. Python's servers do this.
+func Unquoted(definition, arguments []byte) []byte {
+	if len(definition) == 0 || !bytes.Contains(arguments, []byte(`"{`)) && !bytes.Contains(arguments, []byte(`"[`)) {
+		return arguments
+	}
+	f := strayFinder{schema: inputSchema(definition), layouts: map[string]*layout{}}
+	properties := f.layoutOf(f.schema.root).properties
+	var members []string
+	for key, value := range gjson.ParseBytes(arguments).ForEach {
+		if property := properties[key.Str]; property.IsObject() && f.layoutOf(property).isContainer && json.Valid([]byte(value.Str)) {
+			value.Raw = value.Str
+		}
+		members = append(members, key.Raw+":"+value.Raw)
+	}
+	return []byte("{" + strings.Join(members, ",") + "}")
+}
+
 type strayFinder struct {
 	schema  *schema
 	layouts map[string]*layout // by the text of a subschema, so that a long list reads its items' schema once
@@ -40,10 +62,11 @@ type strayFinder struct {
 
 // A layout is what a subschema says of the objects and arrays that match it.
 type layout struct {
-	names      []string
-	properties map[string]gjson.Result
-	isOpen     bool // any key is allowed
-	items      gjson.Result
+	names       []string
+	properties  map[string]gjson.Result
+	isOpen      bool // any key is allowed
+	items       gjson.Result
+	isContainer bool // its type may be object or array
 }
 
 func (f *strayFinder) walk(node, value gjson.Result, depth int) {
@@ -94,6 +117,8 @@ func (f *strayFinder) layoutOf(node gjson.Result) *layout {
 		for _, part := range s.parts(queue[0]) {
 			for name, value := range part.ForEach {
 				switch name.Str {
+				case "type":
+					l.isContainer = l.isContainer || strings.Contains(value.Raw, `"object"`) || strings.Contains(value.Raw, `"array"`)
 				case "properties":
 					l.addProperties(value)
 				case "additionalProperties", "unevaluatedProperties", "patternProperties":
