@@ -35,7 +35,7 @@ type record struct {
 
 // tokens are the part of a record that ends with the login.
 type tokens struct {
-	LoginID      string    `json:"loginId,omitempty"`
+	LoginID      string    `json:"loginId,omitempty"` // new at each login, to keep two accounts' catalogues apart
 	AccessToken  string    `json:"accessToken,omitempty"`
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	Expiry       time.Time `json:"expiry,omitzero"`
