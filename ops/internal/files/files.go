@@ -36,29 +36,58 @@ type File struct {
 }
 
 // Named returns the files that a call's JSON arguments name, each once. A relative path counts under a key such as
-// "path", and gives a File for each of the absolute folders in bases. Devices and pipes are left out.
+// "path", and gives a File for each of the absolute folders in bases. One under a key such as "filename" also starts at
+// each folder that the call names under another key. Devices and pipes are left out.
 func Named(arguments []byte, bases []string) []File {
 	var named []File
-	links, seen, pathKeys := resolver{}, map[string]bool{}, map[string]bool{}
-	for text := range stringsOf(string(arguments)) {
-		isForPaths, known := pathKeys[text.key]
-		if !known {
-			isForPaths = isPathKey(unquote(text.key))
-			pathKeys[text.key] = isForPaths
-		}
-		takesRelative := isForPaths && !text.isKey
-		if !takesRelative && !mayBeAbsolute(text.quoted) {
-			continue
-		}
-		for _, path := range readings(unquote(text.quoted), bases, takesRelative) {
+	var names []jsonString
+	links, seen, kinds := resolver{}, map[string]bool{}, map[string]keyKind{}
+	add := func(paths []string, key string) {
+		for _, path := range paths {
 			if file, ok := links.file(path); ok && !seen[Fold(file.Path)] {
 				seen[Fold(file.Path)] = true
-				file.Key = strings.Clone(unquote(text.key)) // or it would keep all the arguments in memory
+				file.Key = strings.Clone(key) // or it would keep all the arguments in memory
 				named = append(named, file)
 			}
 		}
 	}
+	for text := range stringsOf(string(arguments)) {
+		kind, known := kinds[text.key]
+		if !known {
+			kind = kindOf(unquote(text.key))
+			kinds[text.key] = kind
+		}
+		if takesRelative := kind.isPath && !text.isKey; takesRelative || mayBeAbsolute(text.quoted) {
+			add(readings(unquote(text.quoted), bases, takesRelative), unquote(text.key))
+		}
+		if kind.isName && !text.isKey && len(names) < maxNames {
+			names = append(names, text)
+		}
+	}
+	for _, folder := range firstFolders(named, len(names)) {
+		for _, name := range names {
+			if unquote(name.key) != folder.Key {
+				add(readings(unquote(name.quoted), []string{folder.Target}, true), folder.Key)
+			}
+		}
+	}
 	return named
+}
+
+// maxNames bounds the files that come of joining folders and names.
+const maxNames = 2000
+
+// firstFolders returns the files that are local folders, as many as can each be joined with so many names.
+func firstFolders(named []File, names int) (folders []File) {
+	for _, file := range named {
+		if names == 0 || file.IsRemote || (len(folders)+1)*names > maxNames {
+			continue
+		}
+		if info, err := os.Stat(file.Target); err == nil && info.IsDir() {
+			folders = append(folders, file)
+		}
+	}
+	return folders
 }
 
 // A jsonString is a string in a JSON text, with the nearest key above it. Both still have their quotes.
@@ -104,10 +133,14 @@ func mayBeAbsolute(quoted string) bool {
 var (
 	keyWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+($|[^A-Za-z])`)
 	pathWords = regexp.MustCompile(`(?i)^((path|file|filename|filepath|folder|dir|source|dest|destination)s?|director(y|ies))[^a-z]?$`)
+	nameKey   = regexp.MustCompile(`(?i)^(name|files?|(file[_-]?)?paths?|.*file[_-]?names?)$`)
 )
 
-func isPathKey(key string) bool {
-	return slices.ContainsFunc(keyWord.FindAllString(key, -1), pathWords.MatchString)
+// A keyKind says whether a relative path under a key starts at the server's folders, and whether at the call's.
+type keyKind struct{ isPath, isName bool }
+
+func kindOf(key string) keyKind {
+	return keyKind{slices.ContainsFunc(keyWord.FindAllString(key, -1), pathWords.MatchString), nameKey.MatchString(key)}
 }
 
 // Fold returns the form in which the system compares a resolved path: without case on Windows and macOS, and on the
