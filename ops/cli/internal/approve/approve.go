@@ -45,7 +45,7 @@ func approveCommand(env *cmdutil.Env) *cli.Command {
 	return &cli.Command{
 		Name: "approve", ArgsUsage: "[HANDLE]",
 		Usage:       "Show the calls that wait for your approval, and decide",
-		Description: "The key confirm of a server holds them. Without a terminal, and with --json, it only shows them.",
+		Description: "Deletes are held, and whatever else the key confirm of a server names.\nWithout a terminal, and with --json, it only shows them.",
 		UsageText: `approve
 			approve q_k3v… --yes`,
 		Flags: []cli.Flag{
