@@ -1,9 +1,12 @@
-// Package paths makes the paths that people write absolute, and compares them.
+// Package paths finds the config file, makes the paths that people write absolute, and compares them.
 package paths
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 )
 
 // Absolute starts a relative path at the current folder. If that folder is gone, it returns the path as it is.
@@ -76,4 +79,47 @@ func Same(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// Canonical returns the one spelling of a file's path under which we keep what belongs to that file. The file itself
+// is not followed if it is a link, because tools that manage dotfiles give it a new target at each change.
+func Canonical(path string) string {
+	path = Absolute(path)
+	path = filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
+	if runtime.GOOS != "linux" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// ConfigFile returns QUEQIAO_MCP_CONFIG, or else UsualConfigFile. It is absolute.
+func ConfigFile() (string, error) {
+	// cmd.exe keeps the quotes of set NAME="…" in the value.
+	path := strings.Trim(os.Getenv("QUEQIAO_MCP_CONFIG"), `" `)
+	if path == "" {
+		return UsualConfigFile()
+	}
+	path, err := ExpandHome(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// UsualConfigFile returns the config file's usual place on this platform.
+func UsualConfigFile() (string, error) {
+	variable, inHome := "XDG_CONFIG_HOME", ".config"
+	file := "queqiao/extensions/mcp/config.json"
+	if runtime.GOOS == "windows" {
+		variable, inHome = "LOCALAPPDATA", "AppData/Local"
+		file = "Queqiao/extensions/mcp/config.json"
+	}
+	if base := os.Getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, file), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no place for the config file (%w); set QUEQIAO_MCP_CONFIG", err)
+	}
+	return filepath.Abs(filepath.Join(home, inHome, file))
 }
