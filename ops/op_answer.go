@@ -187,7 +187,7 @@ func renderPlan(s *Service, r *request, plan *approval.Plan) ([]byte, error) {
 	all, err := render.Encode(plan.Calls)
 	if err == nil {
 		limits.Key = plan.Handle
-		answer.AllCalls, err = s.results.KeepText(string(all), limits)
+		answer.AllCalls, err = s.results.PutText(string(all), limits)
 	}
 	if err == nil {
 		answer.Hint += ` "calls" has only the first ones: "read" with the handle in "allCalls" gives all.`

@@ -177,11 +177,11 @@ func (h *scriptHost) Load(handle string) (results.Value, error) {
 	return h.service.results.Load(h.request.caller.Identity(), handle)
 }
 
-// Keep stores a result for a day if the report that names it may be collected later, or tells of writes.
-func (h *scriptHost) Keep(result []byte) (string, error) {
+// Put stores a result for a day if the report that names it may be collected later, or tells of writes.
+func (h *scriptHost) Put(result []byte) (string, error) {
 	limits := h.request.render.Limits(nil)
-	limits.Lasting = h.Job.Stored && (h.Job.IsKept() || h.HasWritten())
-	return h.service.results.Keep(result, limits)
+	limits.Lasting = h.Job.Stored && (h.Job.IsDetached() || h.HasWritten())
+	return h.service.results.Put(result, limits)
 }
 
 func (h *scriptHost) Progress(calls int) {

@@ -99,7 +99,7 @@ func await(ctx context.Context, s *Service, r *request, job *jobs.Job, startedIt
 
 	cause := fault.Interrupted(ctx)
 	if errors.Is(cause, errClientTimeout) {
-		if err := job.Keep(); err == nil {
+		if err := job.Detach(); err == nil {
 			return renderRunning(s, r, job)
 		}
 	}

@@ -120,7 +120,7 @@ func TestATimeoutHoldsWhenTheInstanceHangsAfterItsGreeting(t *testing.T) {
 	}
 }
 
-func TestOnlyAKeptInstanceStops(t *testing.T) {
+func TestOnlyADaemonStops(t *testing.T) {
 	registry, _ := startWorker(t, "state")
 	if _, err := registry.List(t.Context())[0].send(t.Context(), map[string]any{"command": commandStop}, nil); !fault.Is(err, fault.InvalidRequest) {
 		t.Error(err)
@@ -128,20 +128,20 @@ func TestOnlyAKeptInstanceStops(t *testing.T) {
 	expectAnswer(t, registry)
 }
 
-func TestAnotherVersionCanShowAndStopAKeptInstance(t *testing.T) {
+func TestAnotherVersionCanShowAndStopADaemon(t *testing.T) {
 	older, service := newRegistry(t, "state")
 	ready, readyWriter := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- older.Keep(t.Context(), service, readyWriter) }()
+	go func() { ended <- older.RunDaemon(t.Context(), service, readyWriter) }()
 	if _, err := ready.Read(make([]byte, len(readyLine))); err != nil {
 		t.Fatal(err)
 	}
 	newer := Registry{older.state, older.configPath, "2"}
-	instance, _ := newer.findKept(t.Context())
+	instance, _ := newer.findDaemon(t.Context())
 	if states, err := instance.ServerStates(t.Context()); err != nil || len(states) != 1 || instance.Version != "1" {
 		t.Errorf("version %s: %v, %v", instance.Version, states, err)
 	}
-	if _, found, err := newer.StopKept(t.Context()); !found || err != nil {
+	if _, found, err := newer.StopDaemon(t.Context()); !found || err != nil {
 		t.Fatal(found, err)
 	}
 	if err := <-ended; err != nil {
@@ -149,7 +149,7 @@ func TestAnotherVersionCanShowAndStopAKeptInstance(t *testing.T) {
 	}
 }
 
-func TestAKeptInstanceEndsWhenIdleOrOutOfReach(t *testing.T) {
+func TestADaemonEndsWhenIdleOrOutOfReach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &Server{ctx: context.Background(), announcement: t.TempDir()}
 		lasts := func(want time.Duration) {

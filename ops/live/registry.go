@@ -1,4 +1,4 @@
-// Package live lets the owner's commands reach an executable that is already running: a Worker's, or a kept one that
+// Package live lets the owner's commands reach an executable that is already running: a Worker's, or a daemon that
 // holds servers between commands. Each listens on a Unix socket or a named pipe that only its user can open, and
 // announces that in a file in the state folder.
 package live
@@ -28,7 +28,7 @@ type Kind string
 const (
 	Worker Kind = "worker" // it serves a Queqiao Worker, and ends with it
 	Serve  Kind = "serve"  // it runs the command serve, for another client
-	Kept   Kind = "kept"   // a command started it, and it ends when idle
+	Daemon Kind = "kept"   // a command started it, and it ends when idle; users know it as the kept executable
 )
 
 // An Instance is a running executable.

@@ -53,7 +53,7 @@ type Server struct {
 	rootOf       func(workspaceID string) (root string, known bool)
 	usage        usage
 
-	ctx         context.Context // ends at Close, or when a kept instance is told to stop
+	ctx         context.Context // ends at Close, or when a daemon is told to stop
 	cancel      context.CancelFunc
 	announcer   sync.WaitGroup
 	connections sync.WaitGroup
@@ -186,7 +186,7 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 		}
 		return []byte("{}"), s.owner.Decide(ctx, verdict)
 	case commandStop:
-		if s.instance.Kind != Kept {
+		if s.instance.Kind != Daemon {
 			return nil, fault.New(fault.InvalidRequest, "a Worker's executable ends only with its Worker.")
 		}
 		s.cancel()

@@ -160,7 +160,7 @@ func (b *Board) add(plan *Plan) error {
 			return advice.Invalid("the arguments of %.100q cannot be shown for approval: %v. Nothing was sent.", call.Tool, err)
 		}
 	}
-	if err := plan.Job.Keep(); err != nil {
+	if err := plan.Job.Detach(); err != nil {
 		return err
 	}
 	b.mu.Lock()

@@ -1,9 +1,9 @@
 // Package jobs runs work that can outlast the request that started it: a call, a script, or the reading of a resource
 // or a prompt. Each is a Job in one Table.
 //
-// A job has a handle from its start, but the table finds it by that only once it is kept: when it runs in the
-// background, when it pauses for a question or an approval, or when its caller can wait no longer. store.go writes kept
-// jobs to disk, so that other processes, and later ones, can list them and collect their results.
+// A job has a handle from its start, but the table finds it by that only once it is detached from its request: when it
+// runs in the background, pauses for a question or an approval, or takes longer than its caller can wait. store.go writes
+// detached jobs to disk, so that other processes, and later ones, can list them and collect their results.
 //
 // The order of locks is Job.saving, Table.mu, Job.mu. Only saving is held while a file is used.
 package jobs
@@ -39,7 +39,7 @@ type Spec struct {
 	Server    string          `json:"server,omitempty"`
 	Tool      string          `json:"tool,omitempty"`
 	IsScript  bool            `json:"isScript,omitempty"`
-	// Stored writes the job to disk once it is kept.
+	// Stored writes the job to disk once it is detached.
 	Stored bool `json:"-"`
 }
 
@@ -83,9 +83,9 @@ type Job struct {
 	cancel    context.CancelCauseFunc // nil for a job that was read from disk
 
 	// These are guarded by the table's mutex.
-	kept    bool
-	expiry  *time.Timer
-	endedAt time.Time
+	detached bool
+	expiry   *time.Timer
+	endedAt  time.Time
 
 	// result and err are set before endedAt is, and so before done is closed.
 	done         chan struct{}
@@ -144,7 +144,7 @@ func (j *Job) isHeld() bool {
 
 func (j *Job) finalStatus() string { return cmp.Or(j.storedStatus, j.StatusOf(j.result, j.err)) }
 
-// StatusOf returns the status of work that ends so. It takes a tool's own error for a result, but not a script's.
+// StatusOf returns the status of work with this outcome. A result with isError fails a script, but not a tool's call.
 func (s Spec) StatusOf(result Result, err error) string {
 	switch {
 	case fault.Is(err, fault.Cancelled):
@@ -167,11 +167,11 @@ func (j *Job) Cancel(cause error) bool {
 // Handle returns the name by which the job's caller finds it.
 func (j *Job) Handle() string { return jobPrefix + j.id }
 
-// IsKept reports whether the table finds the job by its handle.
-func (j *Job) IsKept() bool {
+// IsDetached reports whether the table finds the job by its handle.
+func (j *Job) IsDetached() bool {
 	j.table.mu.Lock()
 	defer j.table.mu.Unlock()
-	return j.kept
+	return j.detached
 }
 
 // AddWaiter counts the operations that are waiting for the job. delta is 1 or -1.

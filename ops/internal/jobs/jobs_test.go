@@ -53,8 +53,8 @@ func ended(t *testing.T, table *Table, owner string, size int) string {
 
 func TestRunningJobsHaveATotalOverAllOwners(t *testing.T) {
 	table := newTable(t)
-	for i := range maxKept {
-		start(t, table, Spec{Caller: named(strconv.Itoa(i / maxKeptPerCaller))}, true, untilCancelled)
+	for i := range maxDetached {
+		start(t, table, Spec{Caller: named(strconv.Itoa(i / maxDetachedPerCaller))}, true, untilCancelled)
 	}
 	if _, err := table.Start(Spec{Caller: named("one more")}, true, untilCancelled); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)

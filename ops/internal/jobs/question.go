@@ -22,15 +22,12 @@ const (
 	rememberedQuestions = 32
 )
 
-// These errors complete the sentence "the server asked a question, but …".
+// These say why a question got no reply. The caller is told them after "the server asked a question, but".
 var (
 	errUnanswered       = errors.New("nobody answered it within 10 minutes")
 	errJobEnded         = errors.New("the call had ended")
 	errTooManyQuestions = errors.New("too many questions and background calls were waiting already")
 )
-
-// errNotAwaited completes the sentence "the server …".
-var errNotAwaited = errors.New("ended the call without waiting for the answer")
 
 // A Question is a server's request for input, which pauses a job.
 type Question struct {
@@ -52,9 +49,9 @@ type closing struct {
 	err    error
 }
 
-// Ask keeps the job, and waits until the question has a reply, ctx or the job ends, or ten minutes have passed.
+// Ask detaches the job, and waits until the question has a reply, ctx or the job ends, or ten minutes have passed.
 func (j *Job) Ask(ctx context.Context, server string, asked elicit.Question) (elicit.Reply, error) {
-	if j.Keep() != nil {
+	if j.Detach() != nil {
 		return elicit.Reply{}, errTooManyQuestions
 	}
 	question := &Question{Handle: j.pauseHandle(), Server: server, Question: asked, ctx: ctx, done: make(chan struct{})}
@@ -71,7 +68,7 @@ func (j *Job) Ask(ctx context.Context, server string, asked elicit.Question) (el
 	return question.reply, question.err
 }
 
-// Hold marks a kept job as waiting for approval, until resume is called. Meanwhile it takes none of the places of running
+// Hold marks a detached job as waiting for approval, until resume is called. Meanwhile it takes none of the places of running
 // jobs. The handle is new, and leads to the job. Neither writes the job to disk: Save does.
 func (j *Job) Hold() (handle string, resume func(why string)) {
 	handle = j.pauseHandle()
@@ -97,12 +94,12 @@ func (j *Job) endQuestions() {
 	j.mu.Unlock()
 	for _, question := range open {
 		// The server may have withdrawn the question a moment ago, which says most.
-		cause := cmp.Or(context.Cause(question.ctx), j.err, errNotAwaited)
+		cause := cmp.Or(context.Cause(question.ctx), j.err, errors.New("ended the call without waiting for the answer"))
 		j.closeQuestion(question, interruptedBy(cause))
 	}
 }
 
-// interruptedBy words the end of a question's context. A cause without a code completes "the server …".
+// interruptedBy explains the end of a question's context. A cause without a code says what the server did.
 func interruptedBy(cause error) closing {
 	why := fmt.Sprint("the server ", cause)
 	if coded, ok := errors.AsType[*fault.Error](cause); ok {

@@ -24,9 +24,9 @@ import (
 	"queqiao-mcp/ops/internal/spool"
 )
 
-// A stored job is one file: a record on one line, and then its result. It is written when the job is kept, when
-// its wait for approval begins or ends, and when it ends. A process that stores jobs holds a lock on a file of its own, which the system releases
-// however the process ends. That tells a job which runs elsewhere from one that was interrupted.
+// A stored job is one file: a record on one line, and then its result. It is written when the job is detached,
+// when its wait for approval begins or ends, and when it ends. A process that stores jobs holds a lock on a file of its
+// own, which the system releases however the process ends. That tells a job which runs elsewhere from an interrupted one.
 
 const (
 	recordFormat = 1
@@ -61,7 +61,7 @@ type record struct {
 	Error       string     `json:"error,omitempty"`
 }
 
-// belongsTo is for a file that has the caller's name in its path. A damaged one has no identity of its own.
+// belongsTo checks a record whose path has matched the caller. A damaged record names no caller, so its path decides.
 func (r *record) belongsTo(who caller.Identity) bool {
 	return r.Caller.Name == "" || who.Owns(r.Caller)
 }
@@ -135,7 +135,7 @@ func (t *Table) Announce() (string, error) { return t.store.process, t.store.ann
 // IsAlive reports whether a process that announced itself still runs.
 func (t *Table) IsAlive(process string) bool { return isLocked(t.store.lockPath(process)) }
 
-// isLocked takes a file that cannot be tested for a locked one, so that no work is called interrupted on a guess.
+// isLocked also reports true if the file cannot be tested, so that no work is called interrupted on a guess.
 func isLocked(path string) bool {
 	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer func() { _ = lock.Close() }()
@@ -225,7 +225,7 @@ func (s *store) list(who caller.Identity, except map[string]bool) (list []Summar
 	return list
 }
 
-// Save writes a kept job as it stands. A failure costs only the job's place on disk.
+// Save writes a detached job as it stands. A failure costs only the job's place on disk.
 func (j *Job) Save() {
 	if !j.Stored {
 		return
@@ -270,7 +270,7 @@ func (t *Table) load(ctx context.Context, who caller.Identity, id string) *Job {
 	if !found || !r.belongsTo(who) {
 		return nil
 	}
-	job := &Job{Spec: r.Spec, table: t, id: id, kept: true, startedAt: r.StartedAt, done: make(chan struct{})}
+	job := &Job{Spec: r.Spec, table: t, id: id, detached: true, startedAt: r.StartedAt, done: make(chan struct{})}
 	if r.Status == Running {
 		go job.follow(ctx, path)
 	} else {

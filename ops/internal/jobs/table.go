@@ -21,10 +21,10 @@ const (
 )
 
 const (
-	// These bound the running jobs that are kept.
-	maxKeptPerCaller = 64
-	maxKept          = 512
-	maxDuration      = time.Hour
+	// These bound the running jobs that are detached.
+	maxDetachedPerCaller = 64
+	maxDetached          = 512
+	maxDuration          = time.Hour
 
 	// Each script is a process. Once half of maxScripts run, a caller gets another only while it has fewer than
 	// reservedScripts, so that a few busy Workspaces leave room for many others.
@@ -53,7 +53,7 @@ type Table struct {
 
 	mu      sync.Mutex // each list has the oldest first
 	running []*Job
-	ended   []*Job // those that are kept
+	ended   []*Job // those that are detached
 }
 
 // NewTable touches no file but to remove expired ones. configPath is canonical. The caller calls Close.
@@ -82,28 +82,26 @@ func IsHandle(handle string) bool {
 
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
-// Start runs work. With kept it is kept from the start. If there is no room, the work never starts, and the error
-// is too_large.
-func (t *Table) Start(spec Spec, kept bool, work Work) (*Job, error) {
+// Start runs work. If there is no room, the work never starts, and the error is too_large.
+func (t *Table) Start(spec Spec, detached bool, work Work) (*Job, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := &Job{Spec: spec, table: t, id: newID(), startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}
 	t.mu.Lock()
 	inTheWay, err := t.checkScriptsLocked(spec)
-	if err == nil && kept {
+	if err == nil && detached {
 		err = t.checkRoomLocked(spec.Caller.Name)
 	}
-	if err == nil {
-		t.running = append(t.running, job)
-	}
-	if err == nil && kept {
-		t.keepLocked(job)
-	}
-	t.mu.Unlock()
 	if err != nil {
+		t.mu.Unlock()
 		cancel(nil)
 		return nil, namingHandles(err, inTheWay)
 	}
-	if kept {
+	t.running = append(t.running, job)
+	if detached {
+		t.detachLocked(job)
+	}
+	t.mu.Unlock()
+	if detached {
 		job.Save()
 	}
 	go job.run(ctx, work)
@@ -136,14 +134,14 @@ func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
 	return nil, nil
 }
 
-// namingHandles adds to a refusal the jobs that could make room. One whose caller has silently left is not kept yet.
+// namingHandles adds to a refusal the jobs that could make room. It detaches them, so that their handles work.
 func namingHandles(refusal error, inTheWay []*Job) error {
 	if len(inTheWay) == 0 {
 		return refusal
 	}
 	handles := make([]string, len(inTheWay))
 	for i, job := range inTheWay {
-		job.keepAnyway()
+		_ = job.detach(false) // the limit on scripts bounds these
 		handles[i] = job.Handle()
 	}
 	return fault.New(fault.TooLarge, `%s "wait" for one of these, or "cancel" it: %s.`, fault.From(refusal).Message, strings.Join(handles, ", "))
@@ -163,34 +161,31 @@ func (j *Job) finish() {
 	t.mu.Lock()
 	j.endedAt = time.Now()
 	t.running = slices.DeleteFunc(t.running, func(other *Job) bool { return other == j })
-	kept := j.kept
-	if kept {
+	detached := j.detached
+	if detached {
 		j.expiry.Stop()
 		t.retainLocked(j)
 	}
 	t.mu.Unlock()
-	if kept {
+	if detached {
 		j.Save()
 	}
 	close(j.done)
 }
 
-// Keep makes the job known by its handle, and lets it run for up to an hour from its start. It fails with too_large when the
-// caller, or the table, has no room for another running job. Keeping a job twice changes nothing.
-func (j *Job) Keep() error { return j.keep(j.table.checkRoomLocked) }
+// Detach makes the job known by its handle, and lets it run for up to an hour from its start. It fails with too_large
+// when the caller, or the table, has no room for another running job. Detaching a job twice changes nothing.
+func (j *Job) Detach() error { return j.detach(true) }
 
-// keepAnyway is Keep for the few jobs that another limit bounds.
-func (j *Job) keepAnyway() { _ = j.keep(func(string) error { return nil }) }
-
-func (j *Job) keep(checkRoom func(name string) error) (err error) {
+func (j *Job) detach(needsRoom bool) (err error) {
 	t := j.table
 	t.mu.Lock()
-	isNew := !j.kept
-	if isNew && j.endedAt.IsZero() {
-		err = checkRoom(j.Caller.Name)
+	isNew := !j.detached
+	if isNew && needsRoom && j.endedAt.IsZero() {
+		err = t.checkRoomLocked(j.Caller.Name)
 	}
 	if isNew && err == nil {
-		t.keepLocked(j)
+		t.detachLocked(j)
 	}
 	t.mu.Unlock()
 	if isNew && err == nil {
@@ -199,8 +194,8 @@ func (j *Job) keep(checkRoom func(name string) error) (err error) {
 	return err
 }
 
-func (t *Table) keepLocked(job *Job) {
-	job.kept = true
+func (t *Table) detachLocked(job *Job) {
+	job.detached = true
 	if job.endedAt.IsZero() {
 		job.expiry = time.AfterFunc(maxDuration-time.Since(job.startedAt), func() { job.cancel(errTooLong) })
 	} else {
@@ -211,7 +206,7 @@ func (t *Table) keepLocked(job *Job) {
 func (t *Table) checkRoomLocked(name string) error {
 	own, total := 0, 0
 	for _, job := range t.running {
-		if !job.kept || job.isHeld() {
+		if !job.detached || job.isHeld() {
 			continue
 		}
 		total++
@@ -220,10 +215,10 @@ func (t *Table) checkRoomLocked(name string) error {
 		}
 	}
 	switch {
-	case own >= maxKeptPerCaller:
-		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" without a handle lists them: "cancel" one, or "wait" for it.`, maxKeptPerCaller)
-	case total >= maxKept:
-		return fault.New(fault.TooLarge, "%d background calls are running in all Workspaces together, so nothing was sent. Try again later, or without background.", maxKept)
+	case own >= maxDetachedPerCaller:
+		return fault.New(fault.TooLarge, `%d background calls are running in this Workspace already, so nothing was sent. "wait" without a handle lists them: "cancel" one, or "wait" for it.`, maxDetachedPerCaller)
+	case total >= maxDetached:
+		return fault.New(fault.TooLarge, "%d background calls are running in all Workspaces together, so nothing was sent. Try again later, or without background.", maxDetached)
 	}
 	return nil
 }
@@ -241,10 +236,10 @@ func (t *Table) retainLocked(job *Job) {
 	}
 }
 
-// keptLocked returns the jobs in memory that are kept.
-func (t *Table) keptLocked() []*Job {
+// detachedLocked returns the jobs in memory that are detached.
+func (t *Table) detachedLocked() []*Job {
 	return slices.DeleteFunc(slices.Concat(t.running, t.ended), func(job *Job) bool {
-		return !job.kept || !job.endedAt.IsZero() && time.Since(job.endedAt) > endedFor
+		return !job.detached || !job.endedAt.IsZero() && time.Since(job.endedAt) > endedFor
 	})
 }
 
@@ -258,9 +253,9 @@ func (t *Table) Find(ctx context.Context, who caller.Identity, handle string) *J
 		return nil
 	}
 	t.mu.Lock()
-	kept := t.keptLocked()
+	detached := t.detachedLocked()
 	t.mu.Unlock()
-	for _, job := range kept {
+	for _, job := range detached {
 		if job.id == id && who.Owns(job.Caller) {
 			return job
 		}
@@ -284,11 +279,11 @@ func (s Summary) IsUnfinished() bool {
 // List returns the stored jobs of one caller or, for the zero identity, of all. Unfinished ones come first, and then the newest.
 func (t *Table) List(who caller.Identity) []Summary {
 	t.mu.Lock()
-	kept := t.keptLocked()
+	detached := t.detachedLocked()
 	t.mu.Unlock()
 	var list []Summary
 	inMemory := map[string]bool{}
-	for _, job := range kept {
+	for _, job := range detached {
 		if job.Stored && (who.Name == "" || who.Owns(job.Caller)) {
 			inMemory[job.id] = true
 			list = append(list, Summary{job.Spec, jobPrefix + job.id, job.Status(), job.startedAt})

@@ -41,7 +41,7 @@ func (r Renderer) Limits(entry *config.Server) results.Limits {
 	return limits
 }
 
-// Result bounds a job's result, by maxBytes too unless that is nil. If the job is kept, what does not fit is stored only
+// Result bounds a job's result, by maxBytes too unless that is nil. If the job is detached, what does not fit is stored only
 // once, and for as long as the job is.
 func (r Renderer) Result(job *jobs.Job, whole jobs.Result, maxBytes *int) (raw []byte, err error) {
 	if whole.Kind == jobs.OwnAnswer {
@@ -49,7 +49,7 @@ func (r Renderer) Result(job *jobs.Job, whole jobs.Result, maxBytes *int) (raw [
 	}
 	limits := r.Limits(r.Config.Server(job.OnServer()))
 	limits.Hint, limits.FromScript, limits.EndsInLog = whole.Advice, job.IsScript, whole.EndsInLog
-	if job.IsKept() {
+	if job.IsDetached() {
 		limits.Key, limits.Lasting = job.Handle(), true
 	}
 	if maxBytes != nil && *maxBytes > 0 {
@@ -140,7 +140,7 @@ func (r Renderer) Error(err *fault.Error, handle string) error {
 	}
 	limits.Key, limits.Lasting = handle, jobs.IsHandle(handle)
 	gap := "The rest could not be stored."
-	if stored, err := r.Results.KeepText(whole, limits); err == nil {
+	if stored, err := r.Results.PutText(whole, limits); err == nil {
 		gap = fmt.Sprintf(`The whole message has %d bytes: use "read" with the handle %q.`, len(whole), stored)
 	}
 	const headBytes, tailBytes = 3000, 700

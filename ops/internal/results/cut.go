@@ -44,7 +44,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 	if isLow {
 		d.spare = smallPartsBytes
 	}
-	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 && len(r.blocks[last].body) < room/2 && d.keeps(r.blocks[last].json(), blockDepth) {
+	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 && len(r.blocks[last].body) < room/2 && d.reserve(r.blocks[last].json(), blockDepth) {
 		d.blocks, d.log = r.blocks[:last], r.blocks[last:]
 	}
 	mediaRoom := noMedia
@@ -98,17 +98,17 @@ type span struct{ start, end int }
 // divide gives each piece of the result its place. placed is its blocks, with notes for the media that are in files.
 func (d *division) divide(placed []block) {
 	d.divideMembers()
-	isKept := map[int]bool{}
+	isShown := map[int]bool{}
 	for i, b := range d.blocks { // media come first, or a thousand links could crowd out a screenshot
-		if b.kind == mediaKind && len(isKept) < maxMedia {
-			isKept[i] = d.keeps(placed[i].before+placed[i].after, blockDepth)
+		if b.kind == mediaKind && len(isShown) < maxMedia {
+			isShown[i] = d.reserve(placed[i].before+placed[i].after, blockDepth)
 		}
 	}
 	for i, b := range placed {
 		switch {
 		case b.kind == textKind:
 			d.addText(b)
-		case isKept[i], d.blocks[i].kind != mediaKind && strings.HasPrefix(b.before, "{") && d.keeps(b.json(), blockDepth):
+		case isShown[i], d.blocks[i].kind != mediaKind && strings.HasPrefix(b.before, "{") && d.reserve(b.json(), blockDepth):
 			d.parts = append(d.parts, part{block: b})
 		case b.kind == embeddedText:
 			d.addToAppendix(b.withBody(`"[follows]"`))
@@ -135,13 +135,13 @@ func (d *division) divideMembers() {
 			d.isError = []string{`"isError":` + value.Raw}
 		case key.Str == "_meta" && value.IsObject():
 			for _, member := range membersExcept(value) {
-				if d.keeps(member, blockDepth) {
+				if d.reserve(member, blockDepth) {
 					d.meta = append(d.meta, member)
 				} else {
 					d.addToAppendix(`{"_meta":{` + member + "}}")
 				}
 			}
-		case !isOurs && d.keeps(key.Raw+":"+value.Raw, memberDepth):
+		case !isOurs && d.reserve(key.Raw+":"+value.Raw, memberDepth):
 			d.members = append(d.members, key.Raw+":"+value.Raw)
 		default:
 			d.addToAppendix("{" + key.Raw + ":" + value.Raw + "}")
@@ -149,8 +149,8 @@ func (d *division) divideMembers() {
 	}
 }
 
-// keeps takes spare room for a piece of JSON, and reports whether there was enough.
-func (d *division) keeps(json string, depth int) bool {
+// reserve takes spare room for a piece of JSON, and reports whether there was enough.
+func (d *division) reserve(json string, depth int) bool {
 	if d.taken+len(json) > d.spare {
 		return false
 	}
@@ -168,7 +168,7 @@ func (d *division) addText(b block) {
 	text := d.write(b.text)
 	if !b.isPlain {
 		frame := b.withBody(pointer(text))
-		if d.keeps(array([]string{frame, d.kind.newText("").json()}), blockDepth) {
+		if d.reserve(array([]string{frame, d.kind.newText("").json()}), blockDepth) {
 			d.parts, d.lastPlain = append(d.parts, part{b, text}), 0
 			return
 		}

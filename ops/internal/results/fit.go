@@ -68,7 +68,7 @@ func (s *Store) FitAnswer(answer []byte, l Limits) ([]byte, error) {
 		return asBytes(v.carried(asString(answer))), nil
 	}
 	text := indent(validUTF8(asString(answer)))
-	handle, err := s.KeepText(text, l)
+	handle, err := s.PutText(text, l)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +80,8 @@ func (s *Store) FitAnswer(answer []byte, l Limits) ([]byte, error) {
 	return []byte(firstPage(text[:next], next)), nil
 }
 
-// Keep stores the whole of a CallToolResult, however small, and returns a handle for Load and Read.
-func (s *Store) Keep(result []byte, l Limits) (handle string, err error) {
+// Put stores the whole of a CallToolResult, however small, and returns a handle for Load and Read.
+func (s *Store) Put(result []byte, l Limits) (handle string, err error) {
 	r := decode(asString(result), toolCall)
 	placed, files := s.placeMedia(r, noMedia, l)
 	d := division{result: r} // it has no spare room, so that everything goes to the document
@@ -93,9 +93,9 @@ func (s *Store) Keep(result []byte, l Limits) (handle string, err error) {
 	return handle, nil
 }
 
-// KeepText is Keep for plain text.
-func (s *Store) KeepText(text string, l Limits) (handle string, err error) {
-	return s.Keep(asBytes(`{"content":[`+toolCall.newText(text).json()+"]}"), l)
+// PutText is Put for plain text.
+func (s *Store) PutText(text string, l Limits) (handle string, err error) {
+	return s.Put(asBytes(`{"content":[`+toolCall.newText(text).json()+"]}"), l)
 }
 
 // fit takes the first of these that is within the limits: the result as it is, the result with media in files,

@@ -176,7 +176,7 @@ func TestEvictionTakesFromTheWorkspaceThatHoldsMost(t *testing.T) {
 	var paths []string
 	store := func(name string) {
 		owner := caller.Identity{Name: name}
-		handle, err := s.Keep([]byte(content(textBlock(fiveKB))), Limits{Owner: owner, MaxBytes: 1000})
+		handle, err := s.Put([]byte(content(textBlock(fiveKB))), Limits{Owner: owner, MaxBytes: 1000})
 		same(t, "error", err, nil)
 		paths = append(paths, s.documentPath(s.brief, owner, handle))
 		age(t, paths[len(paths)-1], time.Duration(30-len(paths))*time.Minute)

@@ -68,7 +68,7 @@ func TestValueIsTheSameBeforeAndAfterStoring(t *testing.T) {
 	for name, c := range values {
 		t.Run(name, func(t *testing.T) {
 			same(t, "value", of(CallValue([]byte(c.result))), c.want)
-			handle, err := s.Keep([]byte(c.result), limit(1000))
+			handle, err := s.Put([]byte(c.result), limit(1000))
 			same(t, "error", err, nil)
 			loaded, err := s.Load(owner, handle)
 			same(t, "error", err, nil)
@@ -116,7 +116,7 @@ func TestLoadReachesAnEmbeddedResource(t *testing.T) {
 func TestLoadGivesTheWholeResult(t *testing.T) {
 	s := newStore(t)
 	result := `{"content":[` + textBlock("a\n") + "," + imageBlock("png") + "," + textBlock("北") + `],"_meta":{"k":1}}`
-	handle, err := s.Keep([]byte(result), limit(1000))
+	handle, err := s.Put([]byte(result), limit(1000))
 	same(t, "error", err, nil)
 	value, err := s.Load(owner, handle)
 	same(t, "error", err, nil)
@@ -131,7 +131,7 @@ func TestAnOutlineLeavesOutLongTexts(t *testing.T) {
 	same(t, "cuts", fmt.Sprint(o.Cuts), "[[2 2 5004]]")
 	same(t, "wrapper", o.Wrapper.Repeats+" in "+*o.Wrapper.Key, "text in content")
 
-	handle, err := s.Keep([]byte(result), limit(1000))
+	handle, err := s.Put([]byte(result), limit(1000))
 	same(t, "error", err, nil)
 	loaded, err := s.Load(owner, handle)
 	same(t, "error", err, nil)

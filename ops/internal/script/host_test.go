@@ -175,7 +175,7 @@ func (h *testHost) Load(handle string) (results.Value, error) {
 	return results.CallValue(h.kept[index]), nil
 }
 
-func (h *testHost) Keep(result []byte) (string, error) {
+func (h *testHost) Put(result []byte) (string, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.kept = append(h.kept, result)

@@ -114,7 +114,7 @@ func textBlock(text string) []byte {
 
 // keep stores a result, and returns how a script reads it again, or why it cannot.
 func keep(host Host, result []byte) string {
-	handle, err := host.Keep(result)
+	handle, err := host.Put(result)
 	if err != nil {
 		return "(it could not be stored)"
 	}

@@ -59,8 +59,8 @@ type Host interface {
 	ReadResource(ctx context.Context, server, uri string) ([]byte, error)
 	// Load returns a stored result.
 	Load(handle string) (results.Value, error)
-	// Keep stores a CallToolResult for Load.
-	Keep(result []byte) (handle string, err error)
+	// Put stores a CallToolResult for Load.
+	Put(result []byte) (handle string, err error)
 	// WriteFile makes a new file, and returns its absolute path. The name may be anything.
 	WriteFile(name string, content []byte) (path string, err error)
 	// SawData is told the data of each result that is no error, as valid JSON, or empty if it has none.

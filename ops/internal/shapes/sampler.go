@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// keptResults is how many of a tool's last results its shape comes from.
-	keptResults = 3
+	// recentResults is how many of a tool's last results its shape comes from.
+	recentResults = 3
 	// maxSampledTools and maxHeldBytes bound a Sampler's memory, at about 5 MB.
 	maxSampledTools = 50
 	// maxHeldBytes is the largest data that is held until the script ends, so that most results are never read. Larger
-	// data is read at once, and so only until the tool has given keptResults.
+	// data is read at once, and so only until the tool has given recentResults.
 	maxHeldBytes = 32 << 10
 )
 
@@ -51,7 +51,7 @@ func (s *Sampler) Add(tool Tool, data string) {
 		s.tools = append(s.tools, tool)
 	}
 	switch {
-	case large && len(samples) < keptResults:
+	case large && len(samples) < recentResults:
 		samples = append(samples, sample{shape: Of(data)})
 	case !large && data != "":
 		samples = appendRecent(samples, sample{data: strings.Clone(data)}) // it may be a small part of a large result
@@ -59,10 +59,10 @@ func (s *Sampler) Add(tool Tool, data string) {
 	s.samples[tool] = samples
 }
 
-// appendRecent keeps the last keptResults. It may change list's array.
+// appendRecent keeps the last recentResults. It may change list's array.
 func appendRecent[T any](list []T, added ...T) []T {
 	list = append(list, added...)
-	return slices.Delete(list, 0, max(len(list)-keptResults, 0))
+	return slices.Delete(list, 0, max(len(list)-recentResults, 0))
 }
 
 // Seen is the shapes of a tool's last results, oldest first. It has none if no result had data.

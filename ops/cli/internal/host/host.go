@@ -14,7 +14,7 @@ import (
 
 // Commands returns the group.
 func Commands(env *cmdutil.Env) []*cli.Command {
-	return []*cli.Command{instructionsCommand(env), serveCommand(env), bridgeCommand(env), keepCommand(env)}
+	return []*cli.Command{instructionsCommand(env), serveCommand(env), bridgeCommand(env), daemonCommand(env)}
 }
 
 func instructionsCommand(env *cmdutil.Env) *cli.Command {
@@ -69,12 +69,12 @@ func bridgeCommand(env *cmdutil.Env) *cli.Command {
 	}
 }
 
-// keepCommand is what --live starts when there is no Worker.
-func keepCommand(env *cmdutil.Env) *cli.Command {
+// daemonCommand is what --live starts when there is no Worker.
+func daemonCommand(env *cmdutil.Env) *cli.Command {
 	return &cli.Command{
-		Name: live.KeepCommand, Hidden: true,
+		Name: live.DaemonCommand, Hidden: true,
 		Usage:     "Keep servers running for commands with --live",
-		UsageText: live.KeepCommand,
-		Action:    func(c *cli.Context) error { return env.Instances.Keep(c.Context, env.Admin, env.UI.Out) },
+		UsageText: live.DaemonCommand,
+		Action:    func(c *cli.Context) error { return env.Instances.RunDaemon(c.Context, env.Admin, env.UI.Out) },
 	}
 }

@@ -241,7 +241,7 @@ func (c *candidate) addTo(document *edit.Document, name string, names *namespace
 
 // mergeCopies makes one candidate, with the restrictions of all, of the copies of a server that several files launch
 // alike. An entry without a command or an address is how a project changes one of the user's servers in Codex and opencode.
-func mergeCopies(found []*candidate) (kept []*candidate) {
+func mergeCopies(found []*candidate) (merged []*candidate) {
 	isPartial := func(c *candidate) bool { return c.entry.Command == "" && c.entry.URL == "" }
 	original := map[*candidate]*candidate{}
 	for _, c := range found {
@@ -256,7 +256,7 @@ func mergeCopies(found []*candidate) (kept []*candidate) {
 				`It has neither "command" nor "url". It may only change a server that another file, or an extension, defines.`)
 		}
 		if i < 0 || found[i] == c {
-			kept = append(kept, c)
+			merged = append(merged, c)
 			continue
 		}
 		first := cmp.Or(original[found[i]], found[i])
@@ -273,7 +273,7 @@ func mergeCopies(found []*candidate) (kept []*candidate) {
 			first.notes = appendNew(first.notes, c.notes...)
 		}
 	}
-	return kept
+	return merged
 }
 
 // launch returns the entry without the keys in which copies of one server may differ.

@@ -184,7 +184,7 @@ func stopCommand(env *cmdutil.Env) *cli.Command {
 		Description: "It never ends a Worker's executable.",
 		UsageText:   "stop",
 		Action: func(c *cli.Context) error {
-			instance, found, err := env.Instances.StopKept(c.Context)
+			instance, found, err := env.Instances.StopDaemon(c.Context)
 			if err != nil {
 				return err
 			}

@@ -147,14 +147,14 @@ func shownBy[Answer any](forPeople func(*cmdutil.UI, ops.Request, Answer)) runne
 	}
 }
 
-// chooseInstance returns the instance with this id or, without an id, the Worker's or else a kept one.
+// chooseInstance returns the instance with this id or, without an id, the Worker's or else the daemon.
 func chooseInstance(ctx context.Context, ui *cmdutil.UI, registry live.Registry, id string) (live.Instance, error) {
 	all := registry.List(ctx)
 	candidates := slices.DeleteFunc(slices.Clone(all), func(instance live.Instance) bool {
 		if id != "" {
 			return instance.ID != id
 		}
-		return instance.Kind == live.Serve || instance.Kind == live.Kept && slices.ContainsFunc(all, isWorker)
+		return instance.Kind == live.Serve || instance.Kind == live.Daemon && slices.ContainsFunc(all, isWorker)
 	})
 	switch {
 	case len(candidates) == 1:
@@ -162,7 +162,7 @@ func chooseInstance(ctx context.Context, ui *cmdutil.UI, registry live.Registry,
 	case id != "":
 		return live.Instance{}, cmdutil.UsageErrorf("There is no instance %q. See which are running: %s", id, ui.Command("status"))
 	case len(candidates) == 0:
-		return registry.LaunchKept(ctx, ui.Warn)
+		return registry.StartDaemon(ctx, ui.Warn)
 	}
 	var choices strings.Builder
 	for _, candidate := range candidates {
@@ -179,7 +179,7 @@ func introduce(ui *cmdutil.UI, instance live.Instance, version string) error {
 	switch instance.Kind {
 	case live.Serve:
 		environment, cure = "the environment of its client", "Restart that client."
-	case live.Kept:
+	case live.Daemon:
 		environment, cure = "the environment of the command that started it, until you run stop", "End it with: "+ui.Command("stop")
 	}
 	if instance.Version != version {

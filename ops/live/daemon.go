@@ -18,37 +18,37 @@ import (
 	"queqiao-mcp/ops/admin"
 )
 
-// KeepCommand is the hidden command that runs Keep.
-const KeepCommand = "keep"
+// DaemonCommand is the hidden command that runs RunDaemon.
+const DaemonCommand = "keep"
 
 const (
 	idleTimeout       = 30 * time.Minute
 	idleCheckInterval = 5 * time.Second
-	// startTimeout leaves a kept instance that is stopping the time to end its servers.
+	// startTimeout leaves a daemon that is stopping the time to end its servers.
 	startTimeout = 20 * time.Second
 	lockInterval = 50 * time.Millisecond
 	readyLine    = "ready\n"
 )
 
-// lockKept takes the lock that the kept instance holds until its servers have ended. So there is never more than one,
+// lockDaemon takes the lock that the daemon holds until its servers have ended. So there is never more than one,
 // however many commands start one at the same moment.
-func (r Registry) lockKept(ctx context.Context, timeout time.Duration) (unlock func(), err error) {
+func (r Registry) lockDaemon(ctx context.Context, timeout time.Duration) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return state.Lock(ctx, r.path("kept.lock"))
 }
 
-func (r Registry) findKept(ctx context.Context) (Instance, bool) {
+func (r Registry) findDaemon(ctx context.Context) (Instance, bool) {
 	instances := r.List(ctx)
-	if i := slices.IndexFunc(instances, func(instance Instance) bool { return instance.Kind == Kept }); i >= 0 {
+	if i := slices.IndexFunc(instances, func(instance Instance) bool { return instance.Kind == Daemon }); i >= 0 {
 		return instances[i], true
 	}
 	return Instance{}, false
 }
 
-// LaunchKept starts a kept instance with this process's environment, unless another command has just done so.
+// StartDaemon starts a daemon with this process's environment, unless another command has just done so.
 // It warns if the instance cannot outlive this process's shell.
-func (r Registry) LaunchKept(ctx context.Context, warn func(string)) (Instance, error) {
+func (r Registry) StartDaemon(ctx context.Context, warn func(string)) (Instance, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return Instance{}, err
@@ -57,7 +57,7 @@ func (r Registry) LaunchKept(ctx context.Context, warn func(string)) (Instance, 
 	if err != nil {
 		return Instance{}, err
 	}
-	cmd, err := startDetached(func() *exec.Cmd { return r.keepCommand(executable, theirs) }, warn)
+	cmd, err := startDetached(func() *exec.Cmd { return r.daemonCommand(executable, theirs) }, warn)
 	_ = theirs.Close()
 	if err != nil {
 		_ = output.Close()
@@ -65,14 +65,14 @@ func (r Registry) LaunchKept(ctx context.Context, warn func(string)) (Instance, 
 	}
 	said, _ := bufio.NewReader(output).ReadString('\n')
 	go func() { _, _ = cmd.Wait(), output.Close() }()
-	if instance, found := r.findKept(ctx); found {
+	if instance, found := r.findDaemon(ctx); found {
 		return instance, nil
 	}
 	return Instance{}, fault.New(fault.ServerUnavailable, "no executable could be kept running. It said: %s", strings.TrimSpace(said))
 }
 
-func (r Registry) keepCommand(executable string, output *os.File) *exec.Cmd {
-	cmd := exec.Command(executable, KeepCommand, "--config", r.configPath)
+func (r Registry) daemonCommand(executable string, output *os.File) *exec.Cmd {
+	cmd := exec.Command(executable, DaemonCommand, "--config", r.configPath)
 	cmd.Stdout, cmd.Stderr = output, output
 	// The root always exists, and Windows would not let the user delete a folder that it runs in.
 	cmd.Dir = filepath.VolumeName(executable) + string(filepath.Separator)
@@ -82,10 +82,10 @@ func (r Registry) keepCommand(executable string, output *os.File) *exec.Cmd {
 	return cmd
 }
 
-// Keep runs the kept instance until it is stopped or idle, or ctx ends. It writes a line to ready once some kept
-// instance listens, and returns at once if that is another. It closes owner.
-func (r Registry) Keep(ctx context.Context, owner *admin.Admin, ready io.Writer) error {
-	unlock, err := r.becomeKept(ctx)
+// RunDaemon runs the daemon until it is stopped or idle, or ctx ends. It writes a line to ready once some
+// daemon listens, and returns at once if that is another. It closes owner.
+func (r Registry) RunDaemon(ctx context.Context, owner *admin.Admin, ready io.Writer) error {
+	unlock, err := r.becomeDaemon(ctx)
 	if unlock != nil {
 		defer unlock() // after the servers have ended
 	}
@@ -97,7 +97,7 @@ func (r Registry) Keep(ctx context.Context, owner *admin.Admin, ready io.Writer)
 		_, err := io.WriteString(ready, readyLine)
 		return err
 	}
-	server := r.newServer(Kept, owner, nil)
+	server := r.newServer(Daemon, owner, nil)
 	defer server.Close()
 	if err := server.announce(); err != nil {
 		return err
@@ -107,14 +107,14 @@ func (r Registry) Keep(ctx context.Context, owner *admin.Admin, ready io.Writer)
 	return nil
 }
 
-// becomeKept returns no unlock if another kept instance is running.
-func (r Registry) becomeKept(ctx context.Context) (unlock func(), err error) {
+// becomeDaemon returns no unlock if another daemon is running.
+func (r Registry) becomeDaemon(ctx context.Context) (unlock func(), err error) {
 	for deadline := time.Now().Add(startTimeout); ctx.Err() == nil && time.Now().Before(deadline); {
 		began := time.Now()
-		if unlock, err = r.lockKept(ctx, lockInterval); err == nil || time.Since(began) < lockInterval {
+		if unlock, err = r.lockDaemon(ctx, lockInterval); err == nil || time.Since(began) < lockInterval {
 			return unlock, err // it has the lock, or cannot lock at all
 		}
-		if _, found := r.findKept(ctx); found {
+		if _, found := r.findDaemon(ctx); found {
 			return nil, nil
 		}
 	}
@@ -141,9 +141,9 @@ func (s *Server) waitUntilUnneeded(ctx context.Context) {
 	}
 }
 
-// StopKept ends the kept instance, and returns once its servers have ended. It reports false if there is none.
-func (r Registry) StopKept(ctx context.Context) (Instance, bool, error) {
-	instance, found := r.findKept(ctx)
+// StopDaemon ends the daemon, and returns once its servers have ended. It reports false if there is none.
+func (r Registry) StopDaemon(ctx context.Context) (Instance, bool, error) {
+	instance, found := r.findDaemon(ctx)
 	if !found {
 		return instance, false, nil
 	}
@@ -152,7 +152,7 @@ func (r Registry) StopKept(ctx context.Context) (Instance, bool, error) {
 	if _, err := instance.send(ctx, map[string]any{"command": commandStop}, nil); fault.Is(err, fault.ServerUnavailable) {
 		return instance, true, fault.New(fault.ServerUnavailable, "%s End that process yourself; its servers end with it.", fault.From(err).Message)
 	}
-	unlock, err := r.lockKept(ctx, startTimeout)
+	unlock, err := r.lockDaemon(ctx, startTimeout)
 	if err != nil {
 		return instance, true, fault.New(fault.Timeout, "the instance %s (process %d) was told to stop, but has not ended yet.", instance.ID, instance.PID)
 	}
