@@ -136,7 +136,7 @@ func (c *connection) listTools() (_ *catalog.Catalog, err error) {
 	s.unresponsive.Store(false)
 	listed := catalog.New(s.catalogKey(c.launch), c.session.Info(), tools)
 	if s.tools.remember(listed) {
-		if err := s.pool.catalogs.Save(s.catalogOwner(), listed, s.log.Redact); err != nil {
+		if err := s.pool.catalogs.Save(s.catalogID(), listed, s.log.Redact); err != nil {
 			s.log.Note("its tool list is not cached: %v", err)
 		}
 	}

@@ -61,9 +61,9 @@ func (s *Server) catalogKey(launch *config.Launch) string {
 	return s.pool.catalogs.Key(launch, s.identity(launch))
 }
 
-// catalogOwner identifies this instance among all that share the state folder.
-func (s *Server) catalogOwner() catalog.Owner {
-	return catalog.OwnerOf(s.pool.source.Path(), s.Name, s.workspace.ID, s.workspace.Root)
+// catalogID identifies this instance among all that share the state folder.
+func (s *Server) catalogID() catalog.ServerID {
+	return catalog.ServerIDOf(s.pool.source.Path(), s.Name, s.workspace.ID, s.workspace.Root)
 }
 
 // Cached returns the last catalogue for the server's present launch and credentials, or nil. It never connects.
@@ -85,7 +85,7 @@ func (s *Server) Cached() *catalog.Catalog {
 		t.catalog = nil
 	}
 	if c == nil || t.catalog == nil { // another process may have listed since
-		stored := s.pool.catalogs.Load(s.catalogOwner(), key, &t.file)
+		stored := s.pool.catalogs.Load(s.catalogID(), key, &t.file)
 		if stored != nil && (t.catalog == nil || stored.ListedAt.After(t.catalog.ListedAt)) {
 			t.catalog = stored
 		}

@@ -29,8 +29,8 @@ const (
 	formatVersion = 1
 	// maxAge is how long a list is used when its server set no limit, and how long any is kept.
 	maxAge = 7 * 24 * time.Hour
-	// maxPerOwner is more than one because a Worker and a terminal may have different variables, and so different keys.
-	maxPerOwner = 2
+	// maxPerServer is more than one because a Worker and a terminal may have different variables, and so different keys.
+	maxPerServer = 2
 )
 
 // A Catalog is what one listing found. It never changes.
@@ -87,17 +87,17 @@ func (s *Store) Key(launch *config.Launch, identity string) string {
 	return fmt.Sprintf("%x", fingerprint.Sum(nil)[:16])
 }
 
-// An Owner names the server that a catalogue is stored for. It stays the same when the server's key changes.
-type Owner string
+// A ServerID names the server that a catalogue is stored for. It stays the same when the server's key changes.
+type ServerID string
 
-// OwnerOf returns the Owner that these names identify together.
-func OwnerOf(names ...string) Owner {
-	return Owner(state.Hash(8, strings.Join(names, "\x00")))
+// ServerIDOf returns the ServerID that these names identify together.
+func ServerIDOf(names ...string) ServerID {
+	return ServerID(state.Hash(8, strings.Join(names, "\x00")))
 }
 
 // Load returns the stored catalogue, or nil if there is no valid one. file spares it reading the same file again.
-func (s *Store) Load(owner Owner, key string, file *state.FileCache[*Catalog]) *Catalog {
-	path := s.path(owner, key)
+func (s *Store) Load(server ServerID, key string, file *state.FileCache[*Catalog]) *Catalog {
+	path := s.path(server, key)
 	stored, _ := file.Get(path, func(*Catalog) (*Catalog, error) {
 		var catalog Catalog
 		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &catalog) != nil {
@@ -112,23 +112,23 @@ func (s *Store) Load(owner Owner, key string, file *state.FileCache[*Catalog]) *
 }
 
 // Save writes a catalogue, unless redact finds a secret in it, and removes those that are no longer needed.
-func (s *Store) Save(owner Owner, catalog *Catalog, redact func(string) string) error {
+func (s *Store) Save(server ServerID, catalog *Catalog, redact func(string) string) error {
 	data, err := jsonenc.Marshal(catalog)
 	if err != nil {
 		return err
 	}
-	path := s.path(owner, catalog.Key)
+	path := s.path(server, catalog.Key)
 	if text := string(data); redact(text) != text {
 		_ = os.Remove(path)
 		return errors.New("it quotes a secret")
 	}
-	s.prune(owner, filepath.Base(path))
+	s.prune(server, filepath.Base(path))
 	return state.WriteFile(path, data)
 }
 
-// prune makes room for the owner's file of this name. It removes the owner's oldest other files, which are left by
+// prune makes room for the server's file of this name. It removes the server's oldest other files, which are left by
 // rotated tokens and edited entries, and any file that has aged out.
-func (s *Store) prune(owner Owner, name string) {
+func (s *Store) prune(server ServerID, name string) {
 	var others []fs.FileInfo
 	entries, _ := os.ReadDir(s.dir.Path(folder))
 	for _, entry := range entries {
@@ -136,18 +136,18 @@ func (s *Store) prune(owner Owner, name string) {
 		case err != nil || entry.Name() == name:
 		case time.Since(info.ModTime()) >= maxAge:
 			_ = os.Remove(s.dir.Path(folder, entry.Name()))
-		case strings.HasPrefix(entry.Name(), string(owner)+"-"):
+		case strings.HasPrefix(entry.Name(), string(server)+"-"):
 			others = append(others, info)
 		}
 	}
 	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range others[min(len(others), maxPerOwner-1):] {
+	for _, info := range others[min(len(others), maxPerServer-1):] {
 		_ = os.Remove(s.dir.Path(folder, info.Name()))
 	}
 }
 
-func (s *Store) path(owner Owner, key string) string {
-	return s.dir.Path(folder, string(owner)+"-"+key+".json")
+func (s *Store) path(server ServerID, key string) string {
+	return s.dir.Path(folder, string(server)+"-"+key+".json")
 }
 
 // loadSalt returns the state folder's salt, and creates it on first use. If it cannot be stored, it lasts for this process.

@@ -30,7 +30,7 @@ type Renderer struct {
 
 // Limits returns the caller's bound for a server's results. entry is nil for the usual one.
 func (r Renderer) Limits(entry *config.Server) results.Limits {
-	limits := results.Limits{Owner: r.Caller.Identity(), Workspace: r.Caller.WorkspaceID, Host: r.Caller.Host, MaxBytes: r.Config.Client.MaxAnswerBytes}
+	limits := results.Limits{Caller: r.Caller.Identity(), Workspace: r.Caller.WorkspaceID, Host: r.Caller.Host, MaxBytes: r.Config.Client.MaxAnswerBytes}
 	if entry != nil {
 		limits.Media = entry.Media
 		if entry.MaxResultBytes > 0 {

@@ -29,7 +29,7 @@ type document struct {
 
 type header struct {
 	Format       int        `json:"format"`
-	Root         string     `json:"root,omitempty"` // of its owner; the file's name stands for the rest of the identity
+	Root         string     `json:"root,omitempty"` // of its caller; the file's name stands for the rest of the identity
 	Kind         resultKind `json:"kind"`
 	PageBytes    int        `json:"pageBytes"` // the bound on an answer that holds one page
 	TextBytes    int        `json:"textBytes"`
@@ -46,15 +46,15 @@ func (s *Store) documentFile(d *division, l Limits) (handle string, file spool.F
 	}
 	r, cuts := r.withoutLongTexts(func(b block) bool { return b.kind == textKind }, func(text string) int { return len(text) })
 	outline := r.encode("isError") // reading a failure is none
-	line, _ := jsonenc.Marshal(header{documentFormat, l.Owner.Root, r.kind, cmp.Or(l.PageBytes, l.MaxBytes), len(text), len(outline), cuts})
+	line, _ := jsonenc.Marshal(header{documentFormat, l.Caller.Root, r.kind, cmp.Or(l.PageBytes, l.MaxBytes), len(text), len(outline), cuts})
 	handle = handlePrefix + newName(l.Key, text, outline)
 	data := slices.Concat(line, []byte("\n"), asBytes(text), asBytes(outline))
-	return handle, spool.File{Path: s.documentPath(s.folder(l), l.Owner, handle), Data: data}
+	return handle, spool.File{Path: s.documentPath(s.folder(l), l.Caller, handle), Data: data}
 }
 
 // Load returns the whole of a stored result, with the text and data that it had when it arrived.
-func (s *Store) Load(owner caller.Identity, handle string) (Value, error) {
-	d, err := s.openDocument(owner, handle)
+func (s *Store) Load(who caller.Identity, handle string) (Value, error) {
+	d, err := s.openDocument(who, handle)
 	if err != nil {
 		return Value{}, err
 	}
@@ -72,14 +72,14 @@ func (s *Store) Load(owner caller.Identity, handle string) (Value, error) {
 	return r.value(), nil
 }
 
-// openDocument reads an owner's document, wherever that is.
-func (s *Store) openDocument(owner caller.Identity, handle string) (document, error) {
-	d, err := readDocument(s.lasting, s.documentPath(s.lasting, owner, handle))
+// openDocument reads a caller's document, wherever that is.
+func (s *Store) openDocument(who caller.Identity, handle string) (document, error) {
+	d, err := readDocument(s.lasting, s.documentPath(s.lasting, who, handle))
 	if errors.Is(err, fs.ErrNotExist) {
-		d, err = readDocument(s.brief, s.documentPath(s.brief, owner, handle))
+		d, err = readDocument(s.brief, s.documentPath(s.brief, who, handle))
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist), !owner.Owns(caller.Identity{Name: owner.Name, Root: d.Root}):
+	case errors.Is(err, fs.ErrNotExist), !who.Owns(caller.Identity{Name: who.Name, Root: d.Root}):
 		return document{}, fault.New(fault.HandleNotFound, "This Workspace has no stored result %.40q. Results last "+
 			"an hour, those of work with a handle a day, and less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
 	case err != nil:

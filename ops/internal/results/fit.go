@@ -24,7 +24,7 @@ const maxRepeatBytes = 4000
 
 // Limits say who asked, and how much they can take.
 type Limits struct {
-	Owner     caller.Identity // the only one for whom a handle will work
+	Caller    caller.Identity // the only one for whom a handle will work
 	Workspace string          // the id that answers carry
 	Host      caller.Host
 	MaxBytes  int    // the bound on this answer

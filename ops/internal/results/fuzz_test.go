@@ -33,7 +33,7 @@ func FuzzFit(f *testing.F) {
 		checkIndent(t, result)
 		raw := []byte(strings.ReplaceAll(result, "@", strings.Repeat("abcd", 2500)))
 		form := []resultKind{toolCall, resourceRead, prompt}[mode%3]
-		l := Limits{Owner: owner, Workspace: workspace, MaxBytes: 900 + int(maxBytes), Media: []string{"auto", "file", "inline"}[mode/3%3], Host: caller.Host(mode / 9 % 3)}
+		l := Limits{Caller: owner, Workspace: workspace, MaxBytes: 900 + int(maxBytes), Media: []string{"auto", "file", "inline"}[mode/3%3], Host: caller.Host(mode / 9 % 3)}
 		answer, err := s.fit(raw, form, l)
 		if err != nil || !json.Valid(answer) {
 			t.Fatalf("%v: %s", err, answer)

@@ -26,7 +26,7 @@ var quote = jsonenc.Quote
 func newStore(t testing.TB) *Store { return storeIn(state.Dir(t.TempDir()), "config") }
 
 func limit(maxBytes int) Limits {
-	return Limits{Owner: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: maxBytes, Media: "auto"}
+	return Limits{Caller: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: maxBytes, Media: "auto"}
 }
 
 func textBlock(text string) string { return `{"type":"text","text":` + quote(text) + `}` }

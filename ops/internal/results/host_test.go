@@ -12,7 +12,7 @@ import (
 )
 
 func on(host caller.Host, maxBytes int) Limits {
-	return Limits{Owner: owner, Workspace: workspace, Host: host, MaxBytes: maxBytes}
+	return Limits{Caller: owner, Workspace: workspace, Host: host, MaxBytes: maxBytes}
 }
 
 func callAsText(t *testing.T, result string, l Limits) int {

@@ -35,7 +35,7 @@ func TestWhichMediaStayInline(t *testing.T) {
 			for _, size := range c.images {
 				blocks = append(blocks, imageBlock(strings.Repeat("i", size/4*3)))
 			}
-			answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Owner: owner, Workspace: workspace, MaxBytes: 50_000, Media: c.media, Host: c.host})
+			answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Caller: owner, Workspace: workspace, MaxBytes: 50_000, Media: c.media, Host: c.host})
 			var types []string
 			for _, block := range answer.Get("content").Array()[1:] {
 				types = append(types, block.Get("type").Str)
@@ -47,7 +47,7 @@ func TestWhichMediaStayInline(t *testing.T) {
 	}
 }
 
-var toFiles = Limits{Owner: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: 50_000, Media: "file"}
+var toFiles = Limits{Caller: owner, Workspace: workspace, Host: caller.NativeHost, MaxBytes: 50_000, Media: "file"}
 
 func TestSavedMediaKeepTheRestOfTheResult(t *testing.T) {
 	s := newStore(t)
@@ -104,7 +104,7 @@ func TestServerTextNeverShapesAPath(t *testing.T) {
 
 func TestLinksDoNotCrowdOutAnImage(t *testing.T) {
 	blocks := append(numbered(`{"type":"resource_link","uri":"x:%d","name":"n"}`, 5000), imageBlock("png"))
-	answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Owner: owner, Workspace: workspace, MaxBytes: 50_000, Host: caller.NativeHost})
+	answer := fitted(t, newStore(t).FitCall, content(blocks...), Limits{Caller: owner, Workspace: workspace, MaxBytes: 50_000, Host: caller.NativeHost})
 	same(t, "truncated", marker(answer).Exists(), true)
 	contains(t, answer.Raw, imageBlock("png"))
 }

@@ -29,13 +29,13 @@ type Selection struct {
 	MaxBytes   int    // if not zero, it lowers the bound that the document was stored under
 }
 
-// Read returns one page of an owner's document.
-func (s *Store) Read(owner caller.Identity, handle string, selection Selection) (Page, error) {
+// Read returns one page of a caller's document.
+func (s *Store) Read(who caller.Identity, handle string, selection Selection) (Page, error) {
 	if len(selection.Query) > maxQueryBytes {
 		return Page{}, fault.New(fault.InvalidRequest,
 			"The query has %d bytes, and the limit is %d. Search for a shorter piece of it.", len(selection.Query), maxQueryBytes)
 	}
-	d, err := s.openDocument(owner, handle)
+	d, err := s.openDocument(who, handle)
 	if err != nil {
 		return Page{}, err
 	}
@@ -44,7 +44,7 @@ func (s *Store) Read(owner caller.Identity, handle string, selection Selection) 
 			"Offset %d is outside this result. Give an offset from 0 to %d.", selection.Offset, len(d.text))
 	}
 	limit := min(d.PageBytes, cmp.Or(max(selection.MaxBytes, 0), d.PageBytes))
-	room := textRoom(limit, pageFrameBytes+2*len(owner.Name)) // the name holds the id
+	room := textRoom(limit, pageFrameBytes+2*len(who.Name)) // the name holds the id
 	if selection.Query != "" {
 		return find(d.text, selection, room), nil
 	}

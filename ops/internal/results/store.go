@@ -65,34 +65,34 @@ func (l Limits) lifetime() string {
 	return "an hour"
 }
 
-// path returns the place of one of an owner's files.
-func (s *Store) path(folder *spool.Folder, owner caller.Identity, name string) string {
-	return folder.Path(s.configPath+"\n"+owner.Name, name)
+// path returns the place of one of a caller's files.
+func (s *Store) path(folder *spool.Folder, who caller.Identity, name string) string {
+	return folder.Path(s.configPath+"\n"+who.Name, name)
 }
 
-func (s *Store) documentPath(folder *spool.Folder, owner caller.Identity, handle string) string {
-	return s.path(folder, owner, spool.Hash(16, s.configPath, owner.Name, handle)+".result")
+func (s *Store) documentPath(folder *spool.Folder, who caller.Identity, handle string) string {
+	return s.path(folder, who, spool.Hash(16, s.configPath, who.Name, handle)+".result")
 }
 
-// mediaPath returns the place of a medium. Its name tells the owner's root, as a document's header does.
+// mediaPath returns the place of a medium. Its name tells the caller's root, as a document's header does.
 func (s *Store) mediaPath(l Limits, name string) string {
-	return s.path(s.folder(l), l.Owner, rootMark(l.Owner)+"-"+name)
+	return s.path(s.folder(l), l.Caller, rootMark(l.Caller)+"-"+name)
 }
 
-// rootMark stands for an owner's root in a file's name. It is empty if that is not known.
-func rootMark(owner caller.Identity) string {
-	if owner.Root == "" {
+// rootMark stands for a caller's root in a file's name. It is empty if that is not known.
+func rootMark(who caller.Identity) string {
+	if who.Root == "" {
 		return ""
 	}
-	return spool.Hash(4, owner.Root)
+	return spool.Hash(4, who.Root)
 }
 
-// OwnsFile reports whether path, which is absolute, names one of the owner's saved media.
-func (s *Store) OwnsFile(owner caller.Identity, path string) bool {
+// OwnsFile reports whether path, which is absolute, names one of the caller's saved media.
+func (s *Store) OwnsFile(who caller.Identity, path string) bool {
 	for _, folder := range []*spool.Folder{s.brief, s.lasting} {
-		rest, isOwn := strings.CutPrefix(filepath.Base(path), filepath.Base(s.path(folder, owner, "")))
+		rest, isOwn := strings.CutPrefix(filepath.Base(path), filepath.Base(s.path(folder, who, "")))
 		root, _, isMedium := strings.Cut(rest, "-")
-		if isOwn && isMedium && (root == "" || owner.Root == "" || root == rootMark(owner)) && sameFile(filepath.Dir(path), folder.Dir) {
+		if isOwn && isMedium && (root == "" || who.Root == "" || root == rootMark(who)) && sameFile(filepath.Dir(path), folder.Dir) {
 			return true
 		}
 	}

@@ -176,7 +176,7 @@ func TestEvictionTakesFromTheWorkspaceThatHoldsMost(t *testing.T) {
 	var paths []string
 	store := func(name string) {
 		owner := caller.Identity{Name: name}
-		handle, err := s.Put([]byte(content(textBlock(fiveKB))), Limits{Owner: owner, MaxBytes: 1000})
+		handle, err := s.Put([]byte(content(textBlock(fiveKB))), Limits{Caller: owner, MaxBytes: 1000})
 		same(t, "error", err, nil)
 		paths = append(paths, s.documentPath(s.brief, owner, handle))
 		age(t, paths[len(paths)-1], time.Duration(30-len(paths))*time.Minute)
@@ -219,7 +219,7 @@ func TestAResultWithAKeyIsStoredOnce(t *testing.T) {
 	s, result := newStore(t), content(textBlock(fiveKB), imageBlock("png"))
 	var handle string
 	for _, maxBytes := range []int{3000, 4000, 3000} {
-		l := Limits{Owner: owner, Workspace: workspace, MaxBytes: maxBytes, PageBytes: 4000, Key: "k"}
+		l := Limits{Caller: owner, Workspace: workspace, MaxBytes: maxBytes, PageBytes: 4000, Key: "k"}
 		handle = marker(fitted(t, s.FitCall, result, l)).Get("handle").Str
 		same(t, "files", filesIn(s), 2)
 		same(t, "kept", isKept(s, handle), true)

@@ -1,5 +1,5 @@
-// Package spool keeps files for a while, in a folder of bounded size that owners share fairly. It keeps no index of
-// them, so processes can share the folder too.
+// Package spool keeps files for a while, in a folder of bounded size that several tenants, such as Workspaces,
+// share. When it is full, the tenant that has most loses its oldest file. There is no index, so processes can share it too.
 package spool
 
 import (
@@ -23,7 +23,7 @@ import (
 type Folder struct {
 	Dir      string
 	Lifetime time.Duration // from a file's last write
-	MaxBytes int64         // of all owners together
+	MaxBytes int64         // of all tenants together
 	MaxFiles int64         // zero for any number
 	// FilesPerListing is how many files may be written between two listings. Zero means a small part of MaxFiles.
 	FilesPerListing int64
@@ -39,7 +39,7 @@ type Folder struct {
 // A room is space in the folder.
 type room struct{ bytes, files int64 }
 
-// spareShare is the part of its bounds by which a process can overfill a folder, if others write to it too.
+// A listing frees 1/spareShare of the folder for later writes. Each other process that writes may overfill it by as much.
 const spareShare = 50
 
 // A File is waiting to be saved.
@@ -49,7 +49,7 @@ type File struct {
 }
 
 // Hash returns 2*size hex digits that depend on each of the texts. A file name that is made of hashes lets a caller's
-// text neither shape a path nor reach another owner's file.
+// text neither shape a path nor reach another tenant's file.
 func Hash(size int, texts ...string) string {
 	hash := sha256.New()
 	for _, text := range texts {
@@ -58,20 +58,20 @@ func Hash(size int, texts ...string) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:size])
 }
 
-// Path returns the place of one of an owner's files. Its name starts with its owner, for eviction to read.
-func (f *Folder) Path(owner, name string) string {
-	return filepath.Join(f.Dir, Hash(4, owner)+"-"+name)
+// Path returns the place of one of a tenant's files. Its name starts with its tenant, for eviction to read.
+func (f *Folder) Path(tenant, name string) string {
+	return filepath.Join(f.Dir, Hash(4, tenant)+"-"+name)
 }
 
-// ownerOf returns what stands for the owner in a file's name, or "" if the name has no such part.
-func ownerOf(path string) string {
-	if owner, _, found := strings.Cut(filepath.Base(path), "-"); found {
-		return owner
+// tenantOf returns what stands for the tenant in a file's name, or "" if the name has no such part.
+func tenantOf(path string) string {
+	if tenant, _, found := strings.Cut(filepath.Base(path), "-"); found {
+		return tenant
 	}
 	return ""
 }
 
-// Open takes a file that has expired for one that does not exist.
+// Open opens a file. If that has expired, the error is fs.ErrNotExist.
 func (f *Folder) Open(path string) (file *os.File, size int, err error) {
 	if file, err = os.Open(path); err != nil {
 		return nil, 0, err
@@ -247,35 +247,35 @@ func (f *Folder) makeRoom(needed []entry) {
 	f.setSpare(room{min(f.MaxBytes-size, spare.bytes), spare.files})
 }
 
-// A holding is what one owner has in the folder.
-type holding struct {
-	owner     string
+// A usage is one tenant's files, and their cost in bytes or in number.
+type usage struct {
+	tenant    string
 	cost      int64
 	evictable []entry // the oldest first
 }
 
-// evict removes the oldest file of the owner who holds most, until the cost of all is within limit. It returns
+// evict removes the oldest file of the tenant who holds most, until the cost of all is within limit. It returns
 // the cost of what is left.
 func (f *Folder) evict(entries []entry, limit int64, cost func(entry) int64) (total int64) {
-	holdings := map[string]*holding{}
+	usages := map[string]*usage{}
 	for _, e := range entries {
-		owner := ownerOf(e.name)
-		if holdings[owner] == nil {
-			holdings[owner] = &holding{owner: owner}
+		tenant := tenantOf(e.name)
+		if usages[tenant] == nil {
+			usages[tenant] = &usage{tenant: tenant}
 		}
-		holdings[owner].cost += cost(e)
+		usages[tenant].cost += cost(e)
 		total += cost(e)
 		if e.info != nil {
-			holdings[owner].evictable = append(holdings[owner].evictable, e)
+			usages[tenant].evictable = append(usages[tenant].evictable, e)
 		}
 	}
-	for candidates := slices.Collect(maps.Values(holdings)); total > limit; {
-		candidates = slices.DeleteFunc(candidates, func(h *holding) bool { return len(h.evictable) == 0 })
+	for candidates := slices.Collect(maps.Values(usages)); total > limit; {
+		candidates = slices.DeleteFunc(candidates, func(u *usage) bool { return len(u.evictable) == 0 })
 		if len(candidates) == 0 {
 			break
 		}
-		largest := slices.MaxFunc(candidates, func(a, b *holding) int {
-			return cmp.Or(cmp.Compare(a.cost, b.cost), cmp.Compare(a.owner, b.owner))
+		largest := slices.MaxFunc(candidates, func(a, b *usage) int {
+			return cmp.Or(cmp.Compare(a.cost, b.cost), cmp.Compare(a.tenant, b.tenant))
 		})
 		oldest := largest.evictable[0]
 		largest.evictable = largest.evictable[1:]
