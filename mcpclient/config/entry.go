@@ -2,8 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"math"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"unicode"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/state"
 )
 
 // The range of timeoutMs, and its default.
@@ -263,7 +262,6 @@ type recipe struct {
 }
 
 func (r recipe) digest() string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{r, r.folder}) // neither the types nor the writer can fail
-	return hex.EncodeToString(hash.Sum(nil))
+	encoded, _ := json.Marshal([]any{r, r.folder}) // these types cannot fail
+	return state.Hash(32, string(encoded))
 }

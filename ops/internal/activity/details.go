@@ -17,7 +17,6 @@ const (
 	maxErrorBytes     = 300
 	// lookaheadBytes is how far past a cut a text is redacted, so that a secret across the cut is found whole.
 	lookaheadBytes = 24 << 10
-	ellipsis       = "…"
 )
 
 // A Redactor replaces the secrets in a text. Its methods make the details of an Entry.
@@ -35,7 +34,7 @@ func (redact Redactor) start(text string, limit int) string {
 	if len(shown) <= limit && len(text) <= limit+lookaheadBytes {
 		return strings.Clone(shown)
 	}
-	return strings.ToValidUTF8(shown[:min(len(shown), limit)], "") + ellipsis
+	return strings.ToValidUTF8(shown[:min(len(shown), limit)], "") + "…"
 }
 
 // Arguments returns a JSON object in about 1 KB. The value of a key such as "password" is redacted too.

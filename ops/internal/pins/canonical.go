@@ -2,14 +2,13 @@ package pins
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/state"
 )
 
 // A role is what a value is to its place in a tool's definition. It decides whether the order of an array means anything.
@@ -72,10 +71,7 @@ func (r role) ofElement() role {
 }
 
 // Fingerprint is equal for two definitions of a tool that a pin would not tell apart.
-func Fingerprint(tool []byte) string {
-	sum := sha256.Sum256(canonicalTool(tool))
-	return hex.EncodeToString(sum[:16])
-}
+func Fingerprint(tool []byte) string { return state.Hash(16, string(canonicalTool(tool))) }
 
 func canonicalTool(tool []byte) []byte { return canonical(nil, gjson.ParseBytes(tool), toolDefinition) }
 

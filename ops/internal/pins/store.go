@@ -1,10 +1,8 @@
 package pins
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"sync"
@@ -54,7 +52,7 @@ func read(path string) (*Record, error) {
 	for name, tool := range record.Tools { // earlier releases stored a schema's sets in the server's order
 		record.Tools[name] = canonicalTool(tool)
 	}
-	record.id = fmt.Sprintf("%x", sha256.Sum256(data))
+	record.id = state.Hash(32, string(data))
 	return record, nil
 }
 

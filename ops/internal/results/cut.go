@@ -2,14 +2,13 @@ package results
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/lazy"
 	"queqiao-mcp/ops/internal/spool"
 )
 
@@ -28,9 +27,7 @@ func notice(handle string, next, total int, lifetime string) string {
 		`Or "read" that handle from offset %d, or with a query. It is kept for %s.]`, next, total, handle, next, lifetime)
 }
 
-var noticePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\[Truncated: \d+ of \d+ bytes shown\.[^\]]{1,100}` + handlePrefix + `[a-z0-9]{26}`)
-})
+var noticePattern = lazy.Regexp(`\[Truncated: \d+ of \d+ bytes shown\.[^\]]{1,100}` + handlePrefix + `[a-z0-9]{26}`)
 
 // HasCutNotice reports whether text, which may be JSON, has the notice that ends a result which was cut.
 func HasCutNotice(text []byte) bool { return noticePattern().Match(text) }

@@ -3,15 +3,14 @@ package results
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 const (
@@ -111,7 +110,7 @@ func (l *windowList) add(match span) bool {
 // JSON's escapes, as when a server puts Python's \u53f0\u5317 in a text block. A regexp would take ten times as long.
 func matches(text, query string) iter.Seq[span] {
 	return func(yield func(span) bool) {
-		f := folding{unescapes: mayBeEscaped().MatchString(query) && !endsInEscape().MatchString(query)}
+		f := folding{unescapes: mayBeEscaped(query) && !endsInEscape(query)}
 		folded, wanted := f.fold(text), f.fold(query)
 		at, foldedAt := 0, 0 // the same place in both
 		advance := func(to int) int {
@@ -131,9 +130,9 @@ func matches(text, query string) iter.Seq[span] {
 
 var (
 	// mayBeEscaped matches the characters that some encoder of JSON escapes.
-	mayBeEscaped = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^[:ascii:]]|[\"\\\\/<>&'+=`]") })
+	mayBeEscaped = lazy.Matcher("[^[:ascii:]]|[\"\\\\/<>&'+=`]")
 	// endsInEscape matches a query whose end could be lost with an escape that the text goes on to finish.
-	endsInEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(u[[:xdigit:]]{0,3})?$`) })
+	endsInEscape = lazy.Matcher(`\\(u[[:xdigit:]]{0,3})?$`)
 )
 
 // A folding gives all the spellings of a text one form.

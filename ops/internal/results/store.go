@@ -2,11 +2,11 @@ package results
 
 import (
 	"crypto/rand"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/spool"
@@ -92,17 +92,11 @@ func (s *Store) OwnsFile(who caller.Identity, path string) bool {
 	for _, folder := range []*spool.Folder{s.brief, s.lasting} {
 		rest, isOwn := strings.CutPrefix(filepath.Base(path), filepath.Base(s.path(folder, who, "")))
 		root, _, isMedium := strings.Cut(rest, "-")
-		if isOwn && isMedium && (root == "" || who.Root == "" || root == rootMark(who)) && sameFile(filepath.Dir(path), folder.Dir) {
+		if isOwn && isMedium && (root == "" || who.Root == "" || root == rootMark(who)) && paths.Same(filepath.Dir(path), folder.Dir) {
 			return true
 		}
 	}
 	return false
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // newName returns a name for content that nobody can guess. With a key, the same content gets the same name.

@@ -2,15 +2,14 @@ package results
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A check reports whether a JSON value is valid.
@@ -92,9 +91,7 @@ func isNumber(value gjson.Result) bool {
 func isFraction(value gjson.Result) bool { return isNumber(value) && value.Num >= 0 && value.Num <= 1 }
 
 // timeFormat is stricter than time.Parse, which takes an hour of one digit, a comma, and a zone of 24 hours.
-var timeFormat = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`)
-})
+var timeFormat = lazy.Regexp(`T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`)
 
 func isTime(value gjson.Result) bool {
 	_, err := time.Parse(time.RFC3339, value.Str)

@@ -4,7 +4,6 @@ package spool
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,14 +47,14 @@ type File struct {
 	Data []byte
 }
 
-// Hash returns 2*size hex digits that depend on each of the texts. A file name that is made of hashes lets a caller's
-// text neither shape a path nor reach another tenant's file.
+// Hash is state.Hash of several texts. A file name that is made of hashes lets a caller's text neither shape a path nor
+// reach another tenant's file.
 func Hash(size int, texts ...string) string {
-	hash := sha256.New()
+	var joined []byte
 	for _, text := range texts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(text), text)
+		joined = fmt.Appendf(joined, "%d:%s", len(text), text)
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:size])
+	return state.Hash(size, string(joined))
 }
 
 // Path returns the place of one of a tenant's files. Its name starts with its tenant, for eviction to read.
