@@ -95,15 +95,8 @@ func newPathBases(entry *config.Server, launch *config.Launch, workingFolder str
 		return &pathBases{entry, launch.Roots, true}
 	}
 	folders := append([]string{workingFolder}, launch.Roots...)
-	for _, path := range config.PossiblePaths(launch.Args...) {
-		if expanded, err := paths.ExpandHome(path); err == nil {
-			path = expanded
-		}
-		path = filepath.Clean(paths.From(workingFolder, path))
-		if paths.IsNetwork(path) || slices.Contains(folders, path) {
-			continue
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+	for _, path := range launch.FoldersInArgs(workingFolder) {
+		if !slices.Contains(folders, path) {
 			folders = append(folders, path)
 		}
 	}

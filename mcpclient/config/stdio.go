@@ -57,16 +57,28 @@ func (s *Server) RunsInWorkspace() bool { return s.HasCwd() && s.recipe.Cwd.hasW
 // listItem matches an option's name or value, or one item of a list.
 var listItem = regexp.MustCompile(`[^,=` + string(filepath.ListSeparator) + `]+`)
 
-// PossiblePaths returns the pieces of arguments or variables that a server could take for a path, sorted: each whole
-// text, what follows the = of an option, and the items of a list. They may be secrets.
-func PossiblePaths(texts ...string) []string {
+// FoldersInArgs returns the folders that the arguments name, from the server's working folder. It tries each whole
+// argument, what follows the = of an option, and the items of a list.
+func (l *Launch) FoldersInArgs(workingFolder string) (folders []string) {
 	var pieces []string
-	for _, text := range texts {
-		_, afterEquals, _ := strings.Cut(text, "=")
-		pieces = append(append(pieces, text, afterEquals), listItem.FindAllString(text, -1)...)
+	for _, arg := range l.Args {
+		_, afterEquals, _ := strings.Cut(arg, "=")
+		pieces = append(append(pieces, arg, afterEquals), listItem.FindAllString(arg, -1)...)
 	}
 	slices.Sort(pieces)
-	return slices.DeleteFunc(slices.Compact(pieces), func(piece string) bool { return piece == "" })
+	for _, piece := range slices.Compact(pieces) {
+		if expanded, err := paths.ExpandHome(piece); err == nil { // as many servers do
+			piece = expanded
+		}
+		path := filepath.Clean(paths.From(workingFolder, piece))
+		if piece == "" || paths.IsNetwork(path) {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			folders = append(folders, path)
+		}
+	}
+	return folders
 }
 
 // stdio fills in the launch of a program.

@@ -291,7 +291,8 @@ func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch,
 		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
 		if slices.Contains(needed, "roots") {
 			result.add(Warning, "roots", "It has asked which folders it may use. "+cure)
-		} else if where := mentioned(mentionsRoots, server.Cached(), log); where != "" && !namesAFolder(launch, server.WorkingFolder()) {
+		} else if where := mentioned(mentionsRoots, server.Cached(), log); where != "" && launch.FoldersInArgs(server.WorkingFolder()) == nil {
+			// A server that has a folder in its arguments may still remark that it has no roots, which would replace it.
 			result.add(Warning, "roots", fmt.Sprintf("It may need to be told which folders it can use: %s roots. %s", where, cure))
 		}
 	}
@@ -322,16 +323,4 @@ func mentioned(words *regexp.Regexp, tools *mcpclient.Catalog, log []byte) strin
 		return "its instructions mention"
 	}
 	return ""
-}
-
-// namesAFolder reports whether a server's arguments already give it a folder. Such a server may still remark that it
-// has no roots, as server-filesystem does, but roots would replace that folder.
-func namesAFolder(launch *config.Launch, workingFolder string) bool {
-	return slices.ContainsFunc(config.PossiblePaths(launch.Args...), func(path string) bool {
-		if expanded, err := paths.ExpandHome(path); err == nil { // as many servers do
-			path = expanded
-		}
-		info, err := os.Stat(paths.From(workingFolder, path))
-		return err == nil && info.IsDir()
-	})
 }
