@@ -191,11 +191,8 @@ func wait(ctx context.Context, done <-chan struct{}, timeout time.Duration) *fau
 	if wire.IsClosed(done) { // even if ctx has ended too
 		return nil
 	}
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = fault.Within(ctx, timeout)
-		defer cancel()
-	}
+	ctx, cancel := fault.Within(ctx, timeout)
+	defer cancel()
 	select {
 	case <-done:
 		return nil

@@ -118,8 +118,11 @@ func Interrupted(ctx context.Context) *Error {
 	return New(Cancelled, "the operation was cancelled.")
 }
 
-// Within ends ctx after limit, with the timeout that Interrupted then reports.
+// Within ends ctx after limit, with the timeout that Interrupted then reports. Zero is no limit.
 func Within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit <= 0 {
+		return ctx, func() {}
+	}
 	return context.WithTimeoutCause(ctx, limit, New(Timeout, "no answer within %v.", limit))
 }
 

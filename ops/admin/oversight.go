@@ -91,11 +91,8 @@ type PinReview struct {
 // ReviewPin asks a server for its tools. Those that includeTools or excludeTools hide are left out, so each needs an
 // approval of its own if it is allowed later.
 func (a *Admin) ReviewPin(ctx context.Context, name string, who caller.Caller) (*PinReview, error) {
-	if who.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = fault.Within(ctx, who.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := fault.Within(ctx, who.Timeout)
+	defer cancel()
 	now := a.scope(who)
 	server, err := now.FindUsable(name)
 	if err != nil {

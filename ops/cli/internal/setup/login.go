@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
 )
@@ -37,12 +38,8 @@ func loginCommand(env *cmdutil.Env) *cli.Command {
 			if err != nil {
 				return err
 			}
-			ctx := c.Context
-			if env.Timeout > 0 {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, env.Timeout)
-				defer cancel()
-			}
+			ctx, cancel := fault.Within(c.Context, env.Timeout)
+			defer cancel()
 			return login(ctx, env.UI, server, !c.Bool("no-browser"))
 		},
 	}

@@ -42,15 +42,13 @@ func callCommand(env *cmdutil.Env) *cli.Command {
 }
 
 func call(ctx context.Context, cl *client, request ops.Request, given arguments) (err error) {
-	timed := ctx // --timeout covers the listing and the call together, but not a person's time to answer a question
-	if limit := cl.caller.Timeout; limit > 0 {
-		if cl.isLive {
-			limit += liveTimeoutMargin
-		}
-		var cancel context.CancelFunc
-		timed, cancel = fault.Within(ctx, limit)
-		defer cancel()
+	limit := cl.caller.Timeout
+	if limit > 0 && cl.isLive {
+		limit += liveTimeoutMargin
 	}
+	// --timeout covers the listing and the call together, but not a person's time to answer a question.
+	timed, cancel := fault.Within(ctx, limit)
+	defer cancel()
 	var definition []byte
 	if len(given.pairs) > 0 {
 		if definition, err = currentDefinition(timed, cl, request); err != nil {
