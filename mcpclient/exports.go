@@ -27,8 +27,6 @@ type (
 	Event = session.Event
 	// A LoginPrompt is how Login talks to the person.
 	LoginPrompt = oauth.Prompt
-	// A LoginState describes a stored login.
-	LoginState = oauth.LoginState
 )
 
 // ErrNoLoginNeeded is returned by Login when the server answers without one.

@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"queqiao-mcp/mcpclient/config"
@@ -41,7 +40,7 @@ func (s *Server) ownFolder() string {
 		instance = state.FileName(s.workspace.ID)
 	}
 	ofConfig := state.Hash(6, paths.Canonical(s.pool.options.ConfigPath))
-	return filepath.Join(ServerFolders(s.pool.options), ofConfig, state.FileName(s.Name), instance)
+	return s.pool.options.State.Data().Path("servers", ofConfig, state.FileName(s.Name), instance)
 }
 
 // makeOwnFolder creates the server's own folder. If that fails, the server gets a temporary one, because most keep
@@ -59,9 +58,6 @@ func (s *Server) makeOwnFolder() (path string, cleanUp func(), err error) {
 	s.log.Note("its own folder cannot be created (%v), so it runs in %s", cause, temporary)
 	return temporary, func() { _ = os.Remove(temporary) }, nil
 }
-
-// ServerFolders returns the parent of all servers' own folders, whichever config they belong to.
-func ServerFolders(options Options) string { return options.State.Data().Path("servers") }
 
 // pathBases is what PathBases found for one reading of an entry.
 type pathBases struct {

@@ -163,7 +163,7 @@ func TestPathBases(t *testing.T) {
 	served := t.TempDir()
 	server, keyFile := serverWith(t, `"command": "x", "roots": ["notes"], "args": ["./key", "missing", `+strconv.Quote("--dir="+served)+`]`)
 	want := []string{server.WorkingFolder(), filepath.Join(filepath.Dir(keyFile), "notes"), served}
-	if bases, isLocal := server.PathBases(); !isLocal || !slices.Equal(bases, want) || !strings.HasPrefix(want[0], ServerFolders(server.pool.options)) {
+	if bases, isLocal := server.PathBases(); !isLocal || !slices.Equal(bases, want) || !strings.HasPrefix(want[0], server.pool.options.State.Data().Path("servers")) {
 		t.Errorf("got %q, want %q", bases, want)
 	}
 }

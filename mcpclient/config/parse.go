@@ -14,7 +14,7 @@ import (
 // Parse reads the text of the config file at path. A mistake within an entry is that Server's Err; the error here
 // is for a file that cannot be used at all.
 func Parse(path, text string) (*Config, *fault.Error) {
-	config, _, err := parse(path, text)
+	config, _, err := parseInto(newConfig(path), text)
 	return config, err
 }
 
@@ -35,11 +35,7 @@ func CheckKey(text string, member *jsonc.Node) *fault.Error {
 	return cmp.Or(err, config.focus.err)
 }
 
-// parse is Parse, and also reports whether the text holds nothing but space and comments.
-func parse(path, text string) (config *Config, blank bool, _ *fault.Error) {
-	return parseInto(newConfig(path), text)
-}
-
+// parseInto fills in config, and reports whether the text holds nothing but space and comments.
 func parseInto(config *Config, text string) (_ *Config, blank bool, _ *fault.Error) {
 	root, err := jsonc.Parse(text)
 	switch {

@@ -73,7 +73,7 @@ func (s *Source) read(last snapshot) (snapshot, error) {
 
 // parse replaces the snapshot's config, unless the text is broken or looks half-saved.
 func (s *snapshot) parse(text string) {
-	config, blank, err := parse(s.config.Path, text)
+	config, blank, err := parseInto(newConfig(s.config.Path), text)
 	switch {
 	case err != nil:
 		s.err = err

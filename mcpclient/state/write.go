@@ -54,11 +54,8 @@ var sweptFolders sync.Map
 
 func partialPrefixOf(path string) string { return partialPrefix + FileName(filepath.Base(path)) + "-" }
 
-// partialName also matches the names of version 0.1.0, which did not say what file they were for.
+// partialName matches the file of a write that is under way or was killed. Those of 0.1.0 lack the middle part.
 var partialName = regexp.MustCompile(`^\.partial-([\w-]*-[0-9a-f]{12}-)?\d+$`)
-
-// isPartial reports whether a file's name is that of a write which is under way, or was killed.
-func isPartial(name string) bool { return partialName.MatchString(name) }
 
 // RemovePartials removes what killed writes of a file have left beside it. The caller must hold the lock that all
 // writers of that file take.
@@ -72,7 +69,7 @@ func RemovePartials(path string) {
 func removePartials(folder string, isLeftover func(os.DirEntry) bool) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if isPartial(entry.Name()) && isLeftover(entry) {
+		if partialName.MatchString(entry.Name()) && isLeftover(entry) {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
