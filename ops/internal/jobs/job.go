@@ -104,9 +104,16 @@ type Job struct {
 	onProgress *func(mcpclient.Progress)
 	open       []*Question   // the oldest first
 	closed     []closing     // the last few, so that a late answer can be told what happened
-	changed    chan struct{} // closed when a pause begins or ends; nil while nobody waits for that
+	changed    chan struct{} // closed and replaced when a pause begins or ends
 	waiters    int
-	awaited    chan struct{} // closed when a waiter comes; nil while nobody waits for that
+	awaited    chan struct{} // closed while there are waiters
+}
+
+func (t *Table) newJob(spec Spec, id string, startedAt time.Time) *Job {
+	return &Job{
+		Spec: spec, table: t, id: id, startedAt: startedAt,
+		done: make(chan struct{}), changed: make(chan struct{}), awaited: make(chan struct{}),
+	}
 }
 
 // Done is closed when the job has ended.
@@ -178,9 +185,11 @@ func (j *Job) IsDetached() bool {
 func (j *Job) AddWaiter(delta int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.waiters += delta; j.awaited != nil {
+	if j.waiters == 0 {
 		close(j.awaited)
-		j.awaited = nil
+	}
+	if j.waiters += delta; j.waiters == 0 {
+		j.awaited = make(chan struct{})
 	}
 }
 
@@ -188,14 +197,6 @@ func (j *Job) AddWaiter(delta int) {
 func (j *Job) Awaited() <-chan struct{} {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.waiters > 0 {
-		already := make(chan struct{})
-		close(already)
-		return already
-	}
-	if j.awaited == nil {
-		j.awaited = make(chan struct{})
-	}
 	return j.awaited
 }
 

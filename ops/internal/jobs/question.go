@@ -125,10 +125,8 @@ func (j *Job) openQuestion(question *Question) error {
 }
 
 func (j *Job) wakeLocked() {
-	if j.changed != nil {
-		close(j.changed)
-		j.changed = nil
-	}
+	close(j.changed)
+	j.changed = make(chan struct{})
 }
 
 // closeQuestion gives Ask its result. It reports false if the question was closed already.
@@ -159,9 +157,6 @@ func (j *Job) NextQuestion() (*Question, <-chan struct{}) {
 	defer j.mu.Unlock()
 	if len(j.open) > 0 {
 		return j.open[0], nil
-	}
-	if j.changed == nil {
-		j.changed = make(chan struct{})
 	}
 	return nil, j.changed
 }

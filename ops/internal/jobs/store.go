@@ -270,7 +270,8 @@ func (t *Table) load(ctx context.Context, who caller.Identity, id string) *Job {
 	if !found || !r.belongsTo(who) {
 		return nil
 	}
-	job := &Job{Spec: r.Spec, table: t, id: id, detached: true, startedAt: r.StartedAt, done: make(chan struct{})}
+	job := t.newJob(r.Spec, id, r.StartedAt)
+	job.detached = true
 	if r.Status == Running {
 		go job.follow(ctx, path)
 	} else {

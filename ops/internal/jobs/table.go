@@ -85,7 +85,8 @@ func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 // Start runs work. If there is no room, the work never starts, and the error is too_large.
 func (t *Table) Start(spec Spec, detached bool, work Work) (*Job, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	job := &Job{Spec: spec, table: t, id: newID(), startedAt: time.Now(), cancel: cancel, done: make(chan struct{})}
+	job := t.newJob(spec, newID(), time.Now())
+	job.cancel = cancel
 	t.mu.Lock()
 	inTheWay, err := t.checkScriptsLocked(spec)
 	if err == nil && detached {
@@ -115,10 +116,11 @@ func (t *Table) checkScriptsLocked(spec Spec) (own []*Job, err error) {
 	}
 	total, held := 0, 0
 	for _, job := range t.running {
-		if job.IsScript {
-			total++
+		if !job.IsScript {
+			continue
 		}
-		if job.IsScript && job.Caller.Name == spec.Caller.Name {
+		total++
+		if job.Caller.Name == spec.Caller.Name {
 			own = append(own, job)
 			if job.isHeld() {
 				held++
@@ -286,7 +288,7 @@ func (t *Table) List(who caller.Identity) []Summary {
 	for _, job := range detached {
 		if job.Stored && (who.Name == "" || who.Owns(job.Caller)) {
 			inMemory[job.id] = true
-			list = append(list, Summary{job.Spec, jobPrefix + job.id, job.Status(), job.startedAt})
+			list = append(list, Summary{job.Spec, job.Handle(), job.Status(), job.startedAt})
 		}
 	}
 	list = append(list, t.store.list(who, inMemory)...)
