@@ -70,28 +70,24 @@ func (i Instance) Do(ctx context.Context, request ops.Request, caller ops.Caller
 }
 
 // ServerStates returns the state of the instance's servers.
-func (i Instance) ServerStates(ctx context.Context) (states []admin.ServerState, err error) {
-	ctx, cancel := fault.Within(ctx, 2*greetingTimeout)
-	defer cancel()
-	answer, err := i.send(ctx, map[string]any{"command": commandStatus}, nil)
-	if err != nil {
-		return nil, err
-	}
-	return states, json.Unmarshal(answer, &states)
+func (i Instance) ServerStates(ctx context.Context) ([]admin.ServerState, error) {
+	return list[admin.ServerState](ctx, i, commandStatus, 2*greetingTimeout)
 }
 
 // Plans returns what waits for approval in the instance.
-func (i Instance) Plans(ctx context.Context) (plans []admin.Plan, err error) {
-	ctx, cancel := fault.Within(ctx, transferTimeout)
+func (i Instance) Plans(ctx context.Context) ([]admin.Plan, error) {
+	return list[admin.Plan](ctx, i, commandPlans, transferTimeout)
+}
+
+// list sends a command that is answered with a list.
+func list[Item any](ctx context.Context, i Instance, command string, timeout time.Duration) (items []Item, err error) {
+	ctx, cancel := fault.Within(ctx, timeout)
 	defer cancel()
-	answer, err := i.send(ctx, map[string]any{"command": commandPlans}, nil)
-	switch {
-	case fault.Is(err, fault.InvalidRequest): // an earlier release
-		return nil, nil
-	case err != nil:
-		return nil, err
+	answer, err := i.send(ctx, map[string]any{"command": command}, nil)
+	if err == nil {
+		err = json.Unmarshal(answer, &items)
 	}
-	return plans, json.Unmarshal(answer, &plans)
+	return items, err
 }
 
 // Decide gives the instance the owner's verdict on a plan.

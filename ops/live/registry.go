@@ -102,7 +102,8 @@ func (r Registry) List(ctx context.Context) []Instance {
 	return found
 }
 
-// check relies on the order of a start: an instance listens before it announces itself.
+// check reads an announcement, and removes it if nobody listens at its address. That is safe because an instance
+// listens before it announces itself.
 func check(ctx context.Context, path string) (_ Instance, alive bool) {
 	var announced announcement
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &announced) != nil || announced.Format != formatVersion {

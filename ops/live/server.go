@@ -30,12 +30,11 @@ const (
 	acceptPause = 100 * time.Millisecond
 )
 
-// The commands besides a request for an operation. Every release understands them, so that an executable of one version
-// can show and stop those of another.
+// The commands besides a request for an operation. They must not change, so that an executable of one version can
+// show and stop those of another.
 const (
 	commandStatus = "status"
 	commandStop   = "stop"
-	// Releases before 0.3.0 lack these, and hold no calls.
 	commandPlans  = "plans"
 	commandDecide = "decide"
 )
@@ -104,7 +103,8 @@ func (s *Server) announce() error {
 	return nil
 }
 
-// stayAnnounced brings a deleted state folder back only for the sake of a plan.
+// stayAnnounced writes the announcement again when it is missing. If the whole state folder was deleted, it does so only
+// while a plan waits.
 func (s *Server) stayAnnounced() {
 	for ticks := time.Tick(AnnounceInterval); ; {
 		select {
