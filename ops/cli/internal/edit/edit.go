@@ -3,8 +3,8 @@
 package edit
 
 import (
-	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"queqiao-mcp/mcpclient/config"
@@ -12,31 +12,6 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/suggest"
 )
-
-// Add appends a server to the file at path, which it creates if need be. It refuses a name that is taken, and an
-// entry that the file could not hold, such as one with a literal secret.
-func Add(ctx context.Context, path, name string, entry Entry) error {
-	return Update(ctx, path, func(d *Document) error { return d.Add(name, entry) })
-}
-
-// Replace is like Add, but overwrites an entry that has the name. It returns the keys that only the old entry had.
-func Replace(ctx context.Context, path, name string, entry Entry) (dropped []string, err error) {
-	err = Update(ctx, path, func(d *Document) (err error) {
-		dropped, err = d.Replace(name, entry)
-		return err
-	})
-	return dropped, err
-}
-
-// Remove deletes a server's entry, even a wrong one. Comments around the entry stay.
-func Remove(ctx context.Context, path, name string) error {
-	return Update(ctx, path, func(d *Document) error { return d.remove(name) })
-}
-
-// SetEnabled turns a server on or off, with whichever of "enabled" and "disabled" its entry uses.
-func SetEnabled(ctx context.Context, path, name string, enabled bool) error {
-	return Update(ctx, path, func(d *Document) error { return d.setEnabled(name, enabled) })
-}
 
 // A Document is the text of a config file that parses. Changes stay in memory until Update saves them.
 type Document struct {
@@ -61,24 +36,27 @@ func (d *Document) Text() string { return d.text }
 // Has reports whether there is an entry with this name.
 func (d *Document) Has(name string) bool { return d.config.Server(name) != nil }
 
-// Add is like the function Add, without saving.
+// Add appends a server. It refuses a name that is taken, and an entry that the file could not hold, such as one with
+// a literal secret.
 func (d *Document) Add(name string, entry Entry) error {
 	if d.Has(name) {
 		return NameTaken(d.config.Path, name)
 	}
 	value, err := entry.validate(name)
+	switch blocks := d.serverBlocks(); {
+	case err != nil:
+	case len(blocks) == 0:
+		err = d.set([]string{"servers"}, struct{}{})
+	case blocks[0].Kind == jsonc.Null:
+		err = d.apply(replace(blocks[0], "{}"))
+	}
 	if err != nil {
 		return err
-	}
-	for len(d.serverBlocks()) == 0 || d.serverBlocks()[0].Kind == jsonc.Null {
-		if err := d.apply(d.createServerBlock()...); err != nil {
-			return err
-		}
 	}
 	return d.apply(d.insert(d.serverBlocks()[0], name, value)...)
 }
 
-// Replace is like the function Replace, without saving.
+// Replace is like Add, but overwrites an entry that has the name. It returns the keys that only the old entry had.
 func (d *Document) Replace(name string, entry Entry) (dropped []string, _ error) {
 	if !d.Has(name) {
 		return nil, d.Add(name, entry)
@@ -98,15 +76,16 @@ func (d *Document) Replace(name string, entry Entry) (dropped []string, _ error)
 	return dropped, d.apply(d.replaceIndented(d.entries(name)[0], value))
 }
 
-func (d *Document) remove(name string) error {
+// Remove deletes a server's entry, even a wrong one. Comments around the entry stay.
+func (d *Document) Remove(name string) error {
 	if !d.Has(name) {
 		return d.notFound(name)
 	}
 	return d.unset([]string{"servers", name})
 }
 
-// setEnabled changes a server's entry, or each if it is defined twice.
-func (d *Document) setEnabled(name string, enabled bool) error {
+// SetEnabled turns a server on or off, with whichever of "enabled" and "disabled" its entry uses.
+func (d *Document) SetEnabled(name string, enabled bool) error {
 	if !d.Has(name) {
 		return d.notFound(name)
 	}
@@ -123,11 +102,7 @@ func (d *Document) setEnabled(name string, enabled bool) error {
 func (d *Document) switchEntry(entry *jsonc.Node, enabled bool) (splices []splice) {
 	for _, member := range entry.Members() {
 		if member.Key == "enabled" || member.Key == "disabled" {
-			literal := "false"
-			if enabled == (member.Key == "enabled") {
-				literal = "true"
-			}
-			splices = append(splices, replace(member, literal))
+			splices = append(splices, replace(member, strconv.FormatBool(enabled == (member.Key == "enabled"))))
 		}
 	}
 	if splices == nil && !enabled {

@@ -39,12 +39,16 @@ func wantFile(t *testing.T, path, want string) {
 	}
 }
 
+func addTo(t *testing.T, path, name string, entry Entry) error {
+	return Update(t.Context(), path, func(d *Document) error { return d.Add(name, entry) })
+}
+
 func add(d *Document) error     { return d.Add("n", Entry{Command: "x"}) }
-func remove(d *Document) error  { return d.remove("a") }
-func enable(d *Document) error  { return d.setEnabled("a", true) }
-func disable(d *Document) error { return d.setEnabled("a", false) }
-func pin(d *Document) error     { return d.setKey("a", "pinned", true) }
-func unpin(d *Document) error   { return d.setKey("a", "pinned", nil) }
+func remove(d *Document) error  { return d.Remove("a") }
+func enable(d *Document) error  { return d.SetEnabled("a", true) }
+func disable(d *Document) error { return d.SetEnabled("a", false) }
+func pin(d *Document) error     { return d.SetPinned("a", true) }
+func unpin(d *Document) error   { return d.SetPinned("a", false) }
 
 func replacing(name string, entry Entry) func(*Document) error {
 	return func(d *Document) error {
@@ -116,7 +120,7 @@ func TestEditsKeepTheLayout(t *testing.T) {
 
 func TestAddCreatesTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "config.json")
-	must(t, Add(t.Context(), path, `鹊 "桥"`, Entry{
+	must(t, addTo(t, path, `鹊 "桥"`, Entry{
 		Command: `C:\new\x.exe`, Args: []string{"a&b", "<c>"}, IncludeTools: []string{},
 		Env: map[string]any{"A_TOKEN": Reference{Env: "B"}},
 	}))
@@ -143,7 +147,7 @@ func TestEditsKeepTheEncoding(t *testing.T) {
 		before, _ := as.NewEncoder().String(`{"servers": {"鹊": {"enabled": true}}}`)
 		after, _ := as.NewEncoder().String(`{"servers": {"鹊": {"enabled": false}}}`)
 		path := newFile(t, before)
-		must(t, SetEnabled(t.Context(), path, "鹊", false))
+		must(t, Update(t.Context(), path, func(d *Document) error { return d.SetEnabled("鹊", false) }))
 		wantFile(t, path, after)
 	}
 }
@@ -186,7 +190,7 @@ func TestReadOnlyFileIsRefused(t *testing.T) {
 	const text = `{"servers": {"a": {}}}`
 	path := newFile(t, text)
 	must(t, os.Chmod(path, 0o400))
-	if err := Remove(t.Context(), path, "a"); !fault.Is(err, fault.ConfigInvalid) {
+	if err := Update(t.Context(), path, remove); !fault.Is(err, fault.ConfigInvalid) {
 		t.Errorf("got %v", err)
 	}
 	wantFile(t, path, text)
@@ -196,7 +200,7 @@ func TestProcessesLoseNoEdit(t *testing.T) {
 	const processes, each = 4, 10
 	if path := os.Getenv("EDIT_TEST_FILE"); path != "" {
 		for i := range each {
-			must(t, Add(t.Context(), path, fmt.Sprint(os.Getenv("EDIT_TEST_NAME"), "-", i), Entry{Command: "x"}))
+			must(t, addTo(t, path, fmt.Sprint(os.Getenv("EDIT_TEST_NAME"), "-", i), Entry{Command: "x"}))
 		}
 		return
 	}
@@ -235,16 +239,16 @@ func FuzzEdits(f *testing.F) {
 		}
 		before := launches()
 		must(t, d.Add(name, entry))
-		must(t, d.setEnabled(name, false))
+		must(t, d.SetEnabled(name, false))
 		if added := d.config.Server(name); added.Err != nil || added.Enabled || added.Description != description {
 			t.Fatalf("got %+v from %q", added, d.text)
 		}
-		must(t, d.remove(name))
+		must(t, d.Remove(name))
 		if !slices.Equal(before, launches()) || strings.Count(d.text, "/") != strings.Count(text, "/") {
 			t.Fatalf("other servers or comments changed: %q", d.text)
 		}
 		for i, server := range d.config.Servers {
-			must(t, d.remove(server.Name))
+			must(t, d.Remove(server.Name))
 			if !slices.Equal(before[i+1:], launches()) {
 				t.Fatalf("removing %q left %q", server.Name, d.text)
 			}

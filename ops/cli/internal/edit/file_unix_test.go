@@ -20,10 +20,10 @@ func TestLinksAndModeStay(t *testing.T) {
 			t.Errorf("got mode %v, want %v; link: %v", info.Mode(), want, err)
 		}
 	}
-	must(t, Add(t.Context(), link, "a", Entry{Command: "x"}))
+	must(t, addTo(t, link, "a", Entry{Command: "x"}))
 	wantMode(0o600)
 	must(t, os.Chmod(target, 0o664))
-	must(t, Remove(t.Context(), link, "a"))
+	must(t, Update(t.Context(), link, remove))
 	wantMode(0o664)
 	wantFile(t, target, "{\n  \"version\": 1,\n  \"servers\": {\n  }\n}\n")
 }

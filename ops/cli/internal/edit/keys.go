@@ -37,20 +37,15 @@ func Unset(ctx context.Context, path, keyPath string) (wasSet bool, err error) {
 	return wasSet, err
 }
 
-// SetKey gives one key of a server's entry a value, which it encodes as JSON. A nil value removes the key.
-// The rest of the entry is not checked, so a key can be changed in an entry that has a mistake.
-func SetKey(ctx context.Context, path, name, key string, value any) error {
-	return Update(ctx, path, func(d *Document) error { return d.setKey(name, key, value) })
-}
-
-func (d *Document) setKey(name, key string, value any) error {
+// SetPinned sets or removes a server's key "pinned". The rest of the entry is not checked, so it may have a mistake.
+func (d *Document) SetPinned(name string, pinned bool) error {
 	switch {
 	case !d.Has(name):
 		return d.notFound(name)
-	case value == nil:
-		return d.unset([]string{"servers", name, key})
+	case pinned:
+		return d.set([]string{"servers", name, "pinned"}, true)
 	}
-	return d.set([]string{"servers", name, key}, value)
+	return d.unset([]string{"servers", name, "pinned"})
 }
 
 // changeKey makes a change at a dotted path, and checks its outcome.

@@ -46,18 +46,6 @@ func (d *Document) apply(splices ...splice) error {
 	return err
 }
 
-// createServerBlock adds the first thing that the file lacks for holding servers: the root object, the "servers" key,
-// or an object in place of that key's null.
-func (d *Document) createServerBlock() []splice {
-	switch {
-	case d.root == nil:
-		return []splice{d.createRoot()}
-	case len(d.serverBlocks()) == 0:
-		return d.insert(d.root, "servers", &jsonc.Node{Kind: jsonc.Object, Raw: "{}"})
-	}
-	return []splice{replace(d.serverBlocks()[0], "{}")}
-}
-
 // createRoot starts a file that is empty, or has only comments.
 func (d *Document) createRoot() splice {
 	start := fmt.Sprintf("{\n  \"version\": %d\n}\n", config.Version)

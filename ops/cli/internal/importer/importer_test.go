@@ -235,7 +235,7 @@ func TestVSCode(t *testing.T) {
 func TestNamesNeverCollide(t *testing.T) {
 	m := newMachine(t)
 	t.Setenv("Q_SET_TOKEN", "another")
-	must(t, edit.Add(t.Context(), m.config, "mine", edit.Entry{Command: "mine", Args: []string{"${Q_USED_TOKEN}"}}))
+	must(t, os.WriteFile(m.config, []byte(`{"servers": {"mine": {"command": "mine", "args": ["${Q_USED_TOKEN}"]}}}`), 0o600))
 	desktop := m.write(m.settings, "Claude/claude_desktop_config.json", `{"mcpServers": {
 		"mine": {"command": "theirs"},
 		"same": {"command": "x", "args": []},

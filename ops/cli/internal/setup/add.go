@@ -2,7 +2,6 @@ package setup
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/edit"
 	"queqiao-mcp/ops/cli/internal/importer"
@@ -118,22 +118,21 @@ func setTarget(entry *edit.Entry, target []string, hasLateFlag bool) error {
 
 // namesPathFromHere reports whether a program's entry has a path that is meant to start at the current folder.
 func namesPathFromHere(entry edit.Entry) bool {
-	exists := func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil && !filepath.IsAbs(path)
-	}
+	exists := func(path string) bool { return !filepath.IsAbs(path) && paths.Exists(path) }
 	isMeant := func(path string) bool { return exists(path) || importer.StartsAtCurrentFolder(path) }
 	return entry.Command != "" && (slices.ContainsFunc(entry.Args, exists) || slices.ContainsFunc(importer.RelativePaths(entry), isMeant))
 }
 
 // saveEntry returns the keys that --force dropped.
 func saveEntry(ctx context.Context, configPath string, opts addOptions, entry edit.Entry) (dropped []string, err error) {
-	if opts.force {
-		dropped, err = edit.Replace(ctx, configPath, opts.name, entry)
-	} else {
-		err = edit.Add(ctx, configPath, opts.name, entry)
-	}
-	if fault.Is(err, fault.ConfigInvalid) && (len(entry.Env)+len(entry.Headers) > 0 || entry.OAuth["clientSecret"] != nil) { // its cure is for the file
+	err = edit.Update(ctx, configPath, func(d *edit.Document) error {
+		if !opts.force {
+			return d.Add(opts.name, entry)
+		}
+		dropped, err = d.Replace(opts.name, entry)
+		return err
+	})
+	if fault.Is(err, fault.ConfigInvalid) && (len(entry.Env)+len(entry.Headers) > 0 || entry.OAuth["clientSecret"] != nil) { // the error's advice is for someone who edits the file
 		return nil, fault.New(fault.ConfigInvalid,
 			"%s\nWith add, refer to a variable as --env NAME, --header 'Authorization: Bearer ${NAME}' or --client-secret '${NAME}', "+
 				"and to a stored secret as '${secret:NAME}'.",

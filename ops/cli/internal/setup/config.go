@@ -16,8 +16,9 @@ import (
 // Commands returns the group.
 func Commands(env *cmdutil.Env) []*cli.Command {
 	return []*cli.Command{
-		addCommand(env), importCommand(env), removeCommand(env), enableCommand(env), disableCommand(env), configCommand(env),
-		secretCommand(env), loginCommand(env), logoutCommand(env), pinCommand(env), unpinCommand(env),
+		addCommand(env), importCommand(env), removeCommand(env),
+		switchCommand(env, "enable", "Turn a server on"), switchCommand(env, "disable", "Turn a server off, and keep its entry"),
+		configCommand(env), secretCommand(env), loginCommand(env), logoutCommand(env), pinCommand(env), unpinCommand(env),
 	}
 }
 
@@ -36,7 +37,7 @@ func removeCommand(env *cmdutil.Env) *cli.Command {
 		UsageText:   "remove everything",
 		Action: func(c *cli.Context) error {
 			name, path := c.Args().First(), env.UI.ConfigPath
-			if err := edit.Remove(c.Context, path, name); err != nil {
+			if err := edit.Update(c.Context, path, func(d *edit.Document) error { return d.Remove(name) }); err != nil {
 				return err
 			}
 			return env.UI.Done(editAnswer{name, "removed", path}, "Removed %s from %s.", name, path)
@@ -44,29 +45,20 @@ func removeCommand(env *cmdutil.Env) *cli.Command {
 	}
 }
 
-func enableCommand(env *cmdutil.Env) *cli.Command {
+// switchCommand returns enable or disable.
+func switchCommand(env *cmdutil.Env, verb, usage string) *cli.Command {
 	return &cli.Command{
-		Name: "enable", ArgsUsage: "SERVER",
-		Usage:     "Turn a server on",
-		UsageText: "enable everything",
-		Action:    func(c *cli.Context) error { return setStatus(c.Context, env.UI, c.Args().First(), "enabled") },
+		Name: verb, ArgsUsage: "SERVER",
+		Usage:     usage,
+		UsageText: verb + " everything",
+		Action: func(c *cli.Context) error {
+			name, path, status := c.Args().First(), env.UI.ConfigPath, verb+"d"
+			if err := edit.Update(c.Context, path, func(d *edit.Document) error { return d.SetEnabled(name, verb == "enable") }); err != nil {
+				return err
+			}
+			return env.UI.Done(editAnswer{name, status, path}, "%s is %s.", name, status)
+		},
 	}
-}
-
-func disableCommand(env *cmdutil.Env) *cli.Command {
-	return &cli.Command{
-		Name: "disable", ArgsUsage: "SERVER",
-		Usage:     "Turn a server off, and keep its entry",
-		UsageText: "disable everything",
-		Action:    func(c *cli.Context) error { return setStatus(c.Context, env.UI, c.Args().First(), "disabled") },
-	}
-}
-
-func setStatus(ctx context.Context, ui *cmdutil.UI, name, status string) error {
-	if err := edit.SetEnabled(ctx, ui.ConfigPath, name, status == "enabled"); err != nil {
-		return err
-	}
-	return ui.Done(editAnswer{name, status, ui.ConfigPath}, "%s is %s.", name, status)
 }
 
 // A keyAnswer is what config set and config unset print with --json.

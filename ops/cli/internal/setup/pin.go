@@ -58,7 +58,7 @@ func pin(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, review *admin.
 		return err
 	}
 	if server, err := owner.Server(name); err != nil || !server.Config().Pinned { // the file may be read-only, and have the key
-		if err := edit.SetKey(ctx, ui.ConfigPath, name, "pinned", true); err != nil {
+		if err := edit.Update(ctx, ui.ConfigPath, func(d *edit.Document) error { return d.SetPinned(name, true) }); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func unpinCommand(env *cmdutil.Env) *cli.Command {
 		UsageText: "unpin everything",
 		Action: func(c *cli.Context) error {
 			name, path := c.Args().First(), env.UI.ConfigPath
-			if err := edit.SetKey(c.Context, path, name, "pinned", nil); err != nil {
+			if err := edit.Update(c.Context, path, func(d *edit.Document) error { return d.SetPinned(name, false) }); err != nil {
 				return err
 			}
 			if err := env.Admin.RemovePin(name); err != nil {
