@@ -241,7 +241,7 @@ func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup)
 	}
 }
 
-// adviseConfirm speaks once for all servers.
+// adviseConfirm gives one piece of advice for all the servers whose deletes a model can accept.
 func (a *Admin) adviseConfirm(servers []Checkup, setup *Checkup) {
 	var examples []string
 	command := ""
@@ -257,7 +257,7 @@ func (a *Admin) adviseConfirm(servers []Checkup, setup *Checkup) {
 	}
 }
 
-// checkFolders warns of what the refusal of calls that name our files does not cover.
+// checkFolders checks a server's working folder and its roots.
 func checkFolders(server *mcpclient.Server, launch *config.Launch, result *Checkup) {
 	switch entry, folder := server.Config(), server.WorkingFolder(); {
 	case folder == "": // a remote server

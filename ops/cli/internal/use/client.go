@@ -125,9 +125,9 @@ func decode[Answer any](encoded []byte, err error) (answer Answer, _ error) {
 	return answer, err
 }
 
-// show runs an operation and prints its answer, as JSON or else through forPeople.
+// show runs an operation to its end and prints its answer, as JSON or else through forPeople.
 func show[Answer any](ctx context.Context, cl *client, request ops.Request, forPeople func(Answer)) (Answer, error) {
-	encoded, err := cl.send(ctx, request)
+	encoded, err := cl.complete(ctx, ctx, request)
 	answer, err := decode[Answer](encoded, err)
 	if err != nil {
 		return answer, err

@@ -37,10 +37,7 @@ func (cl *client) showContent(ctx, timed context.Context, request ops.Request, f
 			return gjson.Result{}, fmt.Errorf("cannot use the folder for --save: %w", err)
 		}
 	}
-	encoded, err := cl.send(timed, request)
-	if err == nil {
-		encoded, err = cl.finish(ctx, request, encoded)
-	}
+	encoded, err := cl.complete(ctx, timed, request)
 	answer := gjson.ParseBytes(encoded)
 	if err != nil {
 		return answer, err

@@ -66,7 +66,7 @@ func printServers(ui *cmdutil.UI, answer ops.ServersAnswer, isLive bool) {
 	}
 }
 
-// serverStatus shows the state only with --live: in a process as young as this one, every server is stopped.
+// serverStatus shows the state only with --live, since this process has started no server.
 func serverStatus(server ops.ServerStatus, isLive bool) terminal.Span {
 	switch {
 	case isLive && server.Enabled:

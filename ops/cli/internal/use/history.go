@@ -2,7 +2,6 @@ package use
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -24,19 +23,15 @@ func historyCommand(env *cmdutil.Env) *cli.Command {
 		Flags: []cli.Flag{&cli.IntFlag{Name: "offset", Usage: "N\tSkip this many"}},
 		Action: func(c *cli.Context) error {
 			request := ops.Request{Operation: "history", Handle: c.Args().First(), Offset: c.Int("offset")}
-			return operate(c, env, request, func(ctx context.Context, cl *client, request ops.Request) (err error) {
-				if request.Handle == "" {
-					_, err = show(ctx, cl, request, func(answer ops.HistoryAnswer) { printHistory(cl.ui, answer) })
-				} else {
-					_, err = show(ctx, cl, request, func(answer ops.PastWorkAnswer) { printPastWork(cl.ui, answer) })
-				}
-				return err
-			})
+			if request.Handle == "" {
+				return operate(c, env, request, shownBy(printHistory))
+			}
+			return operate(c, env, request, shownBy(printPastWork))
 		},
 	}
 }
 
-func printHistory(ui *cmdutil.UI, answer ops.HistoryAnswer) {
+func printHistory(ui *cmdutil.UI, _ ops.Request, answer ops.HistoryAnswer) {
 	var rows [][]terminal.Span
 	for _, work := range answer.History {
 		rows = append(rows, []terminal.Span{
@@ -58,7 +53,7 @@ func printHistory(ui *cmdutil.UI, answer ops.HistoryAnswer) {
 }
 
 // printPastWork prints lines and no table, which would cut long paths on a terminal.
-func printPastWork(ui *cmdutil.UI, answer ops.PastWorkAnswer) {
+func printPastWork(ui *cmdutil.UI, _ ops.Request, answer ops.PastWorkAnswer) {
 	ui.Out.Println(terminal.Bold(answer.Handle), " ", terminal.Plain(answer.Status+", "+answer.StartedAt.Local().Format(time.DateTime)+": "+answer.Summary))
 	for _, call := range answer.Calls {
 		ui.Out.Println("  ", terminal.Plain(strings.TrimSpace(call.Server+" "+call.Tool)), " ", terminal.VisibleJSON(call.Arguments), " ", terminal.Dim(call.Outcome))
@@ -89,18 +84,7 @@ func undoCommand(env *cmdutil.Env) *cli.Command {
 }
 
 func undo(ctx context.Context, cl *client, request ops.Request) error {
-	encoded, err := cl.send(ctx, request)
-	if err == nil {
-		encoded, err = cl.finish(ctx, request, encoded)
-	}
-	answer, err := decode[ops.UndoAnswer](encoded, err)
-	switch {
-	case err != nil:
-	case cl.ui.JSON:
-		err = cl.ui.PrintJSON(json.RawMessage(encoded))
-	default:
-		printUndone(cl.ui, answer)
-	}
+	answer, err := show(ctx, cl, request, func(answer ops.UndoAnswer) { printUndone(cl.ui, answer) })
 	if err == nil && len(answer.Skipped) > 0 {
 		return cmdutil.ExitFailed
 	}

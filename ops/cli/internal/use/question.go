@@ -44,11 +44,13 @@ func parseAnswerFlags(c *cli.Context) (replies []ops.Request, err error) {
 	return replies, nil
 }
 
-// finish takes the first answer to a request, and replies to each question and plan until the work has a result.
-func (cl *client) finish(ctx context.Context, request ops.Request, encoded []byte) ([]byte, error) {
-	for isQuestion(encoded) || isPlan(request, encoded) {
-		asked, err := decode[ops.JobAnswer](encoded, nil)
-		if err != nil {
+// complete sends a request, and replies to each question and plan until the work has a result. timed bounds the wait
+// for the first answer.
+func (cl *client) complete(ctx, timed context.Context, request ops.Request) ([]byte, error) {
+	encoded, err := cl.send(timed, request)
+	for err == nil && (isQuestion(encoded) || isPlan(request, encoded)) {
+		var asked ops.JobAnswer
+		if err := json.Unmarshal(encoded, &asked); err != nil {
 			return nil, err
 		}
 		if asked.Status == ops.StatusApprovalRequired {
@@ -60,14 +62,15 @@ func (cl *client) finish(ctx context.Context, request ops.Request, encoded []byt
 			return nil, cl.cancelWork(request, asked, err)
 		}
 	}
-	return encoded, nil
+	return encoded, err
 }
 
 func isQuestion(answer []byte) bool {
 	return gjson.GetBytes(answer, "status").Str == ops.StatusInputRequired && gjson.GetBytes(answer, "question").IsObject()
 }
 
-// isPlan trusts only the answers that wrap a server's words, and so cannot be the server's own.
+// isPlan reports whether work waits for approval. The answers to read and prompts are a server's own JSON, which could
+// pose as a plan, so they never count.
 func isPlan(request ops.Request, answer []byte) bool {
 	return (request.Operation == "call" || request.Operation == "run" || request.Operation == "undo") && gjson.GetBytes(answer, "status").Str == ops.StatusApprovalRequired
 }
