@@ -224,7 +224,8 @@ func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
 		(n.Raw == "false" && n.Key != "workspaces" || json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil)
 }
 
-// lostKeys gives, for keys whose loss matters, what to tell the user. An empty text marks a key that only looks so.
+// lostKeys gives, for keys whose loss matters, what to tell the user. An empty text marks a harmless key that
+// would otherwise be taken for a restriction.
 var lostKeys = map[string]string{
 	"headersHelper":       `No program is run to make headers. Write them under "headers", then enable it.`,
 	"http_headers_helper": `No program is run to make headers. Write them under "headers", then enable it.`,
@@ -237,7 +238,8 @@ var lostKeys = map[string]string{
 	"supports_parallel_tool_calls": "", "omit_tools_from": "",
 }
 
-// dropKey leaves a key out, and disables the server unless that is harmless.
+// dropKey leaves a key out. It disables the server if the key is listed above, reads as a restriction, or would be refused
+// in our own config.
 func (c *candidate) dropKey(n *jsonc.Node) {
 	advice, isListed := lostKeys[n.Key]
 	isOff := n.Text == "false" || n.Text == "local" || textAt(n, "enabled") == "false" || n.Kind == jsonc.List && len(n.Children) == 0

@@ -77,7 +77,7 @@ type Server struct {
 type Variable struct {
 	Name    string   `json:"name"`
 	Servers []string `json:"servers"`
-	// Source completes "Set NAME to …", as in "the value at mcpServers.github.env.TOKEN in /home/me/.cursor/mcp.json".
+	// Source tells the user what to set it to, such as "the value at mcpServers.github.env.TOKEN in /home/me/.cursor/mcp.json".
 	Source string `json:"source"`
 	IsSet  bool   `json:"isSet"` // this process has it already; a Worker may not
 	// IsPlaceholder says that the source has only text such as YOUR_API_KEY, and the user must supply the value.

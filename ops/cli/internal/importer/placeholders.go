@@ -51,8 +51,7 @@ func (c *candidate) rewriteTexts(rewrite func(string) string) {
 func (c *candidate) rewriteValues(rewrite func(string) any) {
 	for _, values := range []map[string]any{c.entry.Env, c.entry.Headers, c.entry.OAuth} {
 		for _, name := range slices.Sorted(maps.Keys(values)) { // so that the notes keep one order
-			value := values[name]
-			if text, ok := value.(string); ok {
+			if text, ok := values[name].(string); ok {
 				values[name] = rewrite(text)
 			}
 		}
@@ -123,14 +122,11 @@ func (c *candidate) normalizeValue(text string) any {
 func (c *candidate) fillFolders() {
 	c.rewriteTexts(func(text string) string {
 		text = placeholder().ReplaceAllStringFunc(text, c.fillFolder)
-		return nestedDefault().ReplaceAllStringFunc(text, func(written string) string {
-			name := nestedDefault().FindStringSubmatch(written)[1]
-			if filled := c.fillFolder("${" + name + "}"); filled != "${"+name+"}" {
-				return filled
-			}
-			c.note("The default of its variable %s refers to another variable, and was left out.", name)
-			return "${" + name + "}"
-		})
+		for _, match := range nestedDefault().FindAllStringSubmatch(text, -1) {
+			c.note("The default of its variable %s refers to another variable, and was left out.", match[1])
+			text = strings.Replace(text, match[0], c.fillFolder("${"+match[1]+"}"), 1)
+		}
+		return text
 	})
 }
 
@@ -150,10 +146,8 @@ func (c *candidate) fillFolder(written string) string {
 		if c.path != "" { // a plugin's manifest is in .claude-plugin
 			return escapeReferences(strings.TrimSuffix(c.folder(), string(filepath.Separator)+".claude-plugin"))
 		}
-	case "userHome":
-		return escapeReferences(c.account.folders["HOME"])
-	case "USERPROFILE":
-		if !onWindows {
+	case "userHome", "USERPROFILE":
+		if name == "userHome" || !onWindows {
 			return escapeReferences(c.account.folders["HOME"])
 		}
 	case "pathSeparator", "/":

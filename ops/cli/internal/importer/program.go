@@ -84,9 +84,9 @@ func (c *candidate) splitCommandLine() {
 	if !hasArgs || strings.ContainsAny(program, `/\$"`) && !isLauncher(program) { // a path may have a space in it
 		return
 	}
-	word := cmdWord // it keeps the backslashes of a Windows path
+	word := cmdWord() // it keeps the backslashes of a Windows path
 	if strings.Contains(rest, "'") {
-		word = shWord
+		word = shWord()
 	}
 	words, ok := splitWords(program+" "+rest, word)
 	switch {

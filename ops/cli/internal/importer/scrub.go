@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
@@ -30,28 +29,23 @@ type scrubber struct {
 // secretName is wider than the names that the config refuses: a needless variable costs less than a copied secret.
 const secretName = `(?:[\w-]*(?:token|secret|password|passwd|passphrase|api[_-]?key|access[_-]?key(?:[_-]?id)?|account[_-]?key|authorization|credentials|cookie|webhook(?:[_-]?url)?)|(?:[\w-]*[_-])?(?:key|pass|pwd|pat|auth|sig|ak|sk))`
 
-// patterns recognise secrets.
-type patterns struct {
-	name *regexp.Regexp // of a variable, header or flag that holds one
-	// Each of these finds a secret within a longer text, in the group "secret", perhaps with its "name".
-	within []*regexp.Regexp
-}
+const authScheme = `(?:(?:bearer|basic|token) +)?`
 
-var secretPatterns = sync.OnceValue(func() patterns {
-	const scheme = `(?:(?:bearer|basic|token) +)?`
-	return patterns{regexp.MustCompile(`(?i)^` + secretName + `(?:_?\d+|_(?:prod|production|dev|staging|test|base|b64|base64|json|value))?$`), []*regexp.Regexp{
-		regexp.MustCompile(`(?is)^(?:--[\w-]+=)?(?P<name>` + secretName + `)(?:=|: *)["']?` + scheme + `(?P<secret>.+?)["']?$`),
-		regexp.MustCompile(`://[^\s/:@]*:(?P<secret>[^\s/]+)@`),
-		regexp.MustCompile(`\w:(?P<secret>[^\s:]+)@(?:tcp|unix)\(`), // a MySQL address for Go
-		regexp.MustCompile(`https?://(?P<secret>[^\s/:@]+)@`),
-		regexp.MustCompile(`(?i)"(?P<name>` + secretName + `)"\s*:\s*"` + scheme + `(?P<secret>[^"]+)"`),
-		regexp.MustCompile(`(?i)(?:^|[\s?&;,"'])(?P<name>` + secretName + `)=["']?(?P<secret>[^\s&;#"']+)`),
-		regexp.MustCompile(`(?i)\s(?P<name>--` + secretName + `) +["']?(?P<secret>[^\s"'-][^\s"']*)`),
-		regexp.MustCompile(`\bBearer +(?P<secret>[\w.~+/=-]{8,})`),
-		regexp.MustCompile(`\b(?P<secret>(?:sk-|[sr]k_live_|[sr]k_test_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|eyJ|ntn_|hf_|sbp_)[\w.-]{16,})`),
-		regexp.MustCompile(`https?://[^\s?]*/(?P<secret>[A-Za-z0-9_=]{32,})(?:[/?]|$)`),
-	}}
-})
+var looksLikeSecretName = lazy.Matcher(`(?i)^` + secretName + `(?:_?\d+|_(?:prod|production|dev|staging|test|base|b64|base64|json|value))?$`)
+
+// Each of secretPatterns finds a secret within a longer text, in the group "secret", perhaps with its "name".
+var secretPatterns = []func() *regexp.Regexp{
+	lazy.Regexp(`(?is)^(?:--[\w-]+=)?(?P<name>` + secretName + `)(?:=|: *)["']?` + authScheme + `(?P<secret>.+?)["']?$`),
+	lazy.Regexp(`://[^\s/:@]*:(?P<secret>[^\s/]+)@`),
+	lazy.Regexp(`\w:(?P<secret>[^\s:]+)@(?:tcp|unix)\(`), // a MySQL address for Go
+	lazy.Regexp(`https?://(?P<secret>[^\s/:@]+)@`),
+	lazy.Regexp(`(?i)"(?P<name>` + secretName + `)"\s*:\s*"` + authScheme + `(?P<secret>[^"]+)"`),
+	lazy.Regexp(`(?i)(?:^|[\s?&;,"'])(?P<name>` + secretName + `)=["']?(?P<secret>[^\s&;#"']+)`),
+	lazy.Regexp(`(?i)\s(?P<name>--` + secretName + `) +["']?(?P<secret>[^\s"'-][^\s"']*)`),
+	lazy.Regexp(`\bBearer +(?P<secret>[\w.~+/=-]{8,})`),
+	lazy.Regexp(`\b(?P<secret>(?:sk-|[sr]k_live_|[sr]k_test_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|eyJ|ntn_|hf_|sbp_)[\w.-]{16,})`),
+	lazy.Regexp(`https?://[^\s?]*/(?P<secret>[A-Za-z0-9_=]{32,})(?:[/?]|$)`),
+}
 
 // command matches the start of a text that a shell, or a client such as pi, replaces by a command's output.
 var command = lazy.Regexp("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
@@ -70,7 +64,7 @@ func (s *scrubber) noteCommand(text string) {
 }
 
 func isSecretName(name string) bool {
-	return config.IsCredentialName(name) || secretPatterns().name.MatchString(name)
+	return config.IsCredentialName(name) || looksLikeSecretName(name)
 }
 
 // isSetting reports whether a value is a path or a switch, which is no secret even under a name such as SSH_KEY or USE_AUTH.
@@ -239,7 +233,8 @@ type secret struct {
 // findSecret returns a secret that is written out in text, or nil.
 func (s *scrubber) findSecret(text string) *secret {
 	references := placeholder().FindAllStringIndex(text, -1)
-	for _, pattern := range secretPatterns().within {
+	for _, compiled := range secretPatterns {
+		pattern := compiled()
 		group := 2 * pattern.SubexpIndex("secret")
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			found := &secret{match[group], match[group+1], string(pattern.ExpandString(nil, "$name", text, match))}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/ops/cli/internal/edit"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // Snippets start servers through cmd, sh or wsl, mostly to get round a client that cannot run npx.cmd or has no cwd.
@@ -41,22 +42,22 @@ func (c *candidate) removeShell(forWindows bool) {
 
 var (
 	// Each of these matches && or one word without shell syntax other than quotes and ${NAME}.
-	cmdWord = regexp.MustCompile(`&&|(?:"[^"]*"|[^\s"&|<>^])+`)
-	shWord  = regexp.MustCompile("&&|(?:\\$\\{[^{}]*\\}|'[^'$]*'|\"(?:\\$\\{[^{}]*\\}|[^\"$`\\\\])*\"|[^\\s\"'&|<>;()$`\\\\*?#])+")
+	cmdWord = lazy.Regexp(`&&|(?:"[^"]*"|[^\s"&|<>^])+`)
+	shWord  = lazy.Regexp("&&|(?:\\$\\{[^{}]*\\}|'[^'$]*'|\"(?:\\$\\{[^{}]*\\}|[^\"$`\\\\])*\"|[^\\s\"'&|<>;()$`\\\\*?#])+")
 
-	cmdOperator     = regexp.MustCompile(`&&|^(?:[&|]|\|\||\d?[<>]\S*)$`)
-	codePageChange  = regexp.MustCompile(`(?i)^chcp \d+ *(?:> *nul *)?&&`)
-	percentVariable = regexp.MustCompile(`%([A-Za-z_][\w()]+)%`)
-	assignment      = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
-	doubleQuoted    = regexp.MustCompile(`"([^"]*)"`)
-	anyQuoted       = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+	isCmdOperator   = lazy.Matcher(`&&|^(?:[&|]|\|\||\d?[<>]\S*)$`)
+	codePageChange  = lazy.Regexp(`(?i)^chcp \d+ *(?:> *nul *)?&&`)
+	percentVariable = lazy.Regexp(`%([A-Za-z_][\w()]+)%`)
+	assignment      = lazy.Regexp(`(?s)^([A-Za-z_]\w*)=(.*)$`)
+	doubleQuoted    = lazy.Regexp(`"([^"]*)"`)
+	anyQuoted       = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
 )
 
 // splitWords splits shell code into words without their quotes. It fails if the code has anything but words.
 func splitWords(code string, word *regexp.Regexp) (words []string, ok bool) {
-	quoted := anyQuoted
-	if word == cmdWord {
-		quoted = doubleQuoted
+	quoted := anyQuoted()
+	if word == cmdWord() {
+		quoted = doubleQuoted()
 	}
 	for _, match := range word.FindAllString(code, -1) {
 		words = append(words, quoted.ReplaceAllString(match, "$1$2"))
@@ -71,18 +72,18 @@ func (c *candidate) removeCmd(forWindows bool) {
 		return
 	}
 	words, ok := slices.Clone(args[at+1:]), true
-	hasOperators := slices.ContainsFunc(words, cmdOperator.MatchString)
+	hasOperators := slices.ContainsFunc(words, isCmdOperator)
 	// Windows runs one argument as shell code, and several as plain words. Only operators among several go wrong.
 	if forWindows && (len(words) == 1 || !hasOperators) {
 		return
 	}
 	code := joinForCmd(words)
 	if len(words) == 1 || hasOperators {
-		words, ok = splitWords(codePageChange.ReplaceAllString(code, ""), cmdWord)
+		words, ok = splitWords(codePageChange().ReplaceAllString(code, ""), cmdWord())
 	}
 	for i, word := range words {
 		if !strings.Contains(word, "://") { // an address has %XX
-			words[i] = percentVariable.ReplaceAllString(word, "$${$1}")
+			words[i] = percentVariable().ReplaceAllString(word, "$${$1}")
 		}
 	}
 	if forWindows && (!ok || !c.runDirectly("cmd", words)) {
@@ -106,7 +107,7 @@ func joinForCmd(words []string) string {
 
 func (c *candidate) removeSh() {
 	if args := c.entry.Args; len(args) == 2 && (args[0] == "-c" || args[0] == "-lc") {
-		c.replaceShell(splitWords(args[1], shWord))
+		c.replaceShell(splitWords(args[1], shWord()))
 	}
 }
 
@@ -136,7 +137,7 @@ func (c *candidate) removeWSL() {
 	case isElsewhere && underWSL():
 		e.Command = "wsl.exe"
 		return
-	case usesShell && (strings.ContainsAny(args[0], " =") || slices.ContainsFunc(args, cmdOperator.MatchString)):
+	case usesShell && (strings.ContainsAny(args[0], " =") || slices.ContainsFunc(args, isCmdOperator)):
 		args = []string{"sh", "-c", strings.Join(args, " ")}
 	}
 	e.Command, e.Args, e.Cwd = args[0], args[1:], cwd
@@ -163,7 +164,7 @@ func (c *candidate) runDirectly(shell string, words []string) bool {
 			operands = operands[1:]
 		}
 		operand := strings.Join(operands, " ") // cmd needs no quotes around a space here
-		switch set := assignment.FindStringSubmatch(operand); {
+		switch set := assignment().FindStringSubmatch(operand); {
 		case verb == "cd" && cwd != "" && isRelative(operand):
 			cwd = filepath.Join(cwd, operand)
 		case verb == "cd":
@@ -176,7 +177,7 @@ func (c *candidate) runDirectly(shell string, words []string) bool {
 		words = words[end+1:]
 	}
 	for ; len(words) > 0; words = words[1:] {
-		if set := assignment.FindStringSubmatch(words[0]); set != nil {
+		if set := assignment().FindStringSubmatch(words[0]); set != nil {
 			env[set[1]] = set[2]
 		} else if words[0] != "exec" && words[0] != "call" {
 			break
