@@ -166,7 +166,7 @@ func (c *connection) explain(cause error) *fault.Error {
 
 // credentialsChanged reports whether a secret's file has changed since the connection was opened.
 func (c *connection) credentialsChanged() bool {
-	now, err := c.entry.ResolveFor(c.server.workspace.Root)
+	now, err := c.entry.Resolve(c.server.workspace.Root)
 	return err == nil && !reflect.DeepEqual(now, c.launch)
 }
 
@@ -207,7 +207,7 @@ func (s *Server) Resolve() (*config.Launch, error) { return s.resolve(s.Config()
 
 // resolve reads the entry's variables and files. From then on their values are redacted.
 func (s *Server) resolve(entry *config.Server) (*config.Launch, error) {
-	launch, err := entry.ResolveFor(s.workspace.Root)
+	launch, err := entry.Resolve(s.workspace.Root)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (s *Server) Cached() *catalog.Catalog {
 	if c != nil {
 		launch = c.launch
 	} else {
-		launch, _ = s.Config().ResolveFor(s.workspace.Root)
+		launch, _ = s.Config().Resolve(s.workspace.Root)
 	}
 	if launch == nil {
 		return nil

@@ -49,7 +49,7 @@ type Config struct {
 
 // newConfig returns what holds while the file at path is missing or empty.
 func newConfig(path string) *Config {
-	return &Config{Path: path, Client: DefaultClient, SaveScripts: true, History: true}
+	return &Config{Path: path, Client: defaultClient, SaveScripts: true, History: true}
 }
 
 // Server returns the server with this name, or nil.

@@ -11,7 +11,7 @@ func TestOptionalReference(t *testing.T) {
 	launch, err := serverIn(t, folder, `"url": "http://h", "headers": {
 		"Set": {"env": "Q_KEY", "optional": true, "prefix": "Bearer "},
 		"Authorization": {"env": "Q_UNSET", "optional": true, "prefix": "Bearer "},
-		"Empty": {"env": "Q_EMPTY", "optional": true}}`).Resolve()
+		"Empty": {"env": "Q_EMPTY", "optional": true}}`).Resolve("")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,16 +14,16 @@ import (
 // localOutput is the default output folder's name for the command line and serve. No Workspace's id begins with _.
 const localOutput = "_local"
 
-func (r *reader) outputFolder(n *jsonc.Node, c *Config) {
+func (r *reader) outputFolder(n *jsonc.Node) {
 	if isBoolean(n) {
-		c.outputIsOff = !r.boolean(n)
+		r.config.outputIsOff = !r.boolean(n)
 		return
 	}
 	r.allowsWorkspaceFolder = true
 	if strings.TrimSpace(r.text(n)) == "" {
 		r.fail(n, "this is empty. Name a folder, or remove it.")
 	}
-	c.outputFolder = r.path(n)
+	r.config.outputFolder = r.path(n)
 }
 
 // OutputFolderFor returns the absolute folder in which a caller's scripts may make files, or "" if outputFolder is

@@ -279,7 +279,7 @@ func TestAWrongEntryStopsOnlyItself(t *testing.T) {
 			config := mustParse(t, "config.json", text)
 			wrong := config.Server("s")
 			wantMistake(t, wrong.Err, position, cure)
-			if _, err := wrong.Resolve(); err == nil || wrong.AllowsTool("any") {
+			if _, err := wrong.Resolve(""); err == nil || wrong.AllowsTool("any") {
 				t.Error("the wrong entry can still be used")
 			}
 			if err := config.Server("good").Err; err != nil {
@@ -468,7 +468,7 @@ func FuzzParse(f *testing.F) {
 			if strings.Contains(text, "file") || strings.Contains(text, `\u`) {
 				continue // Resolve could read any file of this machine
 			}
-			if launch, err := server.Resolve(); err == nil && launch.Transport != Stdio && !strings.HasPrefix(launch.URL, "http") {
+			if launch, err := server.Resolve(""); err == nil && launch.Transport != Stdio && !strings.HasPrefix(launch.URL, "http") {
 				t.Fatalf("resolved to %q", launch.URL)
 			}
 		}

@@ -38,12 +38,9 @@ type Launch struct {
 	Secrets []redact.Secret // that went into the fields above
 }
 
-// Resolve is ResolveFor without a Workspace.
-func (s *Server) Resolve() (*Launch, error) { return s.ResolveFor("") }
-
-// ResolveFor reads the variables, secrets and files that the entry refers to, now. workspaceRoot is what ${workspaceFolder}
+// Resolve reads the variables, secrets and files that the entry refers to, now. workspaceRoot is what ${workspaceFolder}
 // stands for, or "" if that is not known. The error is a *fault.Error.
-func (s *Server) ResolveFor(workspaceRoot string) (*Launch, error) {
+func (s *Server) Resolve(workspaceRoot string) (*Launch, error) {
 	if s.Err != nil {
 		return nil, s.Err
 	}
@@ -219,7 +216,7 @@ func (r *resolver) expand(v *value) string {
 			continue
 		}
 		switch {
-		case !part.IsStored && IsOrdinaryVariable(part.Variable): // as in "A_TOKEN": "${HOME}/token.json"
+		case !part.IsStored && isOrdinaryVariable(part.Variable): // as in "A_TOKEN": "${HOME}/token.json"
 		case part.IsStored || IsCredentialName(v.place.node.Key) || IsCredentialName(part.Variable) || isKey(part.Variable, content):
 			r.hide(Credentials(part.Variable, content)...)
 		case isPrivate(part.Variable, content):

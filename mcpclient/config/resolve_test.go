@@ -77,7 +77,7 @@ func TestResolve(t *testing.T) {
 			URL: "http://h", OAuth: &OAuth{Grant: "client_credentials", ClientID: "https://h:1/a", ClientSecret: planted,
 				ClientMetadataURL: "https://h/c", Scopes: []string{"a", "b", "c"}, CallbackPort: 8}},
 	} {
-		got, err := serverIn(t, folder, members).Resolve()
+		got, err := serverIn(t, folder, members).Resolve("")
 		if diff := cmp.Diff(&want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Launch{}, "Transport", "Secrets")); diff != "" {
 			t.Errorf("%s: %v\n%s", members, err, diff)
 		}
@@ -102,7 +102,7 @@ func TestResolveMistakes(t *testing.T) {
 		`"url": "http://a:${Q_KEY}@h", "headers": {"authorization": "${Q_KEY}"}`: {"Authorization header too"},
 	} {
 		t.Run(members, func(t *testing.T) {
-			_, err := serverIn(t, folder, members).Resolve()
+			_, err := serverIn(t, folder, members).Resolve("")
 			wantMistake(t, fault.From(err), fragments...)
 		})
 	}
@@ -117,12 +117,12 @@ func TestWorkspaceFolderIsOnlyText(t *testing.T) {
 		Transport: Stdio, Command: "x", Dir: root, Args: []string{"--in=" + root + "/a", "${workspaceFolder}"}, Env: map[string]string{"A": root},
 		Roots: []string{root, filepath.Join(home, "notes"), filepath.Join(folder, "sub")}, Elicitation: true,
 	}
-	got, err := server.ResolveFor(root)
+	got, err := server.Resolve(root)
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	for _, notARoot := range []string{"", "--flag"} {
-		_, err := server.ResolveFor(notARoot)
+		_, err := server.Resolve(notARoot)
 		wantMistake(t, fault.From(err), "does not tell the Workspace's root")
 	}
 }
@@ -132,7 +132,7 @@ func TestSecretFileIsReadEachTime(t *testing.T) {
 	server := serverIn(t, folder, `"command": "x", "env": {"A": {"file": "token"}}`)
 	for _, token := range []string{"first", "second"} {
 		write(t, filepath.Join(folder, "token"), token)
-		if launch, err := server.Resolve(); err != nil || launch.Env["A"] != token {
+		if launch, err := server.Resolve(""); err != nil || launch.Env["A"] != token {
 			t.Errorf("got %+v, %v; want %s", launch, err, token)
 		}
 	}
@@ -143,12 +143,12 @@ func TestStoredSecrets(t *testing.T) {
 	t.Setenv(state.Variable, string(dir))
 	t.Setenv("key", "a variable")
 	server := serverIn(t, ".", `"url": "https://h/?a=${secret:key}&b=${secret:-none}", "headers": {"Authorization": {"secret": "key", "prefix": "Bearer "}}`)
-	_, err := server.Resolve()
+	_, err := server.Resolve("")
 	wantMistake(t, fault.From(err), "the secret key: it is not stored", " secret set key")
 
 	for value, inURL := range map[string]string{"a&b": "a%26b", "1": "1"} {
 		must(t, secrets.Set(dir, "key", value))
-		launch, err := server.Resolve()
+		launch, err := server.Resolve("")
 		must(t, err)
 		if launch.URL != "https://h/?a="+inURL+"&b=none" || launch.Headers["Authorization"] != "Bearer "+value ||
 			!slices.ContainsFunc(launch.Secrets, func(s redact.Secret) bool { return s.Value == value }) {
@@ -156,7 +156,7 @@ func TestStoredSecrets(t *testing.T) {
 		}
 	}
 
-	_, err = serverIn(t, ".", `"command": "x", "args": [{"secret": "sk-hunter2-abcdefghijklmnop"}]`).Resolve()
+	_, err = serverIn(t, ".", `"command": "x", "args": [{"secret": "sk-hunter2-abcdefghijklmnop"}]`).Resolve("")
 	wantMistake(t, fault.From(err), "looks like a secret itself")
 }
 
@@ -167,7 +167,7 @@ func TestNoFileReferenceReadsTheStore(t *testing.T) {
 	files, err := os.ReadDir(secrets.Folder(dir))
 	must(t, err)
 	for _, folder := range []string{"secrets/", "./other/../secrets/"} {
-		_, err := serverIn(t, string(dir), `"command": "x", "args": [{"file": "`+folder+files[0].Name()+`"}]`).Resolve()
+		_, err := serverIn(t, string(dir), `"command": "x", "args": [{"file": "`+folder+files[0].Name()+`"}]`).Resolve("")
 		wantMistake(t, fault.From(err), "cannot be referred to")
 	}
 }

@@ -72,8 +72,8 @@ var ordinaryVariables = []string{
 	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
 }
 
-// IsOrdinaryVariable reports whether a variable is one that describes the user or the system, such as HOME or PATH.
-func IsOrdinaryVariable(name string) bool {
+// isOrdinaryVariable reports whether a variable is one that describes the user or the system, such as HOME or PATH.
+func isOrdinaryVariable(name string) bool {
 	return slices.Contains(ordinaryVariables, strings.ToUpper(name))
 }
 

@@ -13,27 +13,27 @@ type Client struct {
 	MaxAnswerBytes int
 }
 
-// DefaultClient leaves a margin below the limits that ChatGPT is reported to have.
-var DefaultClient = Client{AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
+// defaultClient leaves a margin below the limits that ChatGPT is reported to have.
+var defaultClient = Client{AnswerWithin: 45 * time.Second, MaxAnswerBytes: 28_000}
 
-// A setting reads one key into a Config.
-type setting func(*reader, *jsonc.Node, *Config)
+// A setting reads one key into the Config.
+type setting func(*reader, *jsonc.Node)
 
 // settings are the keys at the top of the file, besides its version and its servers.
 var settings = map[string]setting{
 	"client":       (*reader).client,
-	"saveScripts":  func(r *reader, n *jsonc.Node, c *Config) { c.SaveScripts = r.boolean(n) },
-	"activity":     func(r *reader, n *jsonc.Node, c *Config) { c.ActivityDetails = r.choice(n, "details") == "details" },
+	"saveScripts":  func(r *reader, n *jsonc.Node) { r.config.SaveScripts = r.boolean(n) },
+	"activity":     func(r *reader, n *jsonc.Node) { r.config.ActivityDetails = r.choice(n, "details") == "details" },
 	"outputFolder": (*reader).outputFolder,
-	"history":      func(r *reader, n *jsonc.Node, c *Config) { c.History = r.boolean(n) },
+	"history":      func(r *reader, n *jsonc.Node) { r.config.History = r.boolean(n) },
 }
 
 var clientKeys = map[string]setting{
-	"answerWithinMs": func(r *reader, n *jsonc.Node, c *Config) {
-		c.Client.AnswerWithin = r.milliseconds(n, time.Second, 119*time.Second)
+	"answerWithinMs": func(r *reader, n *jsonc.Node) {
+		r.config.Client.AnswerWithin = r.milliseconds(n, time.Second, 119*time.Second)
 	},
-	"maxAnswerBytes": func(r *reader, n *jsonc.Node, c *Config) {
-		c.Client.MaxAnswerBytes = min(r.integer(n, 5000, math.MaxInt32), largestAnswer)
+	"maxAnswerBytes": func(r *reader, n *jsonc.Node) {
+		r.config.Client.MaxAnswerBytes = min(r.integer(n, 5000, math.MaxInt32), largestAnswer)
 	},
 }
 
@@ -42,11 +42,11 @@ func (r *reader) setting(n *jsonc.Node, read setting) {
 	if first := n.Parent.Get(n.Key); first != n {
 		r.failKey(n, "this key is already set at %v. Remove one of the two.", first.Start)
 	} else if n.Kind != jsonc.Null {
-		read(r, n, r.config)
+		read(r, n)
 	}
 }
 
-func (r *reader) client(n *jsonc.Node, c *Config) {
+func (r *reader) client(n *jsonc.Node) {
 	const example = `{"answerWithinMs": 45000, "maxAnswerBytes": 28000}`
 	if Fold(n.Text) != "chatgpt" && n.Kind != jsonc.Object {
 		r.fail(n, `this is not a client that is known. Write "chatgpt", or limits like %s.`, example)

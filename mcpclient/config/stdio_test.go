@@ -26,13 +26,13 @@ func TestPathsBesideTheConfigBecomeAbsolute(t *testing.T) {
 		`"data"`: "data", `"missing.js"`: "missing.js", `"@scope/package"`: "@scope/package", `""`: "",
 		`{"value": "server.js"}`: "server.js", `"${Q_PASSWORD}"`: "hunter2,.",
 	} {
-		launch, err := serverIn(t, folder, `"command": "x", "args": [`+value+`], "env": {"A": `+value+`}`).Resolve()
+		launch, err := serverIn(t, folder, `"command": "x", "args": [`+value+`], "env": {"A": `+value+`}`).Resolve("")
 		must(t, err)
 		if want = native.Replace(want); launch.Args[0] != want || launch.Env["A"] != want {
 			t.Errorf("%s: got %q and %q, want %q", value, launch.Args[0], launch.Env["A"], want)
 		}
 	}
-	launch, err := serverIn(t, folder, `"command": "x", "args": ["server.js"], "cwd": "data"`).Resolve()
+	launch, err := serverIn(t, folder, `"command": "x", "args": ["server.js"], "cwd": "data"`).Resolve("")
 	if err != nil || launch.Args[0] != "server.js" {
 		t.Errorf("with a cwd, got %+v, %v", launch, err)
 	}

@@ -93,7 +93,7 @@ approval_mode = "prompt"`)
 	m.wantSaid(report, "asks before")
 
 	current, _ := config.NewSource(m.config).Current()
-	launch, err := current.Server("s").Resolve()
+	launch, err := current.Server("s").Resolve("")
 	must(t, err)
 	m.same(map[string]string{"Q_SET_TOKEN": "yes", "Q_KEY": "yes"}, launch.Env)
 	m.same([]bool{true, false}, []bool{current.Server("s").AllowsTool("go"), current.Server("s").AllowsTool("wipe")})
@@ -268,7 +268,7 @@ func TestProjectPathStaysText(t *testing.T) {
 	project := filepath.Join(m.project, "a ${HOME} b")
 	m.run(m.write(project, ".mcp.json", `{"s": {"command": "x", "args": ["${workspaceFolder}"]}}`))
 	current, _ := config.NewSource(m.config).Current()
-	launch, err := current.Server("s").Resolve()
+	launch, err := current.Server("s").Resolve("")
 	must(t, err)
 	m.same([]string{project, project}, []string{launch.Dir, launch.Args[0]})
 }

@@ -254,7 +254,7 @@ func TestNamesNeverCollide(t *testing.T) {
 
 	t.Setenv("A_2_Q_TOKEN", "second")
 	current, _ := config.NewSource(m.config).Current()
-	launch, err := current.Server("a-2").Resolve()
+	launch, err := current.Server("a-2").Resolve("")
 	must(t, err)
 	m.same(map[string]string{"Q_TOKEN": "second"}, launch.Env)
 }

@@ -40,7 +40,7 @@ func TestStoredSecretsGiveTheSameLaunch(t *testing.T) {
 	launches := map[string]*config.Launch{}
 	for _, server := range current.Servers {
 		var err error
-		launches[server.Name], err = server.Resolve()
+		launches[server.Name], err = server.Resolve("")
 		must(t, err)
 	}
 	m.same(args, launches["本地"].Args)
