@@ -39,8 +39,7 @@ type stream struct {
 	handlers sync.WaitGroup
 
 	mu       sync.Mutex
-	inFlight map[int64]context.CancelFunc
-	unsent   int // requests whose answer is not yet queued
+	inFlight map[int64]context.CancelFunc // the requests whose answer is not yet queued
 }
 
 // Serve answers until input ends or ctx is done, and then cancels the requests in flight. A peer that stops reading
@@ -75,7 +74,7 @@ func (s *stream) read(ctx context.Context, input io.Reader) error {
 		case err == nil:
 			err = s.dispatch(ctx, parseMessage(line))
 		case bounded.N == 0:
-			err = fmt.Errorf("one has more than %d MiB", maxLineBytes>>20)
+			err = fmt.Errorf("a request has more than %d MiB", maxLineBytes>>20)
 		case errors.Is(err, io.EOF):
 			return nil
 		}
@@ -95,19 +94,17 @@ func (s *stream) dispatch(ctx context.Context, message Message) error {
 			cancel()
 		}
 	case id == 0 || ctx.Err() != nil:
-	case s.MaxInFlight > 0 && s.unsent >= s.MaxInFlight:
+	case s.MaxInFlight > 0 && len(s.inFlight) >= s.MaxInFlight:
 		return fmt.Errorf("more than %d are in flight", s.MaxInFlight)
 	default:
 		ctx, cancel := context.WithCancel(ctx)
 		s.inFlight[id] = cancel
-		s.unsent++
 		s.handlers.Go(func() {
 			s.answer(ctx, id, message)
 			cancel()
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			delete(s.inFlight, id)
-			s.unsent--
 		})
 	}
 	return nil
@@ -116,7 +113,7 @@ func (s *stream) dispatch(ctx context.Context, message Message) error {
 func (s *stream) hasSeveralInFlight() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.unsent > 1
+	return len(s.inFlight) > 1
 }
 
 func (s *stream) answer(ctx context.Context, id int64, message Message) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -93,9 +92,7 @@ func (w *frameWriter) writeAll(output *bufio.Writer) {
 			unfinished = append(unfinished, Frame{next.ID, next.Kind, next.Body[maxFrameBytes:]})
 			next.Kind, next.Body = KindPart, next.Body[:maxFrameBytes]
 		}
-		header := strconv.AppendInt(output.AvailableBuffer(), next.ID, 10)
-		header = append(append(append(header, ' '), next.Kind...), ' ')
-		_, _ = output.Write(append(strconv.AppendInt(header, int64(len(next.Body)), 10), '\n'))
+		_, _ = fmt.Fprintf(output, "%d %s %d\n", next.ID, next.Kind, len(next.Body))
 		_, _ = output.Write(next.Body)
 		if len(w.queue) == 0 && w.moreAreComing() {
 			runtime.Gosched() // answers that are nearly ready can then share this write
