@@ -214,14 +214,19 @@ func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {
 var ownKeys = []string{"description", "media", "maxResultBytes", "idleTimeoutMs", "elicitation", "perWorkspace", "roots", "readOnly", "readOnlyTools", "confirmBy", "workspaces"}
 
 func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
+	switch {
+	case !slices.Contains(ownKeys, n.Key), n.Key == "roots" && strings.Contains(n.Raw, "://"): // ours are paths
+		return false
+	case n.Raw == "false": // the default, except that it might mean no Workspace
+		return n.Key != "workspaces"
+	}
 	value := any(n.Text)
 	if items, isList := texts(n); isList {
 		value = items
 	} else if n.Kind != jsonc.String {
 		value = json.RawMessage(n.Raw)
 	}
-	return slices.Contains(ownKeys, n.Key) && !(n.Key == "roots" && strings.Contains(n.Raw, "://")) &&
-		(n.Raw == "false" && n.Key != "workspaces" || json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil)
+	return json.Unmarshal([]byte(asJSON(map[string]any{n.Key: value})), &c.entry) == nil
 }
 
 // lostKeys gives, for keys whose loss matters, what to tell the user. An empty text marks a harmless key that

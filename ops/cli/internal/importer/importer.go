@@ -219,8 +219,8 @@ func (c *candidate) addTo(document *edit.Document, name string, names *namespace
 		c.notes = []string{c.skipReason}
 		return Skipped
 	}
-	trial := names.clone() // a server that is skipped must leave no variables behind
-	entry := (&scrubber{candidate: c, server: name, namespaces: trial}).scrubbed()
+	s := &scrubber{candidate: c, server: name, namespaces: names.clone()} // a skipped server must leave no variables behind
+	entry := s.scrubbed()
 	if adjust != nil {
 		adjust(&entry)
 	}
@@ -232,7 +232,7 @@ func (c *candidate) addTo(document *edit.Document, name string, names *namespace
 	if len(dropped) > 0 {
 		c.note("%s", DroppedKeysNote(dropped))
 	}
-	*names = trial
+	*names = s.namespaces
 	if entry.Enabled != nil {
 		return AddedDisabled
 	}

@@ -55,7 +55,7 @@ func ownAccount() account {
 }
 
 // currentProject returns the project whose settings apply. A user's own servers take those of the current folder,
-// because hiding a tool too many is the safer mistake.
+// because it is safer to hide a tool needlessly than to expose one.
 func (s source) currentProject() string { return cmp.Or(s.project, paths.Absolute(".")) }
 
 // expand returns the paths that one of a client's patterns stands for. BESIDE is the source's own folder.

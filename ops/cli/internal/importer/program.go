@@ -184,7 +184,7 @@ func (c *candidate) guessBase(relative []string) string {
 	folders := []string{c.folder(), paths.Absolute(".")}
 	isUsers := c.client != unknownClient && c.path != "" || c.dotFolder() != ""
 	if isUsers {
-		// In a user's own file, "." is whichever project is open. Home in its place would give the server too much.
+		// In a user's own file, "." means whichever project is open. Taking it for the home folder would expose all of that.
 		folders = []string{c.folder(), c.account.folders["HOME"]}
 		relative = slices.DeleteFunc(slices.Clone(relative), func(path string) bool { return strings.Trim(path, `./\`) == "" })
 	}

@@ -97,6 +97,10 @@ var notInToolName = lazy.Regexp(`[^\w-]`)
 // addRule records an effect on the server's tools that patterns cover, and reports whether the effect is known.
 // prefix is what the client puts before a tool's own name, with SERVER for the server's.
 func (c *candidate) addRule(e effect, prefix string, patterns ...string) bool {
+	var priority float64
+	if e == hide {
+		priority = math.Inf(1)
+	}
 	lead, separator, _ := strings.Cut(prefix, "SERVER")
 	for _, pattern := range patterns {
 		var covered []string
@@ -117,7 +121,7 @@ func (c *candidate) addRule(e effect, prefix string, patterns ...string) bool {
 				tools = "*" + tools // it may not be this server's, and in "confirm" a name that no tool bears holds every write
 			}
 			if e != 0 && tools != "" {
-				c.rules = append(c.rules, rule{effect: e, tools: quoteGlob(tools, "*?")})
+				c.rules = append(c.rules, rule{e, quoteGlob(tools, "*?"), priority})
 			}
 		}
 	}
@@ -152,8 +156,7 @@ func matches(pattern, text string) bool {
 
 // applyRules expresses the rules as includeTools, excludeTools and confirm.
 func (c *candidate) applyRules() {
-	rank := func(r rule) float64 { return map[bool]float64{true: math.Inf(1), false: r.priority}[r.effect == hide] }
-	slices.SortStableFunc(c.rules, func(a, b rule) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(c.rules, func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
 	var include, exclude, confirm []string // a nil include allows all
 	for _, r := range c.rules {
 		denies, isSame := r.effect == deny || r.effect == hide, func(earlier string) bool { return earlier == r.tools }

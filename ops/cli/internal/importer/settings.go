@@ -101,7 +101,8 @@ var (
 		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`)
 )
 
-// fold returns words in lower case without separators, and without those that say that no question is needed.
+// fold joins words with dots, in lower case and without other separators. It rewrites "autoApprove" and "approved", which
+// lift a restriction, so that they do not match negativeWords.
 func fold(words ...string) string {
 	text := strings.NewReplacer("_", "", "-", "", " ", "", "*", "").Replace(strings.ToLower(strings.Join(words, ".")))
 	return strings.NewReplacer("autoapprov", "auto", "approved", "trusted").Replace(text)

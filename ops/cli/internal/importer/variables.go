@@ -15,7 +15,7 @@ import (
 	"queqiao-mcp/ops/internal/lazy"
 )
 
-// A namespace hands out the names of variables, or of stored secrets, so that no name has to hold two values.
+// A namespace chooses names for variables, or for stored secrets. Two different values never get the same name.
 type namespace struct {
 	list []Variable
 	// contents maps each name in use, in upper case as Windows sees it, to what it stands for ("" if we cannot know).
@@ -26,7 +26,7 @@ type namespace struct {
 
 // namespaces are the places in which a value can be kept out of our file.
 type namespaces struct {
-	variables, stored *namespace
+	variables, stored namespace
 	usesStore         bool
 }
 
@@ -73,8 +73,8 @@ func newNamespaces(configText string, found []*candidate, store state.Dir) names
 		return content
 	}
 	names := namespaces{
-		variables: &namespace{contents: map[string]string{}, current: os.Getenv},
-		stored:    &namespace{contents: map[string]string{}, current: readStore},
+		variables: namespace{contents: map[string]string{}, current: os.Getenv},
+		stored:    namespace{contents: map[string]string{}, current: readStore},
 		usesStore: store != "",
 	}
 	texts := []string{configText}
@@ -93,12 +93,10 @@ func newNamespaces(configText string, found []*candidate, store state.Dir) names
 }
 
 func (n namespaces) clone() namespaces {
-	n.variables, n.stored = n.variables.clone(), n.stored.clone()
+	for _, v := range []*namespace{&n.variables, &n.stored} {
+		v.list, v.contents = slices.Clone(v.list), maps.Clone(v.contents)
+	}
 	return n
-}
-
-func (v *namespace) clone() *namespace {
-	return &namespace{list: slices.Clone(v.list), contents: maps.Clone(v.contents), current: v.current}
 }
 
 // assign returns a name for content: the preferred name if that is free, or else one with the server's name in it.
