@@ -9,7 +9,7 @@ import (
 	"queqiao-mcp/mcpclient/internal/serverlog"
 )
 
-// A Workspace is on whose behalf a server is used.
+// A Workspace identifies who uses a server that has perWorkspace.
 type Workspace struct {
 	ID   string // empty for the owner
 	Root string // what ${workspaceFolder} stands for; empty if the host does not tell

@@ -121,7 +121,7 @@ func (l *line) ordered() []string {
 	return append(append(words, "--"), l.operands...)
 }
 
-// checkOperands holds the line against the command's synopsis, such as "SERVER [TOOL] [key=value...]".
+// checkOperands compares the line with the command's synopsis, such as "SERVER [TOOL] [key=value...]".
 func (l *line) checkOperands() error {
 	synopsis := strings.Fields(l.command.ArgsUsage)
 	given := len(l.operands)

@@ -73,7 +73,7 @@ type Caller interface {
 	AllowReply() error
 }
 
-// CallOptions say whose a request is.
+// CallOptions say who makes a request, and how long it may wait.
 type CallOptions struct {
 	// InactivityTimeout is the longest wait for an answer or for progress. Zero is no limit.
 	InactivityTimeout time.Duration

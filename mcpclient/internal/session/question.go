@@ -16,7 +16,7 @@ import (
 	"queqiao-mcp/mcpclient/internal/wire"
 )
 
-// This file decides whose a question is when the server does not say, and gets the reply. Every request that could be
+// This file decides which call a question belongs to when the server does not say, and gets the reply. Every request that could be
 // meant is a candidate: all must be one principal's, and all must still be allowed when the reply is sent.
 
 const (

@@ -62,7 +62,7 @@ type Info struct {
 // IsStateless reports whether the server speaks 2026-07-28 or later, where each request stands alone.
 func (i Info) IsStateless() bool { return i.ProtocolVersion > lastLegacyRevision }
 
-// A Session is safe for concurrent use. Its owner calls Close, also after Done.
+// A Session is safe for concurrent use. The caller of Open calls Close, also after Done.
 type Session struct {
 	Options
 	info    Info

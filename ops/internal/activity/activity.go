@@ -44,7 +44,7 @@ type Entry struct {
 	Via         string    `json:"via,omitempty"`        // "serve" for its clients
 	ApprovedBy  string    `json:"approvedBy,omitempty"` // how a call that needed approval got it
 
-	// These are details, which only the owner's choice adds. The caller redacts and bounds them.
+	// These are set only with "activity": "details". The caller redacts and bounds them.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Error     string          `json:"error,omitempty"`
 	Code      string          `json:"code,omitempty"`

@@ -46,7 +46,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 	}
 	mediaRoom := noMedia
 	if f.mediaAreFree() {
-		mediaRoom = maxCarriedBytes - f.MaxBytes - f.added - 2*smallPartsBytes // the last is for a limit that is too low
+		mediaRoom = maxCarriedBytes - f.MaxBytes - f.added - 2*smallPartsBytes // an answer may exceed a limit that is too low
 	}
 	placed, files := f.store.placeMedia(d.result, mediaRoom, f.Limits)
 	d.divide(placed)
@@ -80,7 +80,7 @@ type division struct {
 
 	document, appendix strings.Builder
 	hasText            bool // the document has a piece of text, which may be empty
-	lastPlain          int  // the index in parts of the plain text that ends the document, plus one, or else zero
+	lastPlain          int  // if the document ends in plain text, the position of its part, counted from 1
 }
 
 // A part is a block of the answer. A text block shows a span of the document.

@@ -45,7 +45,7 @@ func (s *Store) documentFile(d *division, l Limits) (handle string, file spool.F
 		r.structured = gjson.Result{}
 	}
 	r, cuts := r.withoutLongTexts(func(b block) bool { return b.kind == textKind }, func(text string) int { return len(text) })
-	outline := r.encode("isError") // reading a failure is none
+	outline := r.encode("isError") // loading a failed result must not fail too
 	line, _ := jsonenc.Marshal(header{documentFormat, l.Caller.Root, r.kind, cmp.Or(l.PageBytes, l.MaxBytes), len(text), len(outline), cuts})
 	handle = handlePrefix + newName(l.Key, text, outline)
 	data := slices.Concat(line, []byte("\n"), asBytes(text), asBytes(outline))

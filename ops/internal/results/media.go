@@ -17,7 +17,7 @@ import (
 const (
 	// maxMedia bounds the files and notes that one result can cause.
 	maxMedia = 100
-	// noMedia is the room in which not even an empty medium stays inline.
+	// noMedia, as an amount of room, means that every medium goes to a file, even an empty one.
 	noMedia = -1
 )
 

@@ -18,7 +18,7 @@ type check = func(gjson.Result) bool
 // rules are the checks of an object's members. Members without a rule are allowed.
 type rules map[string]check
 
-// isCallToolResult makes the test of the same name in @modelcontextprotocol/server 2.0.0. A newer Queqiao delivers a
+// isCallToolResult repeats the check of the same name in @modelcontextprotocol/server 2.0.0. A newer Queqiao delivers a
 // result natively only if that accepts it.
 var isCallToolResult = objectOf(rules{"content": arrayOf(isBlock), "isError": gjson.Result.IsBool, "_meta": gjson.Result.IsObject}, "content")
 

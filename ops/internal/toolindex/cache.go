@@ -12,8 +12,8 @@ import (
 	"queqiao-mcp/ops/internal/search"
 )
 
-// These bound the sets that are kept for searches of all servers, which differ between Workspaces, and again those for
-// searches of one. Beyond the least number, sets are kept while their tools' definitions are within the size.
+// The cache holds the last minToolSets sets, and up to maxToolSets while their definitions fit in maxToolSetBytes.
+// Searches of all servers and searches of one server each have these bounds to themselves.
 const (
 	minToolSets     = 4
 	maxToolSets     = 64

@@ -13,7 +13,7 @@ const (
 	maxOthersBytes = 1000 // as JSON
 	// maxOthers is about as many names as fit in that.
 	maxOthers = 80
-	// firstPage is as many matches as an answer could have had, were none of them weak.
+	// firstPage is how many of the best matches an answer names, in full or among the others.
 	firstPage = 10
 )
 
@@ -86,7 +86,7 @@ func (r Ranking) Others(from, to int) map[string]string {
 		if others[server] == "" {
 			overhead = len(jsonenc.Quote(server)) + len(":,"+ellipsis)
 		}
-		if cost := len(jsonenc.Quote(text)) + overhead; cost <= room { // later on, the quotes stand for a separator
+		if cost := len(jsonenc.Quote(text)) + overhead; cost <= room { // after a server's first name, the two quotes pay for the separator
 			room, others[server] = room-cost, strings.TrimPrefix(others[server]+separator+text, separator)
 			for _, name := range names {
 				taken[[2]string{server, name}] = true

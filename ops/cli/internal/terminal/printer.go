@@ -39,7 +39,7 @@ func New(file *os.File) *Printer {
 	return p
 }
 
-// IsTerminal reports whether a person is watching.
+// IsTerminal reports whether the output is a terminal that can redraw a line.
 func (p *Printer) IsTerminal() bool { return p.width > 0 }
 
 // Err returns the first error in writing, after which nothing more is written.

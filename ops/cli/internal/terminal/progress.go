@@ -8,7 +8,7 @@ import (
 
 const (
 	redrawEvery = 500 * time.Millisecond
-	// A file or pipe keeps every line, so it hears of a wait later, and only once.
+	// In a file or a pipe a line cannot be erased, so a wait is reported later there, and only once.
 	logWaitAfter   = 5 * time.Second
 	logReportEvery = time.Second
 )

@@ -20,7 +20,7 @@ import (
 	"queqiao-mcp/ops/cli/internal/terminal"
 )
 
-// This file sees to work that pauses for a server's question, or for an approval.
+// This file handles work that pauses for a server's question, or for an approval.
 
 // cancelTimeout bounds the wait for work to end that the command leaves behind.
 const cancelTimeout = 2 * time.Second
