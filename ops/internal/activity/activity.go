@@ -35,7 +35,7 @@ const (
 type Entry struct {
 	Time        time.Time `json:"time"`        // when it began
 	WorkspaceID string    `json:"workspaceId"` // empty for the owner
-	Server      string    `json:"server"`      // empty for a script, and for its writeFile
+	Server      string    `json:"server"`      // empty for a script, its writeFile, and an undo
 	Tool        string    `json:"tool"`
 	Outcome     string    `json:"outcome"`
 	Ms          int64     `json:"ms"`

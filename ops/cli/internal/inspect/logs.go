@@ -182,9 +182,13 @@ func activityRow(entry admin.ActivityEntry) []terminal.Span {
 	if !entry.Failed() {
 		paint = terminal.Green
 	}
+	server := cmp.Or(entry.Server, "(script)")
+	if entry.Server == "" && entry.Tool == "undo" {
+		server = "-"
+	}
 	return []terminal.Span{
 		terminal.Dim(entry.Time.Local().Format(time.DateTime)), terminal.Plain(cmp.Or(entry.WorkspaceID, "("+cmp.Or(entry.Via, "owner")+")")),
-		terminal.Plain(cmp.Or(entry.Server, "(script)")), terminal.Bold(entry.Tool), paint(entry.Outcome),
+		terminal.Plain(server), terminal.Bold(entry.Tool), paint(entry.Outcome),
 		terminal.Plain(strconv.FormatInt(entry.Ms, 10)), terminal.Plain(strconv.Itoa(entry.Bytes)), terminal.Dim(entry.Run),
 		terminal.Plain(details(entry)), {},
 	}
