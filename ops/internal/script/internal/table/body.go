@@ -28,14 +28,15 @@ func (r *reader) body(g grid, top, end int) ([]row, error) {
 	sums := runningSums{all: make([]float64, len(header.cells)), atTotal: make([]float64, len(header.cells))}
 	for i, each := range rows {
 		group, isTotal := cutTotal(each)
+		isLast := i+1 == len(rows) || rows[i+1].afterGap || rows[i+1].filled() == 1
 		switch {
 		case repeats(each, header):
 			headers = append(headers, each)
 			continue
-		case isTotal && sums.explain(each, group, data):
+		case (isTotal || isLast && isUnlabelled(each, header)) && sums.explain(each, isTotal && isTotalOf(group, data), data):
 			totals = append(totals, each)
 			continue
-		case isTotal, isLoneRemark(header, rows, i):
+		case isTotal, isLoneRemark(header, rows, i), isLast && shapeOf(each.at(each.start())) == word && (isAverage(each) || sums.explain(each, false, data)):
 			odd = append(odd, each)
 		case g.isSeparated && len(each.cells) < len(header.cells) && !header.at(len(each.cells)).isBlank():
 			short = append(short, each)
@@ -100,12 +101,9 @@ func (g grid) checkLengths(header row, rows []row) error {
 }
 
 func (r *reader) noteMerged(g grid, rows []row) {
-	var merged []row
-	for _, each := range rows {
-		if slices.ContainsFunc(each.cells, func(c Cell) bool { return (c.fromAbove || c.fromLeft) && shapeOf(c) == number }) {
-			merged = append(merged, each)
-		}
-	}
+	merged := filter(rows, func(each row) bool {
+		return slices.ContainsFunc(each.cells, func(c Cell) bool { return (c.fromAbove || c.fromLeft) && shapeOf(c) == number })
+	})
 	r.noteRows("a merged number is repeated in each cell that it covers, so count it once", g, merged)
 }
 
@@ -123,17 +121,35 @@ func (r *reader) noteTextForNumbers(keys []string, columns []int, rows []row) {
 	}
 }
 
-var totalWords = []string{"grandtotal", "subtotal", "total", "totals", "sum", "合計", "合计", "總計", "总计", "小計", "小计", "共計", "共计", "總和", "总和", "加總", "汇总"}
+var totalWords = []string{"grandtotal", "subtotal", "totals", "total", "sum", "合計", "合计", "總計", "总计", "小計", "小计", "共計", "共计", "總和", "总和", "加總", "汇总"}
 
-// cutTotal reports whether a row's first text ends in a word for a total, and gives what stands before that.
+// cutTotal reports whether a row's first text begins or ends with a word for a total, and gives the rest.
 func cutTotal(r row) (group string, found bool) {
-	label := fold(r.cells[slices.IndexFunc(r.cells, func(c Cell) bool { return !c.isBlank() })].Text)
+	label := fold(r.at(r.start()).Text)
 	for _, word := range totalWords {
-		if group, found := strings.CutSuffix(label, word); found && (group == "" || word != "sum") {
+		group, found := strings.CutSuffix(label, word)
+		if !found {
+			group, found = strings.CutPrefix(label, word)
+		}
+		if found && (group == "" || word != "sum") {
 			return group, true
 		}
 	}
 	return "", false
+}
+
+// isTotalOf reports whether a total's group leaves no doubt, as in "Total", or "North total" below a row of North.
+func isTotalOf(group string, data []row) bool {
+	return group == "" || len(data) > 0 && slices.ContainsFunc(data[len(data)-1].cells, func(c Cell) bool { return fold(c.Text) == group })
+}
+
+// isUnlabelled reports whether a row has only numbers, and none in the first column, as AutoSum leaves it.
+func isUnlabelled(r, header row) bool {
+	return r.start() > header.start() && !slices.ContainsFunc(r.cells, func(c Cell) bool { return !c.isBlank() && amountOf(c) == 0 && shapeOf(c) != number })
+}
+
+func isAverage(r row) bool {
+	return slices.Contains([]string{"average", "avg", "mean", "平均", "平均值"}, fold(r.at(r.start()).Text))
 }
 
 // fold gives a label in lower case, without spaces or a colon.
@@ -153,8 +169,8 @@ type runningSums struct {
 }
 
 // explain reports whether a row has the sums of all the data so far, or of that since the last total. One sum will do
-// for "Total", or for "North total" below a row of North. Other labels may be names, so each number must be a sum.
-func (s *runningSums) explain(total row, group string, data []row) bool {
+// if its label is plainly a total's. Otherwise each number must be a sum, of at least two rows.
+func (s *runningSums) explain(total row, isPlain bool, data []row) bool {
 	for ; s.rows < len(data); s.rows++ {
 		for column := range s.all {
 			s.all[column] += amountOf(data[s.rows].at(column))
@@ -171,11 +187,7 @@ func (s *runningSums) explain(total row, group string, data []row) bool {
 			others++
 		}
 	}
-	if sums == 0 {
-		return false
-	}
-	isPlain := group == "" || slices.ContainsFunc(data[len(data)-1].cells, func(c Cell) bool { return fold(c.Text) == group })
-	if !isPlain && (others > 0 || s.rows-s.rowsAtTotal == 1) {
+	if sums == 0 || !isPlain && (others > 0 || s.rows-s.rowsAtTotal == 1) {
 		return false
 	}
 	s.rowsAtTotal = s.rows

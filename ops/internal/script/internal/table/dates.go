@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xuri/nfp"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A clock says whether a cell's format shows its number of days as a date, a time of day or a duration.
@@ -49,20 +49,25 @@ func (w *workbook) clockOfFormat(id int) clock {
 	return clock{}
 }
 
-func clockOfCode(code string) (c clock) {
-	parser := nfp.NumberFormatParser()
-	letters := ""
-	for _, section := range parser.Parse(code) {
-		for _, token := range section.Items {
-			c.isElapsed = c.isElapsed || token.TType == nfp.TokenTypeElapsedDateTimes
-			if token.TType == nfp.TokenTypeDateTimes {
-				letters += strings.ToLower(token.TValue)
-			}
-		}
+var (
+	// literals are the parts of a format that say nothing of its value: text, padding, and a colour or a locale.
+	literals = lazy.Regexp(`"[^"]*"|[\\_*].|\[[^\]]*\]`)
+	fraction = lazy.Regexp(`s\]?[.,]0+`) // of a second
+	elapsed  = lazy.Matcher(`\[(h+|m+|s+)\]`)
+	// showsNumber also matches the names that Excel's languages have for General.
+	showsNumber = lazy.Matcher(`[0#?]|general|standard|^g/`)
+)
+
+// clockOfCode takes letters beside a place for digits for a unit, as in R$ #,##0.
+func clockOfCode(code string) clock {
+	code = strings.ToLower(code)
+	sections := literals().ReplaceAllString(fraction().ReplaceAllString(code, "s"), "")
+	letters, _, _ := strings.Cut(strings.TrimLeft(sections, ";"), ";")
+	if showsNumber(letters) {
+		return clock{}
 	}
-	c.hasTime = strings.ContainsAny(letters, "hs")
-	c.hasDate = strings.ContainsAny(letters, "yde") || letters != "" && !c.hasTime
-	return c
+	hasTime := strings.ContainsAny(letters, "hs")
+	return clock{hasDate: strings.ContainsAny(letters, "yde") || !hasTime && strings.ContainsAny(letters, "ma"), hasTime: hasTime, isElapsed: elapsed(code)}
 }
 
 // format gives a number of days as ISO text, or a duration as 26:30:00. It is empty for what stays a number.

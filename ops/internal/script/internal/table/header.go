@@ -2,11 +2,11 @@ package table
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // sampleRows is how many of the first rows tell a table's shape.
@@ -21,6 +21,7 @@ func (r *reader) table(g grid, err error) (Table, error) {
 		r.note("the table is empty.")
 		return Table{Notes: r.notes}, nil
 	}
+	r.noteRows("kept rows that are hidden", g, filter(g.rows, func(each row) bool { return each.isHidden }))
 	if r.Header == false {
 		r.noteMerged(g, g.rows)
 		columns := make([]int, widthOf(g.rows))
@@ -107,8 +108,7 @@ func standsApart(below []row, widest int) bool {
 
 // isCorner reports whether a header lacks only the name of its first column, as that of a cross table does.
 func isCorner(header, next row) bool {
-	first := slices.IndexFunc(next.cells, func(c Cell) bool { return !c.isBlank() })
-	return header.at(first).isBlank() && header.filled() == next.filled()-1
+	return header.at(next.start()).isBlank() && header.filled() == next.filled()-1
 }
 
 // hasGroups reports whether a row has a cell that is merged over several columns.
@@ -127,7 +127,7 @@ func namesValues(rows []row, i int) bool {
 		return false
 	}
 	for column, cell := range rows[i].cells {
-		if !missingPattern().MatchString(strings.TrimSpace(cell.Text)) && shapeOf(rows[i+1].at(column)) != word {
+		if !isPlaceholder(strings.TrimSpace(cell.Text)) && shapeOf(rows[i+1].at(column)) != word {
 			return true
 		}
 	}
@@ -160,24 +160,20 @@ const (
 )
 
 var (
-	numberPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[-+(]?(\p{Sc}|NT\$|US\$)? ?-?\.?\d[\d,.\x{A0} ]*([eE][-+]?\d+)?[%)]?$`)
-	})
-	// missingPattern matches what stands in for a value.
-	missingPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^([-–—?]*|n/?a|nan|null|none|無|无|[#=].+)$`)
-	})
-	datePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,4}[-/:]\d\d?([-/:T .Z+]|\d)*$`) })
+	isNumber = lazy.Matcher(`^[-+(]?(\p{Sc}|NT\$|US\$)? ?-?\.?\d[\d,.\x{A0} ]*([eE][-+]?\d+)?[%)]?$`)
+	isDate   = lazy.Matcher(`^\d{1,4}[-/:]\d\d?([-/:T .Z+]|\d)*$`)
+	// isPlaceholder matches what stands in for a value.
+	isPlaceholder = lazy.Matcher(`(?i)^([-–—?]*|n/?a|nan|null|none|無|无|[#=].+)$`)
 )
 
 func shapeOf(cell Cell) shape {
 	text := strings.TrimSpace(cell.Text)
 	switch {
-	case len(text) == 4 && text >= "1900" && text <= "2100" && numberPattern().MatchString(text):
+	case len(text) == 4 && text >= "1900" && text <= "2100" && isNumber(text):
 		return year
-	case numberPattern().MatchString(text):
+	case isNumber(text):
 		return number
-	case datePattern().MatchString(text):
+	case isDate(text):
 		return date
 	}
 	return word
@@ -187,14 +183,16 @@ func hasValue(r row) bool {
 	return slices.ContainsFunc(r.cells, func(c Cell) bool { return shapeOf(c) != word })
 }
 
-func count(rows []row, holds func(row) bool) (n int) {
+func filter(rows []row, holds func(row) bool) (found []row) {
 	for _, each := range rows {
 		if holds(each) {
-			n++
+			found = append(found, each)
 		}
 	}
-	return n
+	return found
 }
+
+func count(rows []row, holds func(row) bool) int { return len(filter(rows, holds)) }
 
 // keys gives a key of its own to each column that has a name or a value, and says which columns those are.
 func (r *reader) keys(header, body []row) (keys []string, columns []int) {

@@ -84,7 +84,7 @@ func rowsOf(table *html.Node, keepsSpaces bool) (all []row) {
 		rows := make([]row, len(lines))
 		for i, line := range lines {
 			cells := children(line, atom.Td, atom.Th)
-			rows[i].number = len(all) + i + 1
+			rows[i].number, rows[i].isHidden = len(all)+i+1, isHidden(line) || isHidden(group)
 			rows[i].isHeading = group.DataAtom == atom.Thead || !slices.ContainsFunc(cells, func(cell *html.Node) bool { return cell.DataAtom == atom.Td })
 			column := 0
 			for _, cell := range cells {
@@ -127,7 +127,7 @@ func nameOf(table *html.Node) string {
 	return ""
 }
 
-// textOf gives the text that a browser shows, or else what its pictures stand for.
+// textOf gives the text that a browser shows, or else what its pictures and checkboxes stand for.
 func textOf(cell *html.Node, keepsSpaces bool) string {
 	var shown, pictures []byte
 	var walk func(*html.Node)
@@ -145,13 +145,17 @@ func textOf(cell *html.Node, keepsSpaces bool) string {
 				pictures = append(pictures, " "+attribute(node, "alt")...)
 			case tag == atom.Input && slices.Contains([]string{"", "text", "number", "date"}, attribute(node, "type")):
 				shown = append(shown, attribute(node, "value")...)
+			case tag == atom.Input && slices.Contains([]string{"checkbox", "radio"}, attribute(node, "type")):
+				pictures = strconv.AppendBool(append(pictures, ' '), hasAttribute(node, "checked"))
+			case tag == atom.Select:
+				shown = append(shown, chosenIn(node)...)
 			case tag == atom.Sup && len(shown) > 0 && unicode.IsDigit(rune(shown[len(shown)-1])) && strings.IndexAny(textOf(node, false), "0123456789") == 0:
 				shown = append(shown, '^') // or its digits would join the number before it
 				walk(node)
 			case tag == atom.Td, tag == atom.Th:
 				walk(node)
 				shown = append(shown, ' ')
-			case slices.Contains([]atom.Atom{atom.P, atom.Div, atom.Li, atom.Tr, atom.Dt, atom.Dd, atom.Option, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, tag):
+			case slices.Contains([]atom.Atom{atom.P, atom.Div, atom.Li, atom.Tr, atom.Dt, atom.Dd, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, tag):
 				shown = append(shown, '\n')
 				walk(node)
 				shown = append(shown, '\n')
@@ -167,6 +171,17 @@ func textOf(cell *html.Node, keepsSpaces bool) string {
 	return cmp.Or(collapse(string(shown)), collapse(string(pictures)))
 }
 
+// chosenIn gives the text of a list's selected option, or else of its first.
+func chosenIn(list *html.Node) (text string) {
+	isFirst := true
+	for node := range list.Descendants() {
+		if node.DataAtom == atom.Option && (isFirst || hasAttribute(node, "selected")) {
+			text, isFirst = textOf(node, false), false
+		}
+	}
+	return text
+}
+
 // collapse leaves one space between words, and no empty line.
 func collapse(text string) string {
 	var lines []string
@@ -179,9 +194,11 @@ func collapse(text string) string {
 }
 
 func isHidden(node *html.Node) bool {
-	return slices.ContainsFunc(node.Attr, func(a html.Attribute) bool {
-		return a.Key == "hidden" || a.Key == "style" && strings.Contains(strings.ReplaceAll(a.Val, " ", ""), "display:none")
-	})
+	return hasAttribute(node, "hidden") || strings.Contains(strings.ReplaceAll(attribute(node, "style"), " ", ""), "display:none")
+}
+
+func hasAttribute(node *html.Node, name string) bool {
+	return slices.ContainsFunc(node.Attr, func(a html.Attribute) bool { return a.Key == name })
 }
 
 func attribute(node *html.Node, name string) string {

@@ -104,10 +104,13 @@ type row struct {
 	number    int // from 1, as an editor or Excel shows it
 	afterGap  bool
 	isHeading bool // the markup says so
+	isHidden  bool
+	// These say that a workbook has a cell there whose text stands in for a value.
+	hasError, hasUncalculated bool
 }
 
 func (g *grid) add(next row) {
-	if !slices.ContainsFunc(next.cells, func(c Cell) bool { return !c.isBlank() }) {
+	if next.start() < 0 {
 		g.hasGap = true
 		return
 	}
@@ -136,6 +139,9 @@ func (r row) at(column int) Cell {
 	}
 	return Cell{}
 }
+
+// start returns the first column that is not blank, or -1.
+func (r row) start() int { return slices.IndexFunc(r.cells, func(c Cell) bool { return !c.isBlank() }) }
 
 // filled counts the cells that have something of their own.
 func (r row) filled() (count int) {

@@ -157,6 +157,10 @@ func TestRowsThatAreNoData(t *testing.T) {
 	check(t, map[string]example{
 		"total":        {source: sales + "合 計,,\"1,290.5\"", want: salesRead, note: "left out as totals of the rows above: line 4"},
 		"subtotals":    {source: "a,b\nx,1\ny,2\nNorth total,3\nz,4\n小計,4\nTotal:,7", want: "a|b; x|1; y|2; z|4", note: "line 7"},
+		"AutoSum":      {source: "a,b,c\nx,1,5\ny,2,5\n,3,10", want: "a|b|c; x|1|5; y|2|5", note: "left out as totals"},
+		"with a unit":  {source: "a,b\nx,1\ny,2\nTotal (USD),3", want: "a|b; x|1; y|2", note: "left out as totals"},
+		"in German":    {source: "a,b\nx,1\ny,2\nGesamt,3", want: "a|b; x|1; y|2; Gesamt|3", note: "kept what may be a total"},
+		"an average":   {source: "a,b\nx,1\ny,3\nAverage,2", want: "a|b; x|1; y|3; Average|2", note: "kept what may be a total"},
 		"a firm":       {source: "a,b\nShell,1\nTotal,2", want: "a|b; Shell|1; Total|2", note: "kept what may be a total"},
 		"a product":    {source: "a,b\nAcme Total,1\nAcme Total,1", want: "a|b; Acme Total|1; Acme Total|1", note: "kept what may be a total"},
 		"one in group": {source: "a,b\n北區,1\n北區 小計,1", want: "a|b; 北區|1", note: "left out as totals"},
@@ -221,6 +225,7 @@ func TestHTML(t *testing.T) {
 		"missing":    {source: several, options: Options{Sheet: 3}, want: "!no table 3"},
 		"nested":     {source: "<table><tr><th>a<th>b<tr><td>x<td><table><tr><td>1<td>2<tr><td>3</table></table>", want: "a|b; x|1 2\n3", note: `1 "1 2"`},
 		"marks":      {source: `<table><tr><th>a<th>b<th>1<tr><td>10<sup>2</sup><td><img alt="yes"><td><input value="4"></table>`, want: "a|b|1; 10^2|yes|4"},
+		"a form":     {source: `<table><tr><th>a<th>b<tr hidden><td><select><option>open<option selected>done</select><td><input type=checkbox checked></table>`, want: "a|b; done|true", note: "hidden: row 2"},
 		"spans": {
 			source: `<table><tr><th colspan=3>Title<tr><th rowspan=2>city<th colspan=2>sales<tr><th>2025<th>2026<tr><td rowspan=9>x<td>1<td>2<tr><td colspan=2>3</table>`,
 			want:   "city|sales 2025|sales 2026; x|1|2; x|3|3", note: "count it once: row 5",
@@ -283,13 +288,31 @@ func TestAWorkbooksCells(t *testing.T) {
 	check(t, examples)
 }
 
+func TestWhichFormatsShowATime(t *testing.T) {
+	for want, codes := range map[clock][]string{
+		{}:                             {"R$ #,##0.00", "#,##0.00 USD", "HK$#,##0", "0.0 m", "G/標準", "General", "[Red]General", "Standard", "0.00E+00", "# ?/?", "@", `"days"`},
+		{hasDate: true}:                {"YYYY-MM-DD", `[$-F800]dddd\,\ mmmm\ dd`, "[$-409]mmm;@", "aaaa", `[=0]"";d/m/yy;0`, `"20"yy`},
+		{hasTime: true}:                {"h:mm AM/PM", "mm:ss.0"},
+		{hasDate: true, hasTime: true}: {"yyyy-mm-dd hh:mm:ss.000"},
+	} {
+		for _, code := range codes {
+			if got := clockOfCode(code); got != want {
+				t.Errorf("%s gives %+v", code, got)
+			}
+		}
+	}
+	if !clockOfCode("[ss].00").isElapsed {
+		t.Error("[ss].00 is no duration")
+	}
+}
+
 func TestAWorkbooksLayout(t *testing.T) {
 	const merged = `<row r="2"><c r="B2" t="s"><v>3</v></c></row><row r="4"><c r="B4" t="s"><v>0</v></c><c r="C4" t="s"><v>1</v></c></row>` +
 		`<row r="5"><c r="B5" t="s"><v>0</v></c><c r="C5"><v>1</v></c></row><row r="6" hidden="1"><c r="C6"><v>2</v></c></row><row r="7"><c r="B7" t="s"><v>1</v></c></row>` +
 		`<mergeCell ref="B2:XFD3"/><mergeCell ref="B5:B6"/>`
 	whole := xlsx("", sheetHeader)
 	check(t, map[string]example{
-		"merged":    {source: xlsx("", merged), want: "a|b; a|<1>; a|<2>; b|<null>", note: "the sheet hides: row 6"},
+		"merged":    {source: xlsx("", merged), want: "a|b; a|<1>; a|<2>; b|<null>", note: "hidden: row 6"},
 		"text":      {source: xlsx("", sheetHeader+`<row><c><v>1</v></c><c t="s"><v>3</v></c></row><row><c t="s"><v>0</v></c></row>`), want: "a|b; <1>|007; a|", note: `"a" is "a" in row 3, "b" is "007" in row 2`},
 		"hidden":    {source: xlsx("", merged), options: Options{Sheet: "old"}, want: "a|b", note: `another: 1 "Data"`},
 		"empty":     {source: xlsx("", ""), want: "!empty or hidden"},

@@ -10,14 +10,14 @@ import (
 	"math"
 	"math/big"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
+
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // The first bytes of an xlsx workbook, and of an old or an encrypted one.
@@ -170,7 +170,7 @@ func valueOf(element xml.StartElement, name string) string {
 	return ""
 }
 
-var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`) })
+var escapes = lazy.Regexp(`(_x[[:xdigit:]]{4}_)+`)
 
 // unescape reads the form _x000D_, in which a workbook has the characters that XML lacks.
 func unescape(text string) string {
@@ -190,9 +190,8 @@ func unescape(text string) string {
 // A sheetReader gathers the rows of a sheet from its XML.
 type sheetReader struct {
 	*workbook
-	rows                         []row
-	merged                       []string // ranges
-	hidden, errors, uncalculated []int    // rows
+	rows   []row
+	merged []string // ranges
 
 	column int
 	cell   storedCell
@@ -214,9 +213,7 @@ func (s *sheetReader) open(element xml.StartElement) error {
 		if number, err := strconv.Atoi(valueOf(element, "r")); err == nil {
 			next.number = number
 		}
-		if isHidden, _ := strconv.ParseBool(valueOf(element, "hidden")); isHidden {
-			s.hidden = append(s.hidden, len(s.rows))
-		}
+		next.isHidden, _ = strconv.ParseBool(valueOf(element, "hidden"))
 		s.rows, s.column = append(s.rows, next), 0
 	case "c":
 		s.cell = storedCell{kind: valueOf(element, "t"), style: valueOf(element, "s")}
@@ -255,7 +252,7 @@ func (s *sheetReader) valueOf(c storedCell) (Cell, error) {
 	isPending := c.value == "" && (c.kind != "str" || !c.hasValue) || c.value == "0" && asksForIt
 	switch {
 	case c.formula != "" && isPending:
-		s.uncalculated = append(s.uncalculated, len(s.rows)-1)
+		s.rows[len(s.rows)-1].hasUncalculated = true
 		return Cell{Text: c.formula}, nil
 	case c.value == "":
 		return Cell{}, nil
@@ -268,7 +265,7 @@ func (s *sheetReader) valueOf(c storedCell) (Cell, error) {
 	case c.kind == "b":
 		return Cell{Text: strconv.FormatBool(c.value == "1" || c.value == "true"), Kind: Boolean}, nil
 	case c.kind == "e":
-		s.errors = append(s.errors, len(s.rows)-1)
+		s.rows[len(s.rows)-1].hasError = true
 		return Cell{Text: c.value}, nil
 	}
 	text := strings.TrimSpace(c.value)
@@ -311,17 +308,7 @@ func (s *sheetReader) grid(r *reader) (g grid) {
 		g.hasGap = g.hasGap || i > 0 && each.number > s.rows[i-1].number+1
 		g.add(each)
 	}
-	note := func(note string, indexes []int) {
-		var rows []row
-		for _, index := range slices.Compact(indexes) {
-			if s.rows[index].filled() > 0 {
-				rows = append(rows, s.rows[index])
-			}
-		}
-		r.noteRows(note, g, rows)
-	}
-	note("formulas that were never calculated are given as text, until a spreadsheet saves the file", s.uncalculated)
-	note("errors such as #N/A are given as text", s.errors)
-	note("kept rows that the sheet hides", s.hidden)
+	r.noteRows("formulas that were never calculated are given as text, until a spreadsheet saves the file", g, filter(g.rows, func(each row) bool { return each.hasUncalculated }))
+	r.noteRows("errors such as #N/A are given as text", g, filter(g.rows, func(each row) bool { return each.hasError }))
 	return g
 }
