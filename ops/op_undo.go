@@ -62,9 +62,15 @@ func undo(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	return awaitNew(ctx, s, r, job, false)
 }
 
-// undoHint says what an undo has not done.
+// undoHint says what the count of restored files does not.
 func undoHint(past *history.Work, undone history.Undone, r *request) string {
 	var told []string
+	if undone.RemovedFolders > 0 {
+		told = append(told, fmt.Sprintf("It removed %s that the work had created.", advice.Count(undone.RemovedFolders, "folder")))
+	}
+	if undone.KeepsParents {
+		told = append(told, "Parent folders that a tool made unasked are still there.")
+	}
 	switch {
 	case undone.Standing == 1:
 		told = append(told, "1 write changed no file that we know, and whatever it did stands.")
@@ -74,8 +80,8 @@ func undoHint(past *history.Work, undone history.Undone, r *request) string {
 	if past.IsDamaged {
 		told = append(told, damagedJournal)
 	}
-	if undone.Earlier && undone.Restored+len(undone.Skipped) == 0 {
-		told = append(told, "This work was undone already.")
+	if undone.Restored+len(undone.Skipped) == 0 && len(past.Files()) > 0 {
+		told = append(told, "Nothing was left to do: the work was undone already, or its files were put back or taken away since.")
 	}
 	if slices.ContainsFunc(undone.Skipped, func(s history.Skipped) bool { return s.CanForce }) {
 		told = append(told, "The owner can restore changed files anyway, and keep what that replaces, with: "+

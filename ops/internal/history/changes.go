@@ -15,7 +15,12 @@ type change struct {
 	to string
 	// after is the stat of to, or else of the path.
 	after stat
+	// isMerged says that undo reverses it along with an earlier change.
+	isMerged bool
 }
+
+// isEdit reports whether the path was a file both before and after.
+func (c change) isEdit() bool { return c.to == "" && c.Kind == plainFile && c.after.Kind == plainFile }
 
 // paths returns the one or two paths that a change concerns.
 func (c change) paths() []string {

@@ -74,17 +74,18 @@ func (w *world) put(name, text string) {
 // tree has each file's content, and "/" for a folder. With details it adds a file's mode and time.
 func (w *world) tree(details bool) map[string]string {
 	tree := map[string]string{}
-	w.must(filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, err error) error {
+	w.must(filepath.WalkDir(w.root, func(path string, entry fs.DirEntry, err error) error {
 		name := filepath.ToSlash(strings.TrimPrefix(path, w.root+string(filepath.Separator)))
-		switch s := look(path); {
+		switch {
 		case path == w.root:
-		case s.Kind == folder:
+		case entry.IsDir():
 			tree[name] = "/"
-		case s.Kind == link:
-			tree[name] = "-> " + s.Link
-		case s.Kind == plainFile:
+		case entry.Type() == fs.ModeSymlink:
+			tree[name] = "-> " + look(path).Link
+		case entry.Type().IsRegular():
 			content, _ := os.ReadFile(path)
 			if tree[name] = string(content); details {
+				s := look(path)
 				tree[name] += fmt.Sprintf(" %v %d", s.Mode, s.Time)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -43,7 +44,7 @@ func TestFilesAreFollowedThroughTheWrites(t *testing.T) {
 	if copies := len(w.copies()); copies != 5 {
 		t.Errorf("%d copies stay, but a move needs none, and nor does a file that did not change", copies)
 	}
-	if undone, _ := w.undo(handle, false); undone.Restored != 4 || undone.Standing != 1 || undone.Earlier {
+	if undone, _ := w.undo(handle, false); undone.Restored != 4 || undone.Standing != 1 || undone.RemovedFolders != 1 || undone.KeepsParents {
 		t.Errorf("undo did %+v", undone)
 	}
 	w.has("a=1", "b=2", "old/c=3", "old/d=4", "same=5")
@@ -374,7 +375,6 @@ func TestListsAndTheirOwners(t *testing.T) {
 		{list(&someone, 20), "[12 11 10 9 8 7 6 5 4 3 2 1] false"},
 		{list(&caller.Identity{Name: someone.Name, Root: "/home/next"}, 0), "[] false"},
 		{list(&caller.Identity{Name: "serve"}, 0), "[] false"},
-		{w.find("c_7").Summary(), "files.write_file 6"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %s, not %s", c[0], c[1])
@@ -419,6 +419,101 @@ func TestUndoDoesNotPushOutWhatItRestores(t *testing.T) {
 	}
 	w.undoes(handle, 1)
 	w.has("a=1", "b=y")
+}
+
+func TestWorkDoesNotPushOutItsOwnCopies(t *testing.T) {
+	old, edited := strings.Repeat("o", 30_000), strings.Repeat("e", 30_000)
+	w := newWorld(t, "a="+old, "b="+old, "c="+old)
+	w.store.tiers[withCopies].MaxBytes = 100_000
+	handle := w.work(func(j *Journal) {
+		for _, name := range []string{"a", "b", "c", "a", "a"} {
+			w.write(j, name, edited)
+		}
+		if report := j.Report(); report != (Report{3, true, 1, w.path("c"), errNoRoom.Error()}) {
+			t.Errorf("the report is %+v", report)
+		}
+	})
+	w.undoes(handle, 2, "c=fill the history")
+	w.has("a="+old, "b="+old, "c="+edited)
+}
+
+func TestUndoRemovesNoMoreThanItCanKeep(t *testing.T) {
+	text := strings.Repeat("x", 40_000)
+	w := newWorld(t)
+	w.store.tiers[withCopies].MaxBytes = 100_000
+	handle := w.work(func(j *Journal) { w.write(j, "a", text); w.write(j, "b", text); w.write(j, "c", text) })
+	w.undoes(w.undoes(handle, 2, "a=could not copy it first"), 2)
+	w.has("a="+text, "b="+text, "c="+text)
+}
+
+func TestUndoCopiesAFileOnceForManyEdits(t *testing.T) {
+	w := newWorld(t, "a=first")
+	handle := w.work(func(j *Journal) {
+		for i := range 5 {
+			w.edit(j, "a", fmt.Sprint(i))
+		}
+	})
+	before := len(w.copies())
+	w.undoes(handle, 1)
+	w.has("a=first")
+	if made := len(w.copies()) - before; made != 1 {
+		t.Errorf("undo made %d copies", made)
+	}
+}
+
+func TestUndoWaitsForOtherWorkOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		handle := w.work(func(j *Journal) { w.write(j, "a", "1"); w.write(j, "b", "2") })
+		release, _ := w.locks.Acquire(t.Context(), []files.File{files.Resolve(w.root)}, "a build")
+		began := time.Now()
+		w.work(func(j *Journal) {
+			_, err := j.Undo(t.Context(), handle, UndoOptions{Locks: &w.locks, Redactor: redactor{}})
+			if !fault.Is(err, fault.Timeout) || time.Since(began) >= time.Minute {
+				t.Errorf("undo gave %v after %v", err, time.Since(began))
+			}
+		})
+		release()
+		w.undoes(handle, 2)
+	})
+}
+
+func TestTypedTextIsNoPath(t *testing.T) {
+	w := newWorld(t, "a [redacted].txt=1")
+	handle := w.work(func(j *Journal) {
+		w.before(j, "type", "text", filepath.VolumeName(w.root)+string(filepath.Separator)+"hunter2").After(false, nil)
+		w.before(j, "delete", "value", "a [redacted].txt").After(os.Remove(w.path("a [redacted].txt")) != nil, nil)
+	})
+	if journal, _ := os.ReadFile(w.find(handle).path); strings.Contains(string(journal), "hunter2") {
+		t.Errorf("the journal is %s", journal)
+	}
+	w.undoes(handle, 1)
+}
+
+func TestParentsThatAToolMadeAreTold(t *testing.T) {
+	w := newWorld(t)
+	handle := w.work(func(j *Journal) {
+		w.before(j, "create_directory", "path", "a/b").After(os.MkdirAll(w.path("a/b"), 0o777) != nil, nil)
+	})
+	if undone, _ := w.undo(handle, false); undone.RemovedFolders != 1 || !undone.KeepsParents {
+		t.Errorf("undo did %+v", undone)
+	}
+	w.has("a=/")
+}
+
+func TestASummarySaysWhere(t *testing.T) {
+	w := newWorld(t, "in/a=1", "in/old/b=2", "x/y/z/c=3")
+	t.Setenv("HOME", w.root)
+	t.Setenv("USERPROFILE", w.root)
+	for want, handle := range map[string]string{
+		"files.create_directory, files.move_file ×2 (~/in)": w.work(func(j *Journal) { w.mkdir(j, "out"); w.move(j, "in/a", "out"); w.move(j, "in/old/b", "out") }),
+		"files.write_file (…/y/z/c)":                        w.work(func(j *Journal) { w.write(j, "x/y/z/c", "4") }),
+		"files.click":                                       w.work(func(j *Journal) { w.before(j, "click").After(false, nil) }),
+	} {
+		if got := filepath.ToSlash(w.find(handle).Summary()); got != want {
+			t.Errorf("got %s, not %s", got, want)
+		}
+	}
 }
 
 func TestAHardLinkIsNotBrokenInSilence(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -79,6 +80,10 @@ type mark struct {
 type Journal struct {
 	store  *Store
 	copies atomic.Int64 // numbers the copies
+	// copyPrefix, if it is set, counts the copies towards another identity's share of the store.
+	copyPrefix string
+	// room is how many more bytes it may copy without pushing its own copies out of the store.
+	room atomic.Int64
 
 	mu       sync.Mutex
 	header   header
@@ -89,7 +94,7 @@ type Journal struct {
 	isClosed bool
 
 	writes  int
-	needs   tier // the least that suits the writes that have ended
+	needs   tier // the lowest that the finished writes allow
 	changed tally
 	report  Report
 }
@@ -97,7 +102,9 @@ type Journal struct {
 // Begin returns the journal of a piece of work, and touches no file until the first write. title says what the work
 // is, unless it is a single call. The caller calls Close.
 func (s *Store) Begin(handle string, identity caller.Identity, title string) *Journal {
-	return &Journal{store: s, header: header{Format: journalFormat, Handle: handle, Identity: identity, Title: title}}
+	j := &Journal{store: s, header: header{Format: journalFormat, Handle: handle, Identity: identity, Title: title}}
+	j.room.Store(s.capacity() / 8 * 7) // the rest is for its undo
+	return j
 }
 
 // A Call is a write that is about to leave.
@@ -131,7 +138,17 @@ type Write struct {
 
 // Before copies what a write may change, and adds its line. The caller sends it, and then calls After.
 func (j *Journal) Before(ctx context.Context, call Call) *Write {
+	call.Files = slices.DeleteFunc(slices.Clone(call.Files), isTypedText)
 	return j.before(ctx, call, sourcesOf(call))
+}
+
+// isTypedText tells a password or a message that starts with a slash from a path.
+func isTypedText(file files.File) bool {
+	if file.IsRemote || !textKey.MatchString(file.Key) {
+		return false
+	}
+	parent := filepath.Dir(file.Path)
+	return look(file.Path).Kind == missing && (parent == filepath.Dir(parent) || look(parent).Kind == missing)
 }
 
 func (j *Journal) before(ctx context.Context, call Call, sources []string) *Write {
@@ -157,6 +174,7 @@ func (j *Journal) before(ctx context.Context, call Call, sources []string) *Writ
 }
 
 var (
+	textKey  = regexp.MustCompile(`(?i)(text|value|content|body|message|password|secret|token)$`)
 	nameKey  = regexp.MustCompile(`(?i)(id|name)s?$`)
 	sqlKey   = regexp.MustCompile(`(?i)sql|quer(y|ies)|statement`)
 	sqlStart = regexp.MustCompile(`(?i)^\s*(--|/\*|\(|(select|insert|update|delete|create|alter|drop|truncate|replace|merge|with|begin|pragma|grant|revoke|call|exec|execute|set|copy|vacuum)\s)`)
@@ -235,18 +253,22 @@ func (w *Write) After(isError bool, err error) {
 			needs = withCopies
 		default:
 			_ = os.Remove(j.store.copyPath(e.Copy))
+			j.room.Add(e.Size)
 		}
 	}
 	j.needs = max(j.needs, needs)
-	j.changed.add(changes)
 	for _, c := range changes {
-		if why := w.whyNotCovered(c); why == "" {
+		earlier := j.changed.at[c.Path]
+		switch why := w.whyNotCovered(c); {
+		case why == "":
 			j.report.CanUndo = true
-		} else {
+		case w.err == nil && c.isEdit() && earlier != nil && earlier.Change != Moved: // undo needs only the first copy
+		default:
 			j.report.NotCovered++
 			j.report.Path, j.report.Why = cmp.Or(j.report.Path, w.redactor.Text(c.Path)), cmp.Or(j.report.Why, why)
 		}
 	}
+	j.changed.add(changes)
 }
 
 // whyNotCovered says why undo will not be able to reverse a change, or returns "".

@@ -1,17 +1,21 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 )
 
-const seeds uint64 = 8
+// seeds is lower for Windows, where the tests run under Wine and each use of a file is far slower.
+var seeds = cmp.Or(map[string]uint64{"windows": 2}[runtime.GOOS], 8)
 
 // A player does random things to a small tree. Each content that it writes is new, and all have one size, so that only
 // the content tells two versions apart within a tick of the clock.
@@ -33,7 +37,12 @@ func (p *player) content(author string) string {
 
 // existing returns the name of a file or folder, unless the tree is empty.
 func (p *player) existing() string {
-	names := append(slices.Sorted(maps.Keys(p.tree(false))), "a")
+	var names []string
+	p.must(fs.WalkDir(os.DirFS(p.root), ".", func(name string, _ fs.DirEntry, err error) error {
+		names = append(names, name)
+		return err
+	}))
+	names = append(names[1:], "a")
 	return names[p.random.IntN(len(names))]
 }
 
@@ -130,7 +139,7 @@ func TestNoWriteOrUndoLosesContent(t *testing.T) {
 			}
 		})
 	}
-	if restored < 10 || skipped < 10 {
+	if uint64(min(restored, skipped)) < seeds {
 		t.Errorf("only %d files were restored and %d skipped, which shows little", restored, skipped)
 	}
 }

@@ -29,6 +29,7 @@ const (
 // These say why there is no copy.
 var (
 	errTooLarge  = errors.New("a copy is at most 256 MiB or 2,000 files")
+	errNoRoom    = errors.New("this work's copies fill the history's 2 GiB")
 	errDatabase  = errors.New("it is a database that is in use")
 	errNotCopied = errors.New("the tool did not say that it would replace or delete it")
 	errChanging  = errors.New("it changed while it was being read")
@@ -94,7 +95,7 @@ func (s stat) summed(path string) stat {
 	return s
 }
 
-// matches reports whether two stats have the same content and mode. A file's time counts only for want of a Sum, and
+// matches reports whether two stats have the same content and mode. A file's time counts only if a Sum is missing, and
 // any folder matches any other.
 func (s stat) matches(o stat) bool {
 	switch {
@@ -162,6 +163,8 @@ type entry struct {
 	Copy string `json:"copy,omitempty"`
 	// NoCopy says why the entry cannot be restored, or is empty.
 	NoCopy string `json:"noCopy,omitempty"`
+	// NoParent says that its folder was missing too.
+	NoParent bool `json:"noParent,omitempty"`
 
 	isSource     bool // of a move
 	mayBeRespelt bool
@@ -252,7 +255,9 @@ func (s *snapshot) addNamed(file files.File, isSource, mayBeRespelt bool) {
 			continue
 		}
 		e := entry{Path: path, stat: look(path), isSource: isSource}
-		if mayBeRespelt && e.Kind != missing {
+		if e.Kind == missing {
+			e.NoParent = look(filepath.Dir(path)).Kind == missing
+		} else if mayBeRespelt {
 			e.Path, e.mayBeRespelt = spelling(path), true
 		}
 		s.add(e)
@@ -330,6 +335,8 @@ func (s *snapshot) copyFile(index int) {
 		err = errDatabase
 	case s.files == maxCopyFiles || s.bytes+e.Size > maxCopyBytes:
 		err = errTooLarge
+	case e.Size > s.journal.room.Load():
+		err = errNoRoom
 	default:
 		s.files, s.bytes = s.files+1, s.bytes+e.Size
 		if err = s.ctx.Err(); err == nil {
@@ -342,7 +349,7 @@ func (s *snapshot) copyFile(index int) {
 // keepCopy writes a copy under its final name. No journal names it before it is whole.
 func (j *Journal) keepCopy(e *entry) error {
 	copies := j.store.tiers[withCopies]
-	name := fmt.Sprintf("%s%s-%d.copy", j.store.prefix(j.header.Identity), j.header.Handle, j.copies.Add(1))
+	name := fmt.Sprintf("%s%s-%d.copy", cmp.Or(j.copyPrefix, j.store.prefix(j.header.Identity)), j.header.Handle, j.copies.Add(1))
 	path := filepath.Join(copies.Dir, name)
 	copies.Reserve(path, e.Size)
 	file, err := create(path, os.O_EXCL)
@@ -355,6 +362,7 @@ func (j *Journal) keepCopy(e *entry) error {
 		return err
 	}
 	e.Copy, e.Sum = name, sum
+	j.room.Add(-e.Size)
 	return nil
 }
 

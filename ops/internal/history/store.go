@@ -83,6 +83,9 @@ func (s *Store) Close() {
 	}
 }
 
+// capacity is how many bytes of copies fit without an eviction, which leaves a few percent free.
+func (s *Store) capacity() int64 { return s.tiers[withCopies].MaxBytes / 20 * 19 }
+
 func (s *Store) path(name string) string { return s.dir.Path("history-v1", name) }
 
 // prefix starts the names of an identity's files.
@@ -95,7 +98,7 @@ func (s *Store) journalName(h header) string {
 	return fmt.Sprintf("%s%016x-%s%s", s.prefix(h.Identity), h.StartedAt.UnixNano(), h.Handle, journalSuffix)
 }
 
-// A listed is a journal as its name tells of it.
+// A listed has what the name of a journal says about it.
 type listed struct {
 	tier               tier
 	name, time, handle string

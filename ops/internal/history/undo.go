@@ -35,19 +35,21 @@ type Undone struct {
 	Skipped  []Skipped
 	// Standing counts the writes that may have run, and changed no file that we know.
 	Standing int
-	// Earlier says that an earlier undo had reversed some of the work.
-	Earlier bool
+	// RemovedFolders counts those that the work had created.
+	RemovedFolders int
+	// KeepsParents says that a tool made folders on the way to a named path. They stay.
+	KeepsParents bool
 }
 
 // A Skipped is a path that Undo left as it is.
 type Skipped struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
-	// CanForce says that Force would pass this reason by.
+	// CanForce says that Force overrides the reason.
 	CanForce bool `json:"-"`
 }
 
-// A doubt is a reason to skip that Force passes by.
+// A doubt is a reason to skip that Force overrides.
 type doubt string
 
 func (d doubt) Error() string { return string(d) }
@@ -66,6 +68,7 @@ var errNotEmpty = errors.New("the folder is not empty")
 type undoer struct {
 	UndoOptions
 	ctx     context.Context
+	stop    context.CancelCauseFunc
 	journal *Journal
 	work    *Work
 	result  Undone
@@ -86,8 +89,8 @@ type doneKey struct {
 	path   string
 }
 
-// Undo reverses the changes of work that has ended, the newest first, as the writes of this journal. If ctx ends, it
-// stops between two files, and returns what it has done with the error.
+// Undo reverses the changes of work that has ended, the newest first, as the writes of this journal. If ctx ends, or
+// other work keeps a file in use, it stops between two files, and returns what it has done with the error.
 func (j *Journal) Undo(ctx context.Context, handle string, options UndoOptions) (Undone, error) {
 	unlock, err := state.Lock(ctx, j.store.path("undo.lock"))
 	if ctx.Err() != nil && err != nil {
@@ -113,14 +116,17 @@ func (j *Journal) Undo(ctx context.Context, handle string, options UndoOptions) 
 		return Undone{}, cannotRecord(err)
 	}
 
+	stoppable, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	u := &undoer{
-		UndoOptions: options, ctx: ctx, journal: j, work: work, result: Undone{Skipped: []Skipped{}, Earlier: len(work.marks) > 0},
+		UndoOptions: options, ctx: stoppable, stop: stop, journal: j, work: work, result: Undone{Skipped: []Skipped{}},
 		done: map[doneKey]bool{}, oldest: map[string]int{}, stuck: map[string]bool{}, holdsStuck: map[string]bool{},
 	}
 	for _, m := range work.marks {
 		u.remember(m)
 	}
-	u.renewCopies()
+	mergeEdits(work.writes)
+	u.protectCopies()
 	for _, write := range slices.Backward(work.writes) {
 		u.reverseWrite(write)
 	}
@@ -128,19 +134,58 @@ func (j *Journal) Undo(ctx context.Context, handle string, options UndoOptions) 
 	if ctx.Err() != nil {
 		return u.result, fault.Interrupted(ctx)
 	}
-	return u.result, nil
+	return u.result, context.Cause(stoppable)
+}
+
+// mergeEdits joins the writes that changed a file one after another, with nothing else changing it in between. Undo then
+// goes straight to the first content, and neither needs nor copies the others.
+func mergeEdits(writes []*pastWrite) {
+	first := map[string]*change{}
+	for _, write := range writes {
+		for i := range write.changes {
+			switch c, earlier := &write.changes[i], first[write.changes[i].Path]; {
+			case c.to != "" && c.Kind == folder:
+				first = map[string]*change{}
+			case c.to != "":
+				delete(first, c.Path)
+				delete(first, c.to)
+			case c.isEdit() && !write.end.IsUnknown && earlier != nil && earlier.after.isSameFile(c.stat) && earlier.after.equals(c.stat):
+				earlier.after, c.isMerged = c.after, true
+			default:
+				first[c.Path] = c
+			}
+		}
+		if write.end.IsUnknown {
+			first = map[string]*change{}
+		}
+	}
 }
 
 func cannotRecord(err error) error {
 	return fault.New(fault.ConfigInvalid, "nothing was changed, because undo cannot write to the state folder (%s), and so could not keep what it replaces.", cause(err))
 }
 
-// renewCopies makes the work's files the newest in the store, so that the copies which undo makes do not push them out.
-func (u *undoer) renewCopies() {
+// protectCopies keeps undo's own copies from pushing out those that it has yet to restore. It counts these against its
+// room, and makes them the newest in their share of the store, in the order in which it needs them.
+func (u *undoer) protectCopies() {
+	j := u.journal
+	j.copyPrefix = j.store.prefix(u.work.Identity)
+	j.room.Store(j.store.capacity())
+	protect := func(e entry) {
+		if e.Copy != "" && os.Chtimes(j.store.copyPath(e.Copy), time.Time{}, time.Now()) == nil {
+			j.room.Add(-e.Size)
+		}
+	}
 	for _, write := range slices.Backward(u.work.writes) {
-		for _, e := range write.Entries {
-			if e.Copy != "" {
-				_ = os.Chtimes(u.journal.store.copyPath(e.Copy), time.Time{}, time.Now())
+		if write.end.IsUnknown {
+			for _, e := range write.Entries {
+				protect(e)
+			}
+			continue
+		}
+		for _, c := range write.changes {
+			if !u.isDone(write, c) {
+				protect(c.entry)
 			}
 		}
 	}
@@ -154,10 +199,10 @@ func (u *undoer) remember(m mark) {
 	}
 }
 
-// isDone reports whether a change was reversed, or its path was taken back to before an older write.
+// isDone reports whether a change is left to an earlier one, was reversed, or has a path that was taken further back.
 func (u *undoer) isDone(write *pastWrite, c change) bool {
 	isOlder := func(path string) bool { return u.oldest[path] != 0 && u.oldest[path] < write.Number }
-	return u.done[doneKey{write.Number, c.Path}] || write.end.IsUnknown && (isOlder(c.Path) || slices.ContainsFunc(slices.Collect(above(c.Path)), isOlder))
+	return c.isMerged || u.done[doneKey{write.Number, c.Path}] || write.end.IsUnknown && (isOlder(c.Path) || slices.ContainsFunc(slices.Collect(above(c.Path)), isOlder))
 }
 
 func (u *undoer) reverseWrite(write *pastWrite) {
@@ -179,12 +224,17 @@ func (u *undoer) reverseWrite(write *pastWrite) {
 			u.mark(mark{write.Number, c.paths()})
 		}
 	}
+	for i := range write.end.Stats {
+		if e := write.Entries[i]; e.NoParent && !u.done[doneKey{write.Number, filepath.Dir(e.Path)}] && u.work.header.Undoes == "" {
+			u.result.KeepsParents = true
+		}
+	}
 	for _, e := range slices.Backward(u.madeFolders) { // only now, since filling a folder changes its time and needs a right to write
 		_ = setModeAndTime(e.Path, e.stat)
 	}
 }
 
-// changesUntilNow compares a write's entries with the present. It looks at none that a link now leads elsewhere.
+// changesUntilNow compares a write's entries with the present, except those below a folder that has become a link.
 func (u *undoer) changesUntilNow(write *pastWrite) []change {
 	inPlace := write.record
 	inPlace.Entries = slices.DeleteFunc(slices.Clone(write.Entries), func(e entry) bool {
@@ -226,11 +276,11 @@ func (u *undoer) skip(c change, why error) {
 	}
 }
 
-// locate returns a recorded path as a File that stands for the path itself, if it still leads where it did.
+// locate returns a recorded path as a File, without following a last link. It fails if the path now leads elsewhere.
 func locate(path string) (files.File, error) {
 	parent := files.Resolve(filepath.Dir(path))
 	switch {
-	case strings.Contains(path, "[redacted"):
+	case strings.Contains(path, "[redacted "):
 		return files.File{}, errors.New("its path holds a credential, so it was not recorded")
 	case !filepath.IsAbs(path) || parent.IsRemote || !files.Same(parent.Target, filepath.Dir(path)):
 		return files.File{}, errors.New("a folder above it has become a link")
@@ -258,7 +308,8 @@ func (u *undoer) reverse(write *pastWrite, c change) error {
 	}
 	release, err := u.Locks.Acquire(u.ctx, named, "the undo "+u.journal.header.Handle)
 	if err != nil {
-		return errors.New("other work is writing to it")
+		u.stop(err) // or each further file might wait as long
+		return err
 	}
 	defer release()
 	if isOpenDatabase(cmp.Or(c.to, c.Path)) {
@@ -278,8 +329,8 @@ func (u *undoer) changed(write *pastWrite, path string) error {
 	return changedSince
 }
 
-// step does something to files as a write of undo's own journal, which bears the server and tool of the one that it
-// reverses, since undoing it needs the same rights.
+// step changes files as a write of undo's own journal. It records the server and tool of the write that it reverses,
+// since undoing the undo needs the same rights.
 func (u *undoer) step(write *pastWrite, named []files.File, sources []string, do func(before []entry) error) error {
 	call := Call{Server: write.Server, Tool: write.Tool, IsDelete: write.IsDelete, Files: named, Redactor: u.Redactor}
 	own := u.journal.before(u.ctx, call, sources)
@@ -396,8 +447,14 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) error {
 			return errChanging
 		}
 		err := replace(c.Path, now, c.stat, func(to *os.File) error { return u.journal.store.readCopy(to, c.entry) })
-		if err == nil && c.Kind == folder {
+		switch {
+		case err != nil:
+		case c.Kind == folder:
 			u.madeFolders = append(u.madeFolders, c.entry)
+		case c.Kind == plainFile:
+			u.journal.room.Add(c.Size) // its copy may go now
+		case now.Kind == folder:
+			u.result.RemovedFolders++
 		}
 		return err
 	})

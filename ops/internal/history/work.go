@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/files"
 )
 
 // The statuses of work whose journal has no end. They are those of a job.
@@ -148,7 +150,7 @@ func (w *Work) Files() []File {
 	return changed.list()
 }
 
-// A PastCall is a write as a journal tells of it.
+// A PastCall is a write as history shows it.
 type PastCall struct {
 	Server    string          `json:"server,omitempty"` // writeFile and undo have none
 	Tool      string          `json:"tool"`
@@ -199,7 +201,7 @@ func (w *Work) Reversible() (calls []PastCall) {
 	return calls
 }
 
-// Summary says in a line what the work wrote, as in "script: files.create_directory, files.move_file ×60".
+// Summary says in a line what the work wrote, and where, as in "script: files.move_file ×60 (~/Downloads)".
 func (w *Work) Summary() string {
 	const mostTools = 3
 	switch {
@@ -225,11 +227,36 @@ func (w *Work) Summary() string {
 		tools = append(tools[:mostTools], fmt.Sprintf("and %d other tools", len(tools)-mostTools))
 	}
 	summary := strings.Join(tools, ", ")
-	if len(w.writes) == 1 && len(w.writes[0].changes) > 0 {
-		summary += " " + filepath.Base(w.writes[0].changes[0].Path)
+	if place := placeOf(w.Files()); place != "" {
+		summary += " (" + place + ")"
 	}
 	if w.header.Title != "" {
 		summary = w.header.Title + ": " + summary
 	}
 	return summary
+}
+
+// placeOf returns the end of the one changed file's path, or of the folder that held them all, or "" if that is the root.
+// New files count only if there are no others, since a report or a destination may be anywhere.
+func placeOf(changed []File) string {
+	const mostNames, separator = 3, string(filepath.Separator)
+	if old := slices.DeleteFunc(slices.Clone(changed), func(file File) bool { return file.Change == Created }); len(old) > 0 {
+		changed = old
+	}
+	place := ""
+	for _, file := range changed {
+		for place = cmp.Or(place, file.Path); !files.Within(place, file.Path) && place != filepath.Dir(place); {
+			place = filepath.Dir(place)
+		}
+	}
+	if place == filepath.Dir(place) {
+		return ""
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(place+separator, home+separator) {
+		place = "~" + place[len(home):]
+	}
+	if names := strings.Split(place, separator); len(names) > mostNames+1 {
+		return filepath.Join("…", filepath.Join(names[len(names)-mostNames:]...))
+	}
+	return place
 }
