@@ -50,11 +50,12 @@ type File struct {
 // Hash is state.Hash of several texts. A file name that is made of hashes lets a caller's text neither shape a path nor
 // reach another tenant's file.
 func Hash(size int, texts ...string) string {
-	var joined []byte
+	var joined strings.Builder
 	for _, text := range texts {
-		joined = fmt.Appendf(joined, "%d:%s", len(text), text)
+		fmt.Fprintf(&joined, "%d:", len(text))
+		joined.WriteString(text) // which may be a whole result, and Fprintf would copy once more
 	}
-	return state.Hash(size, string(joined))
+	return state.Hash(size, joined.String())
 }
 
 // Path returns the place of one of a tenant's files. Its name starts with its tenant, for eviction to read.
