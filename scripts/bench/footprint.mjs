@@ -35,7 +35,12 @@ export async function executableBytes() {
 /** The most memory that the executable itself has had so far, on Linux. */
 export async function executablePeakBytes() {
   const [bridge] = await executableProcesses();
-  return Number(readFileSync(`/proc/${bridge.pid}/status`, "utf8").match(/VmHWM:\s*(\d+) kB/)?.[1]) * 1024;
+  return peakBytes(bridge.pid);
+}
+
+/** @param {number} pid */
+export function peakBytes(pid) {
+  return Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+) kB/)?.[1]) * 1024;
 }
 
 /** The CPU time and the write system calls so far, on Linux. */

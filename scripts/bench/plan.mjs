@@ -24,12 +24,14 @@ const withLargeCatalogues = () => ({
   ...Object.fromEntries([1, 2, 3].map((i) => [`large-${i}`, { ...fast, env: { COPY: `${i}`, TOOL_COUNT: "10000" } }])),
 });
 
+/** @param {string} name */
+const official = (name) => packageBin(benchDir, `@modelcontextprotocol/server-${name}`);
+
 /**
  * Five published servers, twice each. Listing its tools does not make chrome-devtools-mcp start a browser.
  * @param {{home: string}} places
  */
 function tenRealServers({ home }) {
-  const official = (/** @type {string} */ name) => packageBin(benchDir, `@modelcontextprotocol/server-${name}`);
   const commandLines = {
     everything: official("everything"),
     memory: official("memory"),
@@ -47,6 +49,9 @@ function tenRealServers({ home }) {
   );
 }
 
+/** @param {{home: string}} places */
+const realFiles = ({ home }) => ({ main: stdio([...official("filesystem"), path.join(home, "files")]) });
+
 /**
  * @typedef {object} Entry
  * @property {(places: {url: string, home: string}) => object} servers
@@ -54,25 +59,30 @@ function tenRealServers({ home }) {
  * @property {number} [mostRounds] For the slow ones.
  */
 
-/** @type {Record<string, Entry>} By the names of the functions in scenarios.mjs. */
+/** @type {Record<string, Entry>} By the names of the functions in scenarios.mjs and history.mjs. */
 export const PLAN = {
   small: { servers: one, contenders: CLIENTS },
+  writes: { servers: one, contenders: ["ours"], mostRounds: 5 },
   load: { servers: one, contenders: CLIENTS },
   large: { servers: one, contenders: CLIENTS },
   start: { servers: one, contenders: CLIENTS },
   thousand: { servers: one, contenders: [...BUILDS, "baseline"] },
   shapes: { servers: one, contenders: BUILDS },
   script: { servers: one, contenders: BUILDS, mostRounds: 3 },
-  data: { servers: one, contenders: ["ours", "node"], mostRounds: 5 },
+  data: { servers: one, contenders: [...BUILDS, "node"], mostRounds: 3 },
   workbook: { servers: one, contenders: ["ours"], mostRounds: 3 },
   pairs: { servers: one, contenders: ["ours"], mostRounds: 3 },
+  secrets: { servers: () => ({ main: { ...fast, maxResultBytes: undefined } }), contenders: ["ours"], mostRounds: 3 },
+  moves: { servers: realFiles, contenders: ["ours"], mostRounds: 3 },
+  stored: { servers: realFiles, contenders: ["ours"], mostRounds: 1 },
   indexing: { servers: withLargeCatalogues, contenders: BUILDS },
   beside: { servers: () => many(2), contenders: CLIENTS, mostRounds: 3 },
   http: { servers: ({ url }) => ({ main: { transport: "streamable-http", url } }), contenders: CLIENTS, mostRounds: 3 },
   restart: { servers: tenRealServers, contenders: [...BUILDS, "baseline"], mostRounds: 2 },
   cli: { servers: one, contenders: [...BUILDS, "mcporter"], mostRounds: 3 },
-  // These two read /proc.
+  // These three read /proc.
   flood: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 3 },
+  activity: { servers: one, contenders: process.platform === "linux" ? ["ours"] : [], mostRounds: 1 },
   idle: { servers: one, contenders: process.platform === "linux" ? BUILDS : [], mostRounds: 1 },
   ten: { servers: () => many(10), contenders: BUILDS, mostRounds: 9 },
   hundred: { servers: () => many(100), contenders: BUILDS, mostRounds: 3 },

@@ -11,10 +11,17 @@ const MOST_OVER = { baseline: 1, other: 1.3 };
  * @type {Record<string, {row: string, most?: number, over?: Record<string, number>}>}
  */
 export const GOALS = {
-  small: { row: "warm small call, median (ms)" },
-  load: { row: "10,000 calls, 32 in flight (ms)" },
+  small: { row: "a small read, median (ms)" },
+  write: { row: "a small write that names no file, over a small read", most: 3 },
+  read: { row: "a small read with history, over without", most: 1.1 },
+  secrets: { row: "a 25 MB result with 50 secrets, over with none", most: 1.2 },
+  moves: { row: "1,000 moves of 1 MB files with history, over without", most: 2 },
+  moreMoves: { row: "4,000 moves in a script, over 400", most: 11 },
+  moreHistory: { row: "a move, history and undo with 5,000 pieces of work stored, over 500", most: 11 },
+  activity: { row: "the peak memory of activity on ten full Workspaces (MB)", most: 100 },
+  load: { row: "10,000 reads, 32 in flight (ms)" },
   large: { row: "a 4 MB text result, delivered whole (ms)", over: { baseline: 0.4 } },
-  thousand: { row: "1,000 calls in turn: ours in one script, the baseline directly (ms)" },
+  thousand: { row: "1,000 reads in turn: ours in one script, the baseline directly (ms)" },
   flood: { row: "the executable's peak memory while a script takes 24 results of 20 MB (MiB)", most: 700 },
   import: { row: "import and activate (ms)", over: { baseline: 0.1 } },
   memory: { row: "memory added after the first call (MB)", over: { baseline: 0.6 } },

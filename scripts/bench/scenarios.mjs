@@ -1,7 +1,7 @@
 // Each scenario returns its figures by the names of their rows.
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageBin, run } from "../lib/tools.mjs";
@@ -10,18 +10,18 @@ import { executable, executableActivity, executableBytes, executablePeakBytes, p
 import { benchDir } from "./plan.mjs";
 import { GOALS, median, quantile } from "./report.mjs";
 import { HUGE_BYTES, ROW_COUNT } from "./wire.mjs";
-import { echo, fetchLarge, newSignals, repeat, runScript, scriptValue, searchAll, timed } from "./work.mjs";
+import { echo, fetchLarge, forgetEarlierRounds, newSignals, repeat, runScript, scriptValue, searchAll, timed, withConfig } from "./work.mjs";
 
 /** @typedef {import("./measure.mjs").Contender} Contender */
 
-const forgetEarlierRounds = () => rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
+export * from "./history.mjs";
 
 /** @param {Contender} contender */
 export async function small({ open }) {
   const client = await open();
   await repeat(2000, (signal) => echo(client, signal));
   const times = await repeat(3000, (signal) => echo(client, signal));
-  return { [GOALS.small.row]: median(times), "warm small call, p99 (ms)": quantile(times, 0.99) };
+  return { [GOALS.small.row]: median(times), "a small read, p99 (ms)": quantile(times, 0.99) };
 }
 
 /** @param {Contender} contender */
@@ -72,7 +72,7 @@ export async function shapes({ open }) {
     for (let id = 0; id < 1000; id++) sum += (await call("main", "echo", {text: JSON.stringify({rows: [{id, tags: ["a"]}]})})).data.rows[0].id;
     return sum`;
   const times = await repeat(7, () => runScript(client, code, "499500"));
-  return { "1,000 calls in one script, which reads their data (ms)": median(times.slice(2)) };
+  return { "1,000 reads in one script, which looks at their data (ms)": median(times.slice(2)) };
 }
 
 /** @param {Contender} contender */
@@ -144,6 +144,30 @@ export async function pairs({ open }) {
     );
   }
   return figures;
+}
+
+/**
+ * The result is stored and its start is answered, as by default. The executable forgets no secret, so it is restarted.
+ * @param {Contender} contender
+ */
+export async function secrets({ open, servers }) {
+  const client = await open();
+  const values = Array.from({ length: 50 }, () => randomBytes(24).toString("base64url"));
+  const env = Object.fromEntries(values.map((value, i) => [`SERVICE_${i}_KEY`, value]));
+  /** @param {boolean} hasSecrets */
+  async function time(hasSecrets) {
+    const call = (/** @type {string} */ tool, text = "") => client.execute({ operation: "call", server: "main", tool, arguments: { text } });
+    assert.equal((await call("echo", values[49])).result.content[0].text, hasSecrets ? "[redacted SERVICE_49_KEY]" : values[49]);
+    const times = await repeat(6, async () => assert.ok((await call("log")).result._meta["dev.queqiao.mcp/truncated"].totalBytes > 24e6));
+    await client.dispose();
+    return times.slice(1);
+  }
+  const [none, fifty] = /** @type {number[][]} */ ([[], []]);
+  for (let i = 0; i < 2; i++) {
+    none.push(...(await time(false)));
+    fifty.push(...(await withConfig({ servers: { ...servers, unstarted: { ...servers.main, env } } }, () => time(true))));
+  }
+  return { "a 25 MB result with 50 secrets (ms)": median(fifty), [GOALS.secrets.row]: median(fifty) / median(none) };
 }
 
 /** @param {Contender} contender */

@@ -9,12 +9,14 @@ const SNAPSHOT_LINE = '    uid=1_234 link "A line as in a page snapshot" url="ht
 
 const TOOL_COUNT = Number(process.env.TOOL_COUNT ?? 20);
 
-const working = ["echo", "large", "huge", "rows", ...Object.keys(DATA)];
+// Each tool but "write" says that it only reads.
+const working = ["echo", "write", "large", "huge", "rows", ...Object.keys(DATA)];
 const fillers = Array.from({ length: TOOL_COUNT - working.length }, (_, i) => `list_records_${i}`);
 const tools = [...working, ...fillers].map((name) => ({
   name,
   description: `Runs ${name.replaceAll("_", " ")} and returns its text.`,
   inputSchema: { type: "object", properties: { text: { type: "string" } } },
+  annotations: { readOnlyHint: name !== "write" },
 }));
 
 /** @param {string} content */

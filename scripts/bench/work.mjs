@@ -1,5 +1,7 @@
 // The calls that the scenarios make, each with a check of its answer, and their timing.
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LARGE_BYTES } from "./wire.mjs";
 
@@ -8,12 +10,10 @@ import { LARGE_BYTES } from "./wire.mjs";
 /**
  * @param {Client} client
  * @param {AbortSignal} [signal]
+ * @param {"echo" | "write"} [tool] They differ only in that one is a read, and the other a write.
  */
-export async function echo(client, signal) {
-  const { result } = await client.execute(
-    { operation: "call", server: "main", tool: "echo", arguments: { text: "hello" } },
-    signal,
-  );
+export async function echo(client, signal, tool = "echo") {
+  const { result } = await client.execute({ operation: "call", server: "main", tool, arguments: { text: "hello" } }, signal);
   assert.equal(result.content[0].text, "hello");
 }
 
@@ -28,12 +28,23 @@ export async function fetchLarge(client, server, signal) {
 }
 
 /**
+ * On a slow machine a script may outlast the time for an answer.
+ * @param {Client} client
+ * @param {string} code
+ */
+async function scriptResult(client, code) {
+  let answer = await client.execute({ operation: "run", code });
+  while (answer.status === "running") answer = await client.execute({ operation: "wait", handle: answer.handle });
+  return answer.result;
+}
+
+/**
  * @param {Client} client
  * @param {string} code
  * @param {string} expected
  */
 export async function runScript(client, code, expected) {
-  const { result } = await client.execute({ operation: "run", code });
+  const result = await scriptResult(client, code);
   assert.equal(result.content[0].text, expected);
 }
 
@@ -42,7 +53,7 @@ export async function runScript(client, code, expected) {
  * @param {string} code
  */
 export async function scriptValue(client, code) {
-  const { result } = await client.execute({ operation: "run", code });
+  const result = await scriptResult(client, code);
   assert.ok(!result.isError, result.content[0].text);
   return JSON.parse(result.content[0].text);
 }
@@ -61,6 +72,26 @@ export async function searchAll(client, query) {
     await sleep(50);
   }
 }
+
+/**
+ * Does work under an edited config, which the executable applies at its next request.
+ * @template T
+ * @param {object} edit Keys of the top level.
+ * @param {() => Promise<T>} work
+ */
+export async function withConfig(edit, work) {
+  const file = String(process.env.QUEQIAO_MCP_CONFIG);
+  const text = readFileSync(file, "utf8");
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(text), ...edit }));
+  try {
+    await sleep(100); // A file that has just changed is read again at each request.
+    return await work();
+  } finally {
+    writeFileSync(file, text);
+  }
+}
+
+export const forgetEarlierRounds = () => rm(String(process.env.QUEQIAO_MCP_STATE_DIR), { recursive: true, force: true });
 
 /** @param {() => Promise<unknown>} work */
 export async function timed(work) {
