@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import path from "node:path";
 import { executable, peakBytes } from "./footprint.mjs";
 import { GOALS, median } from "./report.mjs";
@@ -42,8 +43,8 @@ export async function writes({ open }) {
 async function makeFiles(count) {
   const [folder, content] = [path.resolve("files"), randomBytes(1e6)];
   await forgetEarlierRounds();
+  await rm(folder, { recursive: true, force: true });
   mkdirSync(folder);
-  process.on("exit", () => rmSync(folder, { recursive: true }));
   for (let i = 0; i < count; i++) writeFileSync(path.join(folder, `${i}.a`), content, { flush: true });
   return folder + path.sep;
 }
