@@ -111,9 +111,10 @@ func (a *Admin) ServerLog(server string) *activity.Tail {
 	return &activity.Tail{Older: older, Current: current}
 }
 
-// The types of the record.
 type (
-	ActivityEntry  = activity.Entry
+	// An ActivityEntry is a line of the record.
+	ActivityEntry = activity.Entry
+	// An ActivityFilter picks lines of the record.
 	ActivityFilter = activity.Filter
 )
 

@@ -42,7 +42,7 @@ func (e *Env) Caller(workspaceID string) ops.Caller {
 	return who
 }
 
-// An ExitStatus, as an error, ends a command that has already said what went wrong.
+// An ExitStatus is an error that ends a command that has already said what went wrong.
 type ExitStatus int
 
 // The exit statuses.
