@@ -62,7 +62,7 @@ const realFiles = ({ home }) => ({ main: stdio([...official("filesystem"), path.
 /** @type {Record<string, Entry>} By the names of the functions in scenarios.mjs and history.mjs. */
 export const PLAN = {
   small: { servers: one, contenders: CLIENTS },
-  writes: { servers: one, contenders: ["ours"], mostRounds: 5 },
+  writes: { servers: one, contenders: ["ours"], mostRounds: 3 },
   load: { servers: one, contenders: CLIENTS },
   large: { servers: one, contenders: CLIENTS },
   start: { servers: one, contenders: CLIENTS },
@@ -73,7 +73,7 @@ export const PLAN = {
   workbook: { servers: one, contenders: ["ours"], mostRounds: 3 },
   pairs: { servers: one, contenders: ["ours"], mostRounds: 3 },
   secrets: { servers: () => ({ main: { ...fast, maxResultBytes: undefined } }), contenders: ["ours"], mostRounds: 3 },
-  moves: { servers: realFiles, contenders: ["ours"], mostRounds: 3 },
+  moves: { servers: realFiles, contenders: ["ours"], mostRounds: 2 },
   stored: { servers: realFiles, contenders: ["ours"], mostRounds: 1 },
   indexing: { servers: withLargeCatalogues, contenders: BUILDS },
   beside: { servers: () => many(2), contenders: CLIENTS, mostRounds: 3 },
