@@ -119,14 +119,14 @@ func readsLikeFailure(answer string, isJSON bool) bool {
 // text returns all the notes, once no call is under way.
 func (n *notes) text() string {
 	const mostQuoted = 3
-	text := strings.Join(n.lines, "")
+	lines := slices.Clone(n.lines)
 	for _, failure := range n.failures[:min(len(n.failures), mostQuoted)] {
-		text += "[This call did not throw, but may have failed. " + failure + "]\n"
+		lines = append(lines, "[This call did not throw, but may have failed. "+failure+"]\n")
 	}
 	if more := len(n.failures) - mostQuoted; more > 0 {
-		text += fmt.Sprintf("[So may %d more.]\n", more)
+		lines = append(lines, fmt.Sprintf("[So may %d more.]\n", more))
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 // addForCode notes what is legal JavaScript, but hardly what the author meant. isSilent says that the script ended well

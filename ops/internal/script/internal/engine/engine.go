@@ -67,7 +67,7 @@ func (e *engine) run(script wire.Script) (err error) {
 		return err
 	}
 	if script.OnlyParse {
-		e.send(wire.Returned, 0, "{}")
+		e.send(wire.Returned, "{}")
 	}
 	e.noteIntegersIn(source)
 	loop, err := e.loadLoop()
@@ -170,11 +170,11 @@ func (e *engine) fail(failure wire.Failure) {
 	const longest = 64 << 10
 	failure.Error, failure.Stack = failure.Error[:min(len(failure.Error), longest)], failure.Stack[:min(len(failure.Stack), longest)]
 	payload, _ := jsonenc.Marshal(failure) // only text
-	e.send(wire.Failed, 0, string(payload))
+	e.send(wire.Failed, string(payload))
 }
 
-func (e *engine) send(kind wire.Kind, id uint32, payload string) {
-	e.sendParts(kind, id, []byte(payload))
+func (e *engine) send(kind wire.Kind, payload string) {
+	e.sendParts(kind, 0, []byte(payload))
 }
 
 // sendParts writes a message to the parent, and exits after the last one.

@@ -91,7 +91,7 @@ func (e *engine) noteIntegersIn(source string) {
 		return word
 	})
 	if !e.native.parses(spoilt) {
-		e.send(wire.Log, 0, "[The code has an integer above 2^53, which JavaScript has rounded. Write n after its digits, or put it in quotes.]")
+		e.send(wire.Log, "[The code has an integer above 2^53, which JavaScript has rounded. Write n after its digits, or put it in quotes.]")
 	}
 }
 
@@ -99,6 +99,6 @@ func (e *engine) noteIntegersIn(source string) {
 func (e *engine) sawNegativeBigInt() {
 	if e.mayCompare {
 		e.mayCompare = false // once is enough
-		e.send(wire.Log, 0, "[Here < and > may be wrong between a negative BigInt and a negative number. Give both sides one type, with BigInt(…) or Number(…).]")
+		e.send(wire.Log, "[Here < and > may be wrong between a negative BigInt and a negative number. Give both sides one type, with BigInt(…) or Number(…).]")
 	}
 }

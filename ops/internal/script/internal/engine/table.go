@@ -88,7 +88,7 @@ var tableNotes = map[string]bool{}
 func (e *engine) noteOnce(note string) {
 	if !tableNotes[note] {
 		tableNotes[note] = true
-		e.send(wire.Log, 0, "["+note+"]")
+		e.send(wire.Log, "["+note+"]")
 	}
 }
 

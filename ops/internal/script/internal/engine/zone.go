@@ -31,7 +31,7 @@ func (e *engine) localZone() *time.Location {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		e.send(wire.Log, 0, fmt.Sprintf("[TZ is %.100q, which is no time zone such as Asia/Taipei, so local time is UTC.]", os.Getenv("TZ")))
+		e.send(wire.Log, fmt.Sprintf("[TZ is %.100q, which is no time zone such as Asia/Taipei, so local time is UTC.]", os.Getenv("TZ")))
 		zone = time.UTC
 	}
 	e.zone = zone

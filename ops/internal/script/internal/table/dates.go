@@ -93,7 +93,7 @@ func (c clock) format(days float64, isFrom1904 bool) string {
 		start = start.AddDate(0, 0, 1)
 	}
 	day := start.AddDate(0, 0, int(ms/dayMs)).Format(time.DateOnly)
-	if ms%dayMs == 0 && !(c.hasDate && c.hasTime) {
+	if ms%dayMs == 0 && (!c.hasDate || !c.hasTime) {
 		return day
 	}
 	return day + "T" + timeOf(ms%dayMs)

@@ -76,7 +76,7 @@ func (r *reader) workbook(data []byte) (grid, error) {
 }
 
 func damaged(err error) error {
-	return fmt.Errorf("the workbook is damaged or incomplete (%.200v). Have it saved again", err)
+	return fmt.Errorf("the workbook is damaged or incomplete (%.200s). Have it saved again", err.Error())
 }
 
 const relationships = "xl/_rels/workbook.xml.rels"
