@@ -141,7 +141,7 @@ func saveCommand(env *cmdutil.Env) *cli.Command {
 		Name: "save", ArgsUsage: "NAME FILE|-",
 		Usage: "Keep a script as a tool of the server saved",
 		Description: "It runs nothing. Every Workspace sees what you save without --workspace, and none can replace it.\n" +
-			"--args is an example of the script's input, from which its signature comes.",
+			"Its signature comes from its code, and from --args, an example of its input.",
 		UsageText: `save report report.js --description 'Totals the expenses of a month' --args '@example.json'`,
 		Flags:     []cli.Flag{&cli.StringFlag{Name: "description", Usage: "TEXT\tWhat it does, by which search finds it"}, argsFlag()},
 		Action: func(c *cli.Context) (err error) {
