@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/stack"
 )
 
 // maxLineBytes leaves room for the largest arguments that the command line takes.
@@ -100,6 +101,7 @@ func (s *stream) dispatch(ctx context.Context, message Message) error {
 		ctx, cancel := context.WithCancel(ctx)
 		s.inFlight[id] = cancel
 		s.handlers.Go(func() {
+			stack.Reserve()
 			s.answer(ctx, id, message)
 			cancel()
 			s.mu.Lock()

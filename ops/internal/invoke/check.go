@@ -31,21 +31,28 @@ type Outlook struct {
 // A checkedCall is what one scope and one list of tools say of a call that they do not refuse.
 type checkedCall struct {
 	Outlook
-	scope      scope.Scope
-	server     *mcpclient.Server
-	prepared   mcpclient.Prepared
-	checkedAt  time.Time
-	definition []byte // nil if the server could not be listed
-	effect     policy.Effect
-	files      []files.File // that the call names
-	planned    approval.Call
-	approvedBy approval.By
-	note       string // on a key that the tool does not have
+	scope          scope.Scope
+	server         *mcpclient.Server
+	prepared       mcpclient.Prepared
+	checkedAt      time.Time
+	needsFreshList bool
+	definition     []byte // nil if the server could not be listed
+	effect         policy.Effect
+	files          []files.File // that the call names
+	planned        approval.Call
+	approvedBy     approval.By
+	note           string // on a key that the tool does not have
 }
+
+// isFresh reports whether the check still holds. A call that has waited since is judged again.
+func (c checkedCall) isFresh() bool { return time.Since(c.checkedAt) < 10*time.Millisecond }
 
 // check waits for the call's server and its tools, and then judges the call by the config as it is after that wait.
 // Only a check for sending lists the tools again where the rules ask for a fresh list.
 func (w *Work) check(ctx context.Context, call *Call, forSending bool) (checkedCall, error) {
+	if last := call.checked; !last.IsWrite && last.planned.Reason == "" && !last.needsFreshList && last.isFresh() {
+		return last, nil // a script's read that did not have to wait after its preview
+	}
 	before := w.start
 	if w.Job.IsScript || call.approval != nil { // the start may be long ago
 		before = before.Latest()
@@ -63,8 +70,12 @@ func (w *Work) check(ctx context.Context, call *Call, forSending bool) (checkedC
 		return checkedCall{}, err
 	}
 	checked, err := w.judge(before.Latest(), server, prepared.Tools, call)
+	if err != nil {
+		return checkedCall{}, err
+	}
 	checked.prepared = prepared
-	return checked, err
+	call.checked = checked
+	return checked, nil
 }
 
 // judge is the one place that decides whether a call is refused, held or may be sent. tools is nil if the server could
@@ -78,6 +89,7 @@ func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *mcpclient
 		return c, err
 	}
 	rules := now.Rules(server)
+	c.needsFreshList = rules.NeedsFreshList()
 	arguments := signature.Unquoted(c.definition, call.Arguments)
 	c.effect = policy.EffectOf(rules.Entry, call.Tool, c.definition, arguments)
 	c.IsWrite = c.effect.IsWrite

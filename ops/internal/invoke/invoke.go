@@ -71,7 +71,7 @@ type Call struct {
 	// BeforeSend, unless nil, has the last word on sending.
 	BeforeSend func() error
 
-	planned    approval.Call // what a plan shows, once a check has held the call
+	checked    checkedCall // what the last check said
 	approval   *approval.Approval
 	approvedBy approval.By
 	declined   atomic.Bool
@@ -92,7 +92,6 @@ func (w *Work) Call(ctx context.Context, call *Call) (result jobs.Result, err er
 			return jobs.Result{}, err
 		}
 		if checked.IsHeld {
-			call.planned = checked.planned
 			if err := w.Hold(ctx, call); err != nil {
 				return jobs.Result{}, err
 			}
@@ -104,6 +103,7 @@ func (w *Work) Call(ctx context.Context, call *Call) (result jobs.Result, err er
 		if !errors.Is(err, errNeedsApproval) || fault.From(err).Stage.MayHaveRun() {
 			return result, err
 		}
+		call.checked = checkedCall{} // it came to need approval on its way out
 	}
 }
 
@@ -145,7 +145,6 @@ func (w *Work) Preview(ctx context.Context, call *Call) (Outlook, error) {
 	if err != nil {
 		w.record(call, began, jobs.Result{}, err)
 	}
-	call.planned = checked.planned
 	return checked.Outlook, err
 }
 
@@ -153,13 +152,13 @@ func (w *Work) Preview(ctx context.Context, call *Call) (Outlook, error) {
 // rest has covered since that check.
 func (w *Work) Hold(ctx context.Context, calls ...*Call) error {
 	now := w.start.Latest()
-	calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return w.approver.Allows(now.View, call.planned, nil) != "" })
+	calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return w.approver.Allows(now.View, call.checked.planned, nil) != "" })
 	if len(calls) == 0 {
 		return nil
 	}
 	plan := make([]approval.Call, len(calls))
 	for i, call := range calls {
-		plan[i] = call.planned
+		plan[i] = call.checked.planned
 	}
 	approvals, err := w.approver.Hold(ctx, plan...)
 	for i, given := range approvals {

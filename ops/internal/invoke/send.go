@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -21,9 +20,6 @@ import (
 	"queqiao-mcp/ops/internal/signature"
 )
 
-// checkLasts is how long a check holds. A call that has waited longer for its files is judged again as it leaves.
-const checkLasts = 100 * time.Millisecond
-
 // send gives a call to its server, and adds our advice to the outcome.
 func (w *Work) send(ctx context.Context, call *Call, checked checkedCall) (jobs.Result, error) {
 	out := &exchange{work: w, server: checked.server, call: call}
@@ -32,8 +28,8 @@ func (w *Work) send(ctx context.Context, call *Call, checked checkedCall) (jobs.
 		return jobs.Result{}, err
 	}
 	options := out.options()
-	options.NeedsToolList, options.ReadOnly = checked.scope.Rules(checked.server).NeedsFreshList(), !checked.IsWrite
-	if time.Since(checked.checkedAt) < checkLasts {
+	options.NeedsToolList, options.ReadOnly = checked.needsFreshList, !checked.IsWrite
+	if checked.isFresh() {
 		options.Checked = checked.prepared
 	}
 	answer, err := checked.server.CallTool(ctx, options, call.Tool, call.Arguments)

@@ -11,6 +11,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
+	"queqiao-mcp/ops/internal/stack"
 )
 
 // A job's handle is jobPrefix and its id. A question's is questionPrefix, the id of its job, and an id of its own.
@@ -150,6 +151,7 @@ func namingHandles(refusal error, inTheWay []*Job) error {
 }
 
 func (j *Job) run(ctx context.Context, work Work) {
+	stack.Reserve()
 	defer j.finish()
 	defer j.cancel(nil)
 	defer j.endQuestions()

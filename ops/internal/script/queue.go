@@ -8,6 +8,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/script/internal/wire"
+	"queqiao-mcp/ops/internal/stack"
 )
 
 var errBehindRefused = fault.New(fault.NotApproved, "an earlier write to this server was refused, so this one was not sent. Do not try it another way: ask the user.")
@@ -159,6 +160,7 @@ func (q *queue) check(r *request) {
 		return
 	}
 	q.workers.Go(func() {
+		stack.Reserve()
 		for r != nil && q.stopped.Err() == nil {
 			q.preview(r)
 			r = q.checked(server)
@@ -222,7 +224,10 @@ func (q *queue) start(server *serverQueue, r *request) {
 	q.share.add(r.share)
 	q.underWay++
 	*server.running(r)++
-	q.workers.Go(func() { q.perform(r) })
+	q.workers.Go(func() {
+		stack.Reserve()
+		q.perform(r)
+	})
 }
 
 // reject refuses requests that are held or waiting.

@@ -62,9 +62,10 @@ func bridgeCommand(env *cmdutil.Env) *cli.Command {
 		Usage:     "Answer the Queqiao extension's launcher on stdin and stdout",
 		UsageText: "bridge",
 		Action: func(c *cli.Context) error {
+			bridge.TuneCollector()
 			launcher := &bridge.Launcher{Service: env.Service}
 			defer env.Instances.Listen(live.Worker, env.Admin, launcher.RootOf, env.UI.Warn).Close()
-			return bridge.Server{Hello: []byte(env.Version), Handle: launcher.Handle}.Serve(c.Context, os.Stdin, os.Stdout)
+			return bridge.Server{Hello: []byte(env.Version), Handle: launcher.Handle}.Serve(c.Context, bridge.Stdin(), os.Stdout)
 		},
 	}
 }

@@ -41,7 +41,7 @@ func Start(memoryBytes int) (_ *Child, err error) {
 	c := &Child{command: exec.Command(program, childFlag, strconv.Itoa(memoryBytes))}
 	c.command.Env = []string{"GOGC=400"} // see collectAsUsual
 	if zone := os.Getenv("TZ"); zone != "" {
-		c.command.Env = []string{"TZ=" + zone}
+		c.command.Env = append(c.command.Env, "TZ="+zone)
 	}
 	c.command.Stderr = &c.stderr
 	if c.Writer, err = c.command.StdinPipe(); err != nil {
