@@ -3,9 +3,11 @@ package ops
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"testing"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 func TestTheLargestLimitGivesTheRestOfAList(t *testing.T) {
@@ -47,4 +49,20 @@ func FuzzParseRequest(f *testing.F) {
 			t.Errorf("limit %d and offset %d passed", request.pageLength(), request.Offset)
 		}
 	})
+}
+
+func TestANumberIsRefusedIfJavaScriptMayHaveRoundedIt(t *testing.T) {
+	for number, refusedFor := range map[string][]caller.Kind{
+		`9007199254740991`:      nil,
+		`"2026110000000000300"`: nil,
+		`-2026110000000000300`:  {caller.Workspace, caller.Serve},
+		`1.2e+21`:               {caller.Workspace, caller.Serve},
+		`2026110000000000301`:   {caller.Workspace}, // JavaScript never writes these digits
+	} {
+		for _, kind := range []caller.Kind{caller.Workspace, caller.Serve} {
+			if err := checkNumbers([]byte(`{"ids": [`+number+`]}`), kind); (err != nil) != slices.Contains(refusedFor, kind) {
+				t.Errorf("%s from %s gave %v", number, kind, err)
+			}
+		}
+	}
 }
