@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/windows"
+
+	"queqiao-mcp/mcpclient/redact"
 )
 
 func TestOutputIsReadInTheSystemsCodePage(t *testing.T) {
@@ -18,7 +20,7 @@ func TestOutputIsReadInTheSystemsCodePage(t *testing.T) {
 		t.Skipf("there is no sample for the code page %d", codePage)
 	}
 	t.Logf("the code page is %d", codePage)
-	if got := new(Log).outputLine(sample[0]); got != sample[1] {
+	if got := (&Log{redactor: redact.New()}).outputLine(sample[0]); got != sample[1] {
 		t.Errorf("got %q", got)
 	}
 }
