@@ -28,6 +28,7 @@ type Folder struct {
 	FilesPerListing int64
 
 	firstSweep sync.WaitGroup
+	reserving  sync.Mutex // so that writers who find no room wait for one listing, and do not each make their own
 
 	mu     sync.Mutex  // guards the fields below
 	expiry *time.Timer // runs removeExpired when the oldest file is due
@@ -105,6 +106,8 @@ func (f *Folder) Replace(file File) error {
 
 // Reserve makes room for a file that the caller writes itself, or has written. It shares listings as Replace does.
 func (f *Folder) Reserve(path string, size int64) {
+	f.reserving.Lock()
+	defer f.reserving.Unlock()
 	if !f.takeSpare(size) {
 		f.removeExpiredIn(f.Lifetime) // the listing sets an earlier time, unless the folder is still empty
 		f.makeRoom([]entry{{name: path, size: size}})
