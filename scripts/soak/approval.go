@@ -30,7 +30,15 @@ type approvalOutcome struct {
 
 // decide gives a plan one of the decisions, and returns the work's next answer.
 func (r *rig) decide(c *call, plan []byte) ([]byte, error) {
-	if c == nil || c.approved || c.refused || gjson.GetBytes(plan, "calls.#.arguments.text").Raw != fmt.Sprintf("[%q]", c.text) {
+	// Under a list in confirm, any call is held if a kill has cut its server's listing short.
+	if c != nil && !c.needsApproval && gjson.GetBytes(plan, "calls.#.reason").Raw == `["the server has not listed it"]` {
+		fmt.Printf("%.40s was held, since %s had not listed its tools\n", c.text, c.server)
+		if err := r.instance.Decide(context.Background(), admin.Verdict{Handle: handleOf(plan), Approved: true}); err != nil {
+			return nil, err
+		}
+		return r.wait(handleOf(plan))
+	}
+	if c == nil || !c.needsApproval || c.approved || c.refused || gjson.GetBytes(plan, "calls.#.arguments.text").Raw != fmt.Sprintf("[%q]", c.text) {
 		return nil, fmt.Errorf("an unexpected plan: %s", plan)
 	}
 	handle := handleOf(plan)

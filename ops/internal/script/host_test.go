@@ -71,7 +71,8 @@ func (h *testHost) Preview(ctx context.Context, call *invoke.Call) (invoke.Outlo
 	if call.Tool == "wrong" {
 		return invoke.Outlook{}, fault.New(fault.ToolNotFound, "there is no such tool.")
 	}
-	return invoke.Outlook{IsWrite: call.Server == "w" || call.Tool == "held" || call.Tool == "write", IsHeld: call.Tool == "held"}, nil
+	isWrite := call.Server == "w" || call.Tool == "held" || call.Tool == "write" || gjson.GetBytes(call.Arguments, "isWrite").Bool()
+	return invoke.Outlook{IsWrite: isWrite, IsHeld: call.Tool == "held"}, nil
 }
 
 func (h *testHost) Hold(ctx context.Context, plan ...*invoke.Call) error {

@@ -434,7 +434,7 @@ func TestASecondScriptRepeatsNoWrite(t *testing.T) {
 	first := host.run(t, `console.log("began");
 		await call("s", "echo", {text: '{"id": 7}', content: "x".repeat(1e5)});
 		await call("w", "lost").catch(() => {});
-		call("s", "block"); call("s", "unready");
+		call("s", "block", {isWrite: true}); call("s", "unready");
 		await call("s", "fail", {text: "no"})`)
 	first.failsWith("1 done, 1 failed", `1. done: s echo {"text":"{\"id\": 7}","content":"xxx`, `data: {"id": 7}`,
 		"2. may have run: w lost {} (outcome_unknown)", "4. not sent: s unready", "5. failed: s fail")
