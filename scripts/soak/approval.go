@@ -38,7 +38,11 @@ func (r *rig) decide(c *call, plan []byte) ([]byte, error) {
 		}
 		return r.wait(handleOf(plan))
 	}
-	if c == nil || !c.needsApproval || c.approved || c.refused || gjson.GetBytes(plan, "calls.#.arguments.text").Raw != fmt.Sprintf("[%q]", c.text) {
+	if c != nil && c.approved { // an approval does not outlive an edit of its server's launch
+		fmt.Printf("%.40s was held again on %s\n", c.text, c.server)
+		c.approved = false
+	}
+	if c == nil || !c.needsApproval || c.refused || gjson.GetBytes(plan, "calls.#.arguments.text").Raw != fmt.Sprintf("[%q]", c.text) {
 		return nil, fmt.Errorf("an unexpected plan: %s", plan)
 	}
 	handle := handleOf(plan)
@@ -50,7 +54,7 @@ func (r *rig) decide(c *call, plan []byte) ([]byte, error) {
 			return next, err
 		}
 	}
-	c.ranEarly = c.journal.runs() > 0
+	c.ranEarly = c.ranEarly || c.journal.runs() > 0
 
 	if c.random.IntN(10) == 0 {
 		c.cancelled = true
