@@ -30,16 +30,16 @@ var answerOperation = &operation{
 }
 
 var actionField = &field{
-	name: "action", schema: `"type":"string","enum":["accept","decline","cancel"]`,
+	name: "action", values: []string{"accept", "decline", "cancel"},
 	description: "For answer: what the user decided. With accept, a form's values go in arguments, and so does the code from the user's authenticator app that approves a plan. Ask the user; never make the answer up.",
 	source:      `It is "accept", "decline" or "cancel".`,
-	set:         setText(func(r *Request) *string { return &r.Action }),
+	target:      func(r *Request) any { return &r.Action },
 }
 
 var restField = &field{
-	name: "rest", schema: `"type":"boolean"`,
+	name:        "rest",
 	description: "For answer, to a script's plan: true if the user also approves its later calls of the same tools. It may stand in arguments too.",
-	set:         setBool(func(r *Request) *bool { return &r.Rest }),
+	target:      func(r *Request) any { return &r.Rest },
 }
 
 func answerQuestion(ctx context.Context, s *Service, r *request) ([]byte, error) {
@@ -117,7 +117,7 @@ func decidePlan(ctx context.Context, s *Service, r *request, plan *approval.Plan
 	}
 	// Models write rest and code beside the arguments as often as within them.
 	if rest := gjson.GetBytes(arguments, "rest"); rest.Type != gjson.Null {
-		if err := restField.set(&r.Request, restField.name, rest); err != nil {
+		if err := restField.set(&r.Request, rest); err != nil {
 			return err
 		}
 	}

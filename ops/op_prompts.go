@@ -19,10 +19,10 @@ var promptsOperation = &operation{
 }
 
 var promptField = &field{
-	name: "prompt", schema: `"type":"string"`,
+	name:        "prompt",
 	description: "For prompts: the name of the prompt whose messages you want. Leave it out to list them.",
 	synonyms:    []string{"promptname"},
-	set:         setText(func(r *Request) *string { return &r.Prompt }),
+	target:      func(r *Request) any { return &r.Prompt },
 }
 
 // A PromptsAnswer lists a server's prompts, as it defines them.
@@ -59,11 +59,7 @@ func getPrompt(ctx context.Context, s *Service, r *request, server *mcpclient.Se
 			arguments[name] = value.String()
 		}
 	}
-	job, err := startJob(s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+	return runJob(ctx, s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		return work.GetPrompt(ctx, server, r.Prompt, arguments)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return await(ctx, s, r, job, true)
 }

@@ -18,10 +18,10 @@ var readOperation = &operation{
 }
 
 var uriField = &field{
-	name: "uri", schema: `"type":"string"`,
+	name:        "uri",
 	description: "For read, with server: a URI from resources (fill in a template's {variables}) or from a resource_link in a result.",
 	source:      `The operation "resources" lists them.`,
-	set:         setText(func(r *Request) *string { return &r.URI }),
+	target:      func(r *Request) any { return &r.URI },
 }
 
 func read(ctx context.Context, s *Service, r *request) ([]byte, error) {
@@ -41,13 +41,9 @@ func read(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	job, err := startJob(s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+	return runJob(ctx, s, r, jobs.Spec{Server: server.Name}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		return work.ReadResource(ctx, server, r.URI)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return await(ctx, s, r, job, true)
 }
 
 func notAStoredResult(jobHandle string) error {

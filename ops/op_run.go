@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"queqiao-mcp/mcpclient"
@@ -33,7 +32,7 @@ var runOperation = &operation{
 }
 
 var codeField = &field{
-	name: "code", schema: `"type":"string"`,
+	name: "code",
 	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data, bytes}: all its text, never cut short, " +
 		"its structured content or the JSON in that text, and its one image or file. It throws if the tool fails. " +
 		"`readTable(result, {sheet?, encoding?})` gives objects from CSV, an HTML table or the bytes of a workbook. `await writeFile(name, data)` makes a new file of text, bytes, or rows for .csv and .xlsx, and gives its path. " +
@@ -42,13 +41,7 @@ var codeField = &field{
 		`Example: const rows = readTable(await call("files", "read_text_file", {path: "/a.csv"})); return rows.filter(row => row.city == "Taipei").length`,
 	synonyms: []string{"script", "source", "js", "javascript", "program", "function"},
 	source:   `It is the body of an async JavaScript function, such as: return (await call("server", "tool", {})).text`,
-	set: func(r *Request, name string, value gjson.Result) error {
-		if value.Type == gjson.JSON {
-			return advice.Invalid("%s must be text, not %.40s.", name, value.Raw)
-		}
-		r.Code = strings.Clone(value.String()) // a part would keep the whole input
-		return nil
-	},
+	target:   func(r *Request) any { return &r.Code },
 }
 
 func runScript(ctx context.Context, s *Service, r *request) ([]byte, error) {
@@ -67,7 +60,7 @@ func runCode(ctx context.Context, s *Service, r *request, spec jobs.Spec, code s
 	if err != nil {
 		return nil, err
 	}
-	job, err := startJob(s, r, spec, r.Background, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+	return runJob(ctx, s, r, spec, r.Background, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		host := &scriptHost{Work: work, service: s, request: r}
 		recordEnd := work.RecordScript(code, input)
 		outcome, err := script.Run(ctx, host, code, input, needs...)
@@ -79,10 +72,6 @@ func runCode(ctx context.Context, s *Service, r *request, spec jobs.Spec, code s
 		}
 		return result, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return awaitNew(ctx, s, r, job, r.Background)
 }
 
 // A scriptHost is the script.Host of one run. It does all as the run's caller, by the same paths as the operations.

@@ -29,18 +29,18 @@ var saveOperation = &operation{
 
 var (
 	nameField = &field{
-		name: "name", schema: `"type":"string"`,
+		name:        "name",
 		description: `For save: a short name, in any language. The script becomes a tool of the server "saved", also in later chats. Saving a name again replaces it.`,
 		synonyms:    []string{"scriptname", "title"},
 		source:      "It is a short name for the script, in any language.",
-		set:         setText(func(r *Request) *string { return &r.Name }),
+		target:      func(r *Request) any { return &r.Name },
 	}
 	descriptionField = &field{
-		name: "description", schema: `"type":"string"`,
+		name:        "description",
 		description: "For save: what the script does, in the user's words, by which search finds it. Without code, save keeps the last script that succeeded; arguments is an example of its input.",
 		synonyms:    []string{"desc", "summary"},
 		source:      "It says what the script does, so that search finds it.",
-		set:         setText(func(r *Request) *string { return &r.Description }),
+		target:      func(r *Request) any { return &r.Description },
 	}
 )
 

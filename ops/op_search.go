@@ -39,9 +39,9 @@ var searchOperation = &operation{
 }
 
 var detailField = &field{
-	name: "detail", schema: `"type":"string","enum":["brief","full"]`,
+	name: "detail", values: []string{"brief", "full"},
 	description: "For search: brief (default) gives a sentence and a signature for each tool; full gives whole schemas, which are long.",
-	set:         setText(func(r *Request) *string { return &r.Detail }),
+	target:      func(r *Request) any { return &r.Detail },
 }
 
 const maxUnavailable = 25 // failing servers that one answer names to a model

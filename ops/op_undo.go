@@ -40,7 +40,7 @@ func undo(ctx context.Context, s *Service, r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	job, err := startJob(s, r, jobs.Spec{}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
+	return runJob(ctx, s, r, jobs.Spec{}, false, func(ctx context.Context, work *invoke.Work) (jobs.Result, error) {
 		undone, err := work.Undo(ctx, past, r.Force)
 		if err != nil && undone.Restored > 0 {
 			err = advice.Add(err, fmt.Sprintf("It had restored %s. The same undo again does the rest.", advice.Count(undone.Restored, "file")))
@@ -56,10 +56,6 @@ func undo(ctx context.Context, s *Service, r *request) ([]byte, error) {
 		raw, err := render.Encode(answer)
 		return jobs.Result{Kind: jobs.OwnAnswer, Raw: raw}, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return awaitNew(ctx, s, r, job, false)
 }
 
 // undoHint says what the count of restored files does not.

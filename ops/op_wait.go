@@ -62,6 +62,15 @@ func startJob(s *Service, r *request, spec jobs.Spec, background bool, do func(c
 	})
 }
 
+// runJob runs do as the caller's job, and answers for it.
+func runJob(ctx context.Context, s *Service, r *request, spec jobs.Spec, background bool, do func(context.Context, *invoke.Work) (jobs.Result, error)) ([]byte, error) {
+	job, err := startJob(s, r, spec, background, do)
+	if err != nil {
+		return nil, err
+	}
+	return awaitNew(ctx, s, r, job, background)
+}
+
 // awaitNew answers the request that has started a job.
 func awaitNew(ctx context.Context, s *Service, r *request, job *jobs.Job, background bool) ([]byte, error) {
 	if background {

@@ -2,11 +2,9 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
-	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/advice"
 )
 
@@ -24,7 +22,8 @@ type operation struct {
 	handle func(context.Context, *Service, *request) ([]byte, error)
 }
 
-// operations is the table from which dispatch, the input schema and the description all come, in the model's order.
+// operations is in the order in which a model reads of them. `go test ./ops -run Manifest -update` writes the npm package's
+// description and input schema from it.
 var operations = []*operation{
 	searchOperation,
 	callOperation,
@@ -60,37 +59,4 @@ func findOperation(name string) (*operation, error) {
 		return nil, advice.Invalid(`the field "operation" is missing. Use one of: %s.`, strings.Join(names, ", "))
 	}
 	return nil, advice.Invalid("there is no operation %.40q.%s Use one of: %s.", name, advice.DidYouMean(name, names), strings.Join(names, ", "))
-}
-
-// The capability's description and schema are all that a model is ever told about us. The manifest in the npm package
-// holds a copy, which `go test ./ops -run Manifest -update` rewrites.
-
-const descriptionStart = `Use this machine's MCP servers (browser, files, databases, APIs). Operations go inside the extension tool's arguments: {"operation":"search","query":"read file, take screenshot"}.`
-
-// Description returns the capability's description.
-func Description() string {
-	lines := []string{descriptionStart}
-	for _, op := range operations {
-		lines = append(lines, op.usage)
-	}
-	return strings.Join(lines, "\n")
-}
-
-// InputSchema returns the JSON Schema of the capability's input. It allows further keys, because the Worker would
-// otherwise drop a misspelt field before we can point it out.
-func InputSchema() json.RawMessage {
-	names, _ := jsonenc.Marshal(operationNames()) // strings always encode
-	properties := []string{
-		workspaceIDField.property(),
-		(&field{name: operationField.name, schema: `"type":"string","enum":` + string(names), description: operationField.description}).property(),
-	}
-	for _, f := range operationFields() {
-		properties = append(properties, f.property())
-	}
-	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") +
-		`},"required":["workspaceId","operation"],"additionalProperties":{}}`)
-}
-
-func (f *field) property() string {
-	return jsonenc.Quote(f.name) + ":{" + f.schema + `,"description":` + jsonenc.Quote(f.description) + "}"
 }

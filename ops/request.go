@@ -81,7 +81,7 @@ func ParseRequest(input []byte) (Request, error) {
 			continue
 		}
 		given = append(given, f)
-		if err := f.set(&r, f.name, value); err != nil {
+		if err := f.set(&r, value); err != nil {
 			mistakes[f] = err
 		}
 	}

@@ -32,9 +32,9 @@ func untilCancelled(ctx context.Context, _ *Job) (Result, error) {
 	return Result{}, fault.Interrupted(ctx)
 }
 
-func start(t *testing.T, table *Table, spec Spec, kept bool, work Work) *Job {
+func start(t *testing.T, table *Table, spec Spec, detached bool, work Func) *Job {
 	t.Helper()
-	job, err := table.Start(spec, kept, work)
+	job, err := table.Start(spec, detached, work)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -45,8 +45,8 @@ var (
 	errShutdown = fault.New(fault.Cancelled, "queqiao-mcp is shutting down.")
 )
 
-// Work is what a job does. It returns soon after its context ends.
-type Work func(context.Context, *Job) (Result, error)
+// A Func is what a job does. It returns soon after its context ends.
+type Func func(context.Context, *Job) (Result, error)
 
 // A Table has the jobs of one config file.
 type Table struct {
@@ -84,7 +84,7 @@ func IsHandle(handle string) bool {
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 // Start runs work. If there is no room, the work never starts, and the error is too_large.
-func (t *Table) Start(spec Spec, detached bool, work Work) (*Job, error) {
+func (t *Table) Start(spec Spec, detached bool, work Func) (*Job, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	job := t.newJob(spec, newID(), time.Now())
 	job.cancel = cancel
@@ -150,7 +150,7 @@ func namingHandles(refusal error, inTheWay []*Job) error {
 	return fault.New(fault.TooLarge, `%s "wait" for one of these, or "cancel" it: %s.`, fault.From(refusal).Message, strings.Join(handles, ", "))
 }
 
-func (j *Job) run(ctx context.Context, work Work) {
+func (j *Job) run(ctx context.Context, work Func) {
 	stack.Reserve()
 	defer j.finish()
 	defer j.cancel(nil)
