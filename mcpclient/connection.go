@@ -10,9 +10,10 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
+	"queqiao-mcp/mcpclient/internal/process"
 	"queqiao-mcp/mcpclient/internal/session"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // A connection is one run of a server, from its start until its processes are gone.
@@ -213,4 +214,9 @@ func (s *Server) resolve(entry *config.Server) (*config.Launch, error) {
 	}
 	s.pool.Redactor().Add(launch.Secrets...) // a file may have changed again since it was read
 	return launch, nil
+}
+
+// LookPath returns the program that a stdio server's launch would run.
+func LookPath(launch *config.Launch) (string, error) {
+	return process.LookPath(process.Spec{Command: launch.Command, Dir: launch.Dir, Env: launch.Env})
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/catalog"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/catalog"
 	"queqiao-mcp/mcpclient/internal/session"
 	"queqiao-mcp/mcpclient/internal/wire"
 )
@@ -143,6 +143,6 @@ func (c *connection) listTools() (_ *catalog.Catalog, err error) {
 	return listed, nil
 }
 
-func sameTools(a, b []session.Item) bool {
-	return slices.EqualFunc(a, b, func(a, b session.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
+func sameTools(a, b []catalog.Item) bool {
+	return slices.EqualFunc(a, b, func(a, b catalog.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"queqiao-mcp/mcpclient/catalog"
 )
 
 func TestAPanicWhileListingFailsOnlyThatServer(t *testing.T) {
@@ -61,14 +63,14 @@ func TestAListingThatWeCutShortIsNotLoggedAsAFailure(t *testing.T) {
 
 // checkedVersion makes a call whose check reads the definition, and returns the description that the check saw.
 func checkedVersion(t *testing.T, server *Server) (seen string) {
-	caller := testCaller{check: func(tools *Catalog) error {
+	caller := testCaller{check: func(tools *catalog.Catalog) error {
 		seen = "no list"
 		if tools != nil {
 			seen = gjson.GetBytes(tools.Tool("a"), "description").Str
 		}
 		return nil
 	}}
-	if _, err := server.CallTool(t.Context(), RequestOptions{NeedsToolList: true, Caller: caller}, "a", nil); err != nil {
+	if _, err := server.CallTool(t.Context(), RequestOptions{NeedsToolList: true, Supervisor: caller}, "a", nil); err != nil {
 		t.Fatal(err)
 	}
 	return seen

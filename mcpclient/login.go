@@ -51,12 +51,14 @@ func (s *Server) loginTarget() (oauth.Target, error) {
 	return s.oauthTarget(launch), nil
 }
 
-// Login has the person log in, on a connection of its own.
-func (s *Server) Login(ctx context.Context, prompt oauth.Prompt) error {
+// Login has the person log in, on a connection of its own. It shows them an address, takes the redirect URLs that they
+// paste, and warns of a line that it ignores. It returns fault.ErrNoLoginNeeded if the server answers without a login.
+func (s *Server) Login(ctx context.Context, pasted <-chan string, warn, show func(string)) error {
 	target, err := s.loginTarget()
 	if err != nil {
 		return err
 	}
+	prompt := oauth.Prompt{Show: show, Pasted: pasted, Warn: warn}
 	return oauth.Login(ctx, target, prompt, func(ctx context.Context, wrap func(http.RoundTripper) http.RoundTripper) error {
 		probe, failure := session.Open(ctx, session.Options{
 			Launch: target.Launch, Version: s.pool.options.Version, Log: s.log, Output: s.log.NewOutput(), Authorize: wrap, OnToolsChanged: func() {},

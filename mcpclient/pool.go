@@ -10,7 +10,7 @@
 //	requests.go               the attempts of a request, and the check before each
 //
 // Locks are taken in this order: Pool.mu, serverGroup.mu, Server.mu, and that of the pool's set of connections.
-// Under lister.mu and toolCache.mu none of these is taken. No lock is held while a Caller runs or a server is awaited.
+// Under lister.mu and toolCache.mu none of these is taken. No lock is held while a Supervisor runs or a server is awaited.
 package mcpclient
 
 import (
@@ -19,9 +19,10 @@ import (
 	"slices"
 	"sync"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/catalog"
+	"queqiao-mcp/mcpclient/internal/process"
 	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -74,7 +75,7 @@ func NewPool(options Options) *Pool {
 }
 
 // Current applies any edit of the config file and returns the servers. Once it has returned, the Config method of
-// every Server gives the entry in force. It waits for no server, and may be called from Caller.Check.
+// every Server gives the entry in force. It waits for no server, and may be called from Supervisor.Check.
 func (p *Pool) Current() View {
 	current, err := p.source.Current() // before the lock, so that requests do not queue for the file system
 	p.mu.Lock()
@@ -164,3 +165,6 @@ func (set *connectionSet) vacate(c *connection) {
 }
 
 func (set *connectionSet) wait() { set.running.Wait() }
+
+// Init must be the first call in main. In a process that was started as a watchdog for servers, it does not return.
+func Init() { process.Init() }

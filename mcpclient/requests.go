@@ -6,7 +6,9 @@ import (
 	"errors"
 	"time"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/session"
 )
@@ -18,28 +20,28 @@ type RequestOptions struct {
 	// InactivityTimeout is the longest wait for an answer or for progress. It does not run while a question is open,
 	// and a task that answers its polls counts as active.
 	InactivityTimeout time.Duration
-	// NeedsToolList says that Caller.Check decides by a tool's definition, so that the call waits for a fresh list.
+	// NeedsToolList says that Supervisor.Check decides by a tool's definition, so that the call waits for a fresh list.
 	NeedsToolList bool
-	// Checked spares a call's first attempt the Caller's check, if it goes to the connection that was prepared.
+	// Checked spares a call's first attempt the Supervisor's check, if it goes to the connection that was prepared.
 	Checked Prepared
 	// ReadOnly says that the tool changes nothing, so that a failure can call it safe to repeat.
 	ReadOnly bool
 	// Principal identifies whose request this is. A question that could be for more than one principal is declined.
 	Principal string
-	// Caller is nil for a request that is always allowed, and whose questions are declined.
-	Caller Caller
+	// Supervisor is nil for a request that is always allowed, and whose questions are declined.
+	Supervisor Supervisor
 }
 
-// A Caller is on whose behalf a tool call, a read or a prompt is sent.
-type Caller interface {
+// A Supervisor allows and follows a tool call, a read or a prompt.
+type Supervisor interface {
 	// Check has the last word on sending. It runs with no lock held: before each attempt that was not Checked, before
 	// each later round, and before the reply to a question that could be this request's. It may run on several
 	// goroutines at once. For a tool call, tools is the server's list, or nil if that could not be read. It is
 	// fresh if NeedsToolList is set, except before a reply: a server that waits for one may be unable to list.
 	//
 	// If it fails before the request has left, nothing is sent and its error is returned unchanged.
-	Check(tools *Catalog) error
-	Listener
+	Check(tools *catalog.Catalog) error
+	event.Listener
 }
 
 // A ToolResult is a server's answer to a tool call.
@@ -53,7 +55,7 @@ type ToolResult struct {
 // Prepared is a server that is ready for a tool call.
 type Prepared struct {
 	// Tools is the list by which to check the call, or nil if the server could not be listed.
-	Tools      *Catalog
+	Tools      *catalog.Catalog
 	connection *connection
 }
 
@@ -68,14 +70,14 @@ func (s *Server) Prepare(ctx context.Context, options RequestOptions, tool strin
 	return prepared, err
 }
 
-// An attempt is one try of a request, on a connection that is ready. It is that request's session.Caller.
+// An attempt is one try of a request, on a connection that is ready. It is that request's session.Supervisor.
 type attempt struct {
 	*connection
-	Listener
+	event.Listener
 	options RequestOptions
 	began   time.Time
 	tool    string // empty unless it is a tool call
-	// refusal is ErrNoSuchTool or the error of Caller.Check, if that kept the request from leaving. It is returned as it is.
+	// refusal is ErrNoSuchTool or the error of Supervisor.Check, if that kept the request from leaving. It is returned as it is.
 	refusal error
 }
 
@@ -83,7 +85,7 @@ type attempt struct {
 // server's own failure, and whenever a refresh or an edit took the connection away.
 func (s *Server) use(ctx context.Context, options RequestOptions, isCall bool, request func(*attempt) error) error {
 	for resent := false; ; {
-		a := &attempt{Listener: options.Caller, options: options, began: time.Now()}
+		a := &attempt{Listener: options.Supervisor, options: options, began: time.Now()}
 		err := s.try(ctx, a, isCall, request)
 		if err == nil || a.refusal != nil {
 			return err
@@ -142,13 +144,13 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 		if err != nil {
 			return nil, err
 		}
-		if a.options.Caller != nil && !a.stopped.Load() {
-			a.refusal = a.options.Caller.Check(tools)
+		if a.options.Supervisor != nil && !a.stopped.Load() {
+			a.refusal = a.options.Supervisor.Check(tools)
 		}
 	}
 	options := session.CallOptions{InactivityTimeout: a.options.InactivityTimeout, Principal: a.options.Principal}
-	if a.options.Caller != nil {
-		options.Caller = a
+	if a.options.Supervisor != nil {
+		options.Supervisor = a
 	}
 	switch {
 	case a.refusal != nil:
@@ -165,7 +167,7 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 }
 
 // firstTools is toolsForCall for a call that has not left.
-func (a *attempt) firstTools(ctx context.Context) (*Catalog, error) {
+func (a *attempt) firstTools(ctx context.Context) (*catalog.Catalog, error) {
 	tools, err := a.toolsForCall(ctx, a.began)
 	if errors.Is(err, ErrNoSuchTool) {
 		a.refusal = err
@@ -178,10 +180,10 @@ func (a *attempt) AllowRound(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.options.Caller.Check(tools)
+	return a.options.Supervisor.Check(tools)
 }
 
-func (a *attempt) AllowReply() error { return a.options.Caller.Check(a.server.Cached()) }
+func (a *attempt) AllowReply() error { return a.options.Supervisor.Check(a.server.Cached()) }
 
 // CallTool calls a tool, or returns ErrNoSuchTool.
 func (s *Server) CallTool(ctx context.Context, options RequestOptions, name string, arguments json.RawMessage) (result ToolResult, err error) {
@@ -228,7 +230,7 @@ func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name str
 }
 
 // Resources lists the server's resources and resource templates.
-func (s *Server) Resources(ctx context.Context, options RequestOptions) (resources, templates []session.Item, err error) {
+func (s *Server) Resources(ctx context.Context, options RequestOptions) (resources, templates []catalog.Item, err error) {
 	resources, err = s.items(ctx, options, session.Resources)
 	if err == nil {
 		templates, err = s.items(ctx, options, session.Templates)
@@ -237,11 +239,11 @@ func (s *Server) Resources(ctx context.Context, options RequestOptions) (resourc
 }
 
 // Prompts lists the server's prompts.
-func (s *Server) Prompts(ctx context.Context, options RequestOptions) ([]session.Item, error) {
+func (s *Server) Prompts(ctx context.Context, options RequestOptions) ([]catalog.Item, error) {
 	return s.items(ctx, options, session.Prompts)
 }
 
-func (s *Server) items(ctx context.Context, options RequestOptions, kind session.Kind) (items []session.Item, err error) {
+func (s *Server) items(ctx context.Context, options RequestOptions, kind session.Kind) (items []catalog.Item, err error) {
 	err = s.use(ctx, options, false, func(a *attempt) error {
 		list, failure := a.session.List(ctx, session.CallOptions{InactivityTimeout: options.InactivityTimeout, Principal: options.Principal}, kind)
 		if failure != nil {

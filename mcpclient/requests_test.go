@@ -6,25 +6,27 @@ import (
 	"sync"
 	"testing"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 )
 
 // A testCaller allows everything and accepts every question, except where it has a function.
 type testCaller struct {
-	check  func(*Catalog) error
-	report func(Event)
+	check  func(*catalog.Catalog) error
+	report func(event.Event)
 }
 
-func (c testCaller) Check(tools *Catalog) error {
+func (c testCaller) Check(tools *catalog.Catalog) error {
 	if c.check == nil {
 		return nil
 	}
 	return c.check(tools)
 }
 
-func (c testCaller) Report(event Event) {
+func (c testCaller) Report(news event.Event) {
 	if c.report != nil {
-		c.report(event)
+		c.report(news)
 	}
 }
 
@@ -50,7 +52,7 @@ func TestAQuestionThatAListMayHaveRaisedIsNotShownToAnotherWorkspace(t *testing.
 	var told string
 	var requests sync.WaitGroup
 	requests.Go(func() {
-		_, _ = server.CallTool(t.Context(), RequestOptions{Principal: "B", Caller: testCaller{report: func(event Event) { told = event.Unanswered }}}, "a", nil)
+		_, _ = server.CallTool(t.Context(), RequestOptions{Principal: "B", Supervisor: testCaller{report: func(news event.Event) { told = news.Unanswered }}}, "a", nil)
 	})
 	toFinish = append(toFinish, <-called)
 	requests.Go(func() { _, _ = server.Prompts(t.Context(), RequestOptions{Principal: "A"}) })

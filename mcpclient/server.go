@@ -11,8 +11,8 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/session"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // A State is a step of a server's lifecycle, all of which is in this file:

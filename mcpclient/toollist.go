@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/catalog"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -162,7 +162,7 @@ func (s *Server) refresh(ctx context.Context, options RequestOptions, keepRunnin
 //
 // A check that reads the definition gets a fresh list, or one that was made since the caller began to wait. For any
 // other, it is enough that the tool is known, and a listing would cost every call a round trip where lists do not last.
-func (a *attempt) toolsForCall(ctx context.Context, since time.Time) (*Catalog, error) {
+func (a *attempt) toolsForCall(ctx context.Context, since time.Time) (*catalog.Catalog, error) {
 	if a.tool == "" {
 		return nil, nil
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"queqiao-mcp/mcpclient/config"
-	"queqiao-mcp/mcpclient/internal/serverlog"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // A Workspace identifies who uses a server that has perWorkspace.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/invoke"
 	"queqiao-mcp/ops/internal/render"
@@ -42,7 +43,7 @@ type DescribeAnswer struct {
 // A ServerDescription is what a server and its entry say of it.
 type ServerDescription struct {
 	Server string `json:"server"`
-	mcpclient.Info
+	catalog.Info
 	Description string `json:"description,omitempty"`
 	// Folder is where a stdio server runs, and so where its relative paths start.
 	Folder string `json:"folder,omitempty"`
@@ -84,7 +85,7 @@ func describeTool(ctx context.Context, now scope.Scope, name, tool string, relis
 	if err != nil {
 		return nil, err
 	}
-	var tools *mcpclient.Catalog
+	var tools *catalog.Catalog
 	if !relist {
 		tools, err = server.Tools(ctx, now.Options(server))
 	}

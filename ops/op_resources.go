@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 )
 
 var resourcesOperation = &operation{
@@ -40,7 +40,7 @@ func listResources(ctx context.Context, _ *Service, r *request) ([]byte, error) 
 	return r.render.ValueOf(server.Config(), ResourcesAnswer{definitions(resourcePage), definitions(templatePage), len(resources), max(nextResource, nextTemplate)})
 }
 
-func definitions(items []mcpclient.Item) []json.RawMessage {
+func definitions(items []catalog.Item) []json.RawMessage {
 	raw := make([]json.RawMessage, len(items))
 	for i, item := range items {
 		raw[i] = item.Definition

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/advice"
@@ -174,7 +174,7 @@ func (h *scriptHost) Put(result []byte) (string, error) {
 }
 
 func (h *scriptHost) Progress(calls int) {
-	h.Job.ReportProgress(mcpclient.Progress{Progress: float64(calls), Message: "of the script's calls ended"})
+	h.Job.ReportProgress(event.Progress{Progress: float64(calls), Message: "of the script's calls ended"})
 }
 
 func (h *scriptHost) SawData(server, tool, data string) {

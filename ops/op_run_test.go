@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -24,7 +24,7 @@ func TestAScriptThatOutlastsTheForegroundGoesOnUnderAHandle(t *testing.T) {
 	defer service.Close()
 	caller := mainModel
 	foreground, endForeground := context.WithCancelCause(t.Context())
-	caller.OnProgress = func(mcpclient.Progress) { endForeground(errClientTimeout) }
+	caller.OnProgress = func(event.Progress) { endForeground(errClientTimeout) }
 
 	answer, err := service.Do(foreground, Request{Operation: "run", Code: `await call("none", "none").catch(() => {}); await sleep(1e6)`}, caller)
 	if err != nil || gjson.GetBytes(answer, "status").Str != "running" {

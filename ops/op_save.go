@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/advice"
@@ -140,10 +140,10 @@ func savedScriptsOn(store *saved.Store, now scope.Scope, server string) saved.Sc
 }
 
 // savedTools returns the scripts that can be used, as a server lists its tools.
-func savedTools(scripts saved.Scripts) (tools []mcpclient.Item) {
+func savedTools(scripts saved.Scripts) (tools []catalog.Item) {
 	for _, one := range scripts {
 		if one.Err == nil {
-			tools = append(tools, mcpclient.Item{Key: one.Name, Definition: one.Definition})
+			tools = append(tools, catalog.Item{Key: one.Name, Definition: one.Definition})
 		}
 	}
 	return tools
@@ -173,6 +173,6 @@ func describeSaved(scripts saved.Scripts, name string) (answer DescribeAnswer, e
 	return DescribeAnswer{Tool: definition}, err
 }
 
-func savedPurpose(tools []mcpclient.Item) string {
-	return purpose(mcpclient.Info{Title: "Scripts that were saved"}, tools)
+func savedPurpose(tools []catalog.Item) string {
+	return purpose(catalog.Info{Title: "Scripts that were saved"}, tools)
 }

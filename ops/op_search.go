@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/pins"
@@ -73,7 +74,7 @@ type BriefMatch struct {
 }
 
 // searchTools finds the tools that the request asks for, among those of the servers and these saved scripts.
-func searchTools(ctx context.Context, s *Service, r *request, scripts []mcpclient.Item) (*SearchAnswer, error) {
+func searchTools(ctx context.Context, s *Service, r *request, scripts []catalog.Item) (*SearchAnswer, error) {
 	if r.Detail != "" && r.Detail != "brief" && r.Detail != "full" {
 		return nil, advice.Invalid(`detail must be "brief" or "full", not %.40q.`, r.Detail)
 	}

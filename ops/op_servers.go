@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/scope"
@@ -121,7 +122,7 @@ func serverStatus(now scope.Scope, server *mcpclient.Server) ServerStatus {
 
 // purpose says in one line what a server is for: the start of its own words, and the names of a few tools. Those are
 // spread over its list, since neighbours tend to be alike.
-func purpose(info mcpclient.Info, tools []mcpclient.Item) string {
+func purpose(info catalog.Info, tools []catalog.Item) string {
 	opening := cmp.Or(signature.FirstSentence(info.Instructions, purposeSentenceLength), signature.FirstSentence(info.Title, purposeSentenceLength))
 	if len(tools) == 0 {
 		return opening

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/history"
@@ -44,9 +44,9 @@ const (
 
 // A JobAnswer stands for work whose result is not in the answer.
 type JobAnswer struct {
-	Status   string              `json:"status"`
-	Handle   string              `json:"handle"`
-	Progress *mcpclient.Progress `json:"progress,omitempty"`
+	Status   string          `json:"status"`
+	Handle   string          `json:"handle"`
+	Progress *event.Progress `json:"progress,omitempty"`
 	// These go with the status StatusInputRequired.
 	Server   string           `json:"server,omitempty"`
 	Question *elicit.Question `json:"question,omitempty"`

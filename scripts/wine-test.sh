@@ -173,7 +173,7 @@ if (($#)); then
   test_package "$@"
   exit
 fi
-for package in mcpclient/{hint,state,config,paths,secrets} mcpclient/internal/{process,oauth,serverlog} ops/cli/internal/{edit,importer} ops/live \
+for package in mcpclient/{hint,state,config,paths,secrets,serverlog} mcpclient/internal/{process,oauth} ops/cli/internal/{edit,importer} ops/live \
   ops/internal/{activity,authenticator,history,files,jobs,output,saved,script,script/internal/sandbox}; do
   test_package "$package"
 done

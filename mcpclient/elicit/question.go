@@ -4,6 +4,7 @@ package elicit
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -30,6 +31,10 @@ const (
 	maxShownBytes = 48_000
 )
 
+// ErrCompleted ends the wait for a reply when the server reports that the user has finished at the question's URL.
+// That counts as accepting it.
+var ErrCompleted = errors.New("reported that the step at the question's URL is complete")
+
 // A Question is a server's request for input from the user.
 type Question struct {
 	Mode    string          `json:"mode"`
@@ -44,8 +49,8 @@ type Reply struct {
 	Content json.RawMessage `json:"content,omitempty"` // of an accepted form
 }
 
-// A Request is a Question with what only its server needs to know.
-type Request struct {
+// A ServerQuestion is a Question with what only its server needs to know.
+type ServerQuestion struct {
 	Question
 	ID string // by which the server reports a URL as complete
 	// originals maps each redacted string of the form to what the server wrote, so that it can still be chosen.
@@ -53,8 +58,8 @@ type Request struct {
 }
 
 // Parse reads and redacts the params of elicitation/create. Its error completes the sentence "the server …".
-func Parse(params gjson.Result, redact func(string) string) (*Request, error) {
-	r := &Request{ID: params.Get("elicitationId").String(), originals: map[string]string{}}
+func Parse(params gjson.Result, redact func(string) string) (*ServerQuestion, error) {
+	r := &ServerQuestion{ID: params.Get("elicitationId").String(), originals: map[string]string{}}
 	mode, message, address := params.Get("mode").String(), params.Get("message").String(), params.Get("url").String()
 	schema := jsonenc.Compact(params.Get("requestedSchema").Raw)
 	if size := len(message) + len(address) + len(schema); size > maxQuestionBytes {
@@ -91,7 +96,7 @@ func Parse(params gjson.Result, redact func(string) string) (*Request, error) {
 }
 
 // Unredact gives the server its own strings back in a reply.
-func (r *Request) Unredact(reply Reply) Reply {
+func (r *ServerQuestion) Unredact(reply Reply) Reply {
 	if len(r.originals) > 0 && len(reply.Content) > 0 {
 		reply.Content = replaceStrings(reply.Content, func(text string) string {
 			if original, ok := r.originals[text]; ok {

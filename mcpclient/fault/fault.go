@@ -40,6 +40,9 @@ const (
 	Internal          Code = "internal_error"
 )
 
+// ErrNoLoginNeeded is the result of logging in to a server that is open to all.
+var ErrNoLoginNeeded = New(InvalidRequest, "this server needs no login. Use it as it is, and log in if a call answers auth_required.")
+
 // An Error says what happened and then what to do next.
 type Error struct {
 	Code    Code   `json:"code"`

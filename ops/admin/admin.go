@@ -9,6 +9,7 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
+	"queqiao-mcp/mcpclient/serverlog"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/internal/activity"
@@ -107,7 +108,7 @@ func (a *Admin) ServerStates() []ServerState {
 
 // ServerLog returns a reader of what a server has printed, under any process.
 func (a *Admin) ServerLog(server string) *activity.Tail {
-	older, current := mcpclient.LogFiles(a.state, server)
+	older, current := serverlog.Files(a.state, server)
 	return &activity.Tail{Older: older, Current: current}
 }
 

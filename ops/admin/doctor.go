@@ -15,9 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/mcpclient/serverlog"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/mcpclient/suggest"
 	"queqiao-mcp/ops"
@@ -203,7 +205,7 @@ func (a *Admin) checkLogin(server *mcpclient.Server, result *Checkup) {
 }
 
 // checkTools looks at what an entry's limits leave to a model. tools is nil if the server was never listed.
-func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup) {
+func checkTools(entry *config.Server, tools *catalog.Catalog, result *Checkup) {
 	if tools == nil || len(tools.Items) == 0 {
 		return
 	}
@@ -232,7 +234,7 @@ func checkTools(entry *config.Server, tools *mcpclient.Catalog, result *Checkup)
 		result.add(Warning, "tools", fmt.Sprintf(`"readOnly" leaves none of its %d tools to the callers that it holds for, since none is known to be read-only. `+
 			`List those that change nothing in "readOnlyTools".`, len(allowed)))
 	case !entry.Confirm.IsSet && entry.ConfirmByChat && !entry.HasReadOnly():
-		deletes := func(tool mcpclient.Item) bool {
+		deletes := func(tool catalog.Item) bool {
 			return policy.EffectOf(entry, tool.Key, tool.Definition, nil).Delete != ""
 		}
 		if i := slices.IndexFunc(allowed, deletes); i >= 0 {
@@ -286,7 +288,7 @@ var (
 // checkWantedKeys guesses at the keys that a server wants. The protocol gives a server no way to say so, and most hide
 // a feature from a client that does not advertise it. The evidence is a request that we refused, or a mention.
 func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch, result *Checkup) {
-	log, needed := mcpclient.ReadLog(a.state, result.Server)
+	log, needed := serverlog.Read(a.state, result.Server)
 	if len(launch.Roots) == 0 {
 		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
 		if slices.Contains(needed, "roots") {
@@ -307,7 +309,7 @@ func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch,
 }
 
 // mentioned says where a server uses these words, as the start of a clause, or returns "".
-func mentioned(words *regexp.Regexp, tools *mcpclient.Catalog, log []byte) string {
+func mentioned(words *regexp.Regexp, tools *catalog.Catalog, log []byte) string {
 	if words.Match(log) {
 		return "its log mentions"
 	}

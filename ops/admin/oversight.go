@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/internal/approval"
@@ -98,12 +98,12 @@ func (a *Admin) ReviewPin(ctx context.Context, name string, who caller.Caller) (
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := server.List(ctx, now.Options(server))
+	listed, err := server.List(ctx, now.Options(server))
 	if err != nil {
 		return nil, err
 	}
-	tools := slices.DeleteFunc(slices.Clone(catalog.Items), func(tool mcpclient.Item) bool { return !server.Config().AllowsTool(tool.Key) })
-	record := pins.NewRecord(catalog.Info, tools)
+	tools := slices.DeleteFunc(slices.Clone(listed.Items), func(tool catalog.Item) bool { return !server.Config().AllowsTool(tool.Key) })
+	record := pins.NewRecord(listed.Info, tools)
 	return &PinReview{Changes: a.parts.Pins.Load(name).Diff(record), Server: name, record: record}, nil
 }
 

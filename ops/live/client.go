@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops"
@@ -98,7 +98,7 @@ func (i Instance) Decide(ctx context.Context, verdict admin.Verdict) error {
 	return err
 }
 
-func (i Instance) send(ctx context.Context, message map[string]any, onProgress func(mcpclient.Progress)) ([]byte, error) {
+func (i Instance) send(ctx context.Context, message map[string]any, onProgress func(event.Progress)) ([]byte, error) {
 	message["id"] = 1
 	line, err := jsonenc.Marshal(message)
 	if err != nil {
@@ -127,7 +127,7 @@ func (c *connection) cancel() {
 }
 
 // exchange returns the instance's own error as a *fault.Error.
-func (c *connection) exchange(ctx context.Context, line []byte, onProgress func(mcpclient.Progress)) (body []byte, err error) {
+func (c *connection) exchange(ctx context.Context, line []byte, onProgress func(event.Progress)) (body []byte, err error) {
 	var sent atomic.Bool
 	defer context.AfterFunc(ctx, func() {
 		if sent.Load() && fault.Interrupted(ctx).Code == fault.Cancelled {
@@ -146,7 +146,7 @@ func (c *connection) exchange(ctx context.Context, line []byte, onProgress func(
 			return nil, err
 		}
 		if frame.Kind == bridge.KindProgress {
-			var progress mcpclient.Progress
+			var progress event.Progress
 			if onProgress != nil && json.Unmarshal(frame.Body, &progress) == nil {
 				onProgress(progress)
 			}

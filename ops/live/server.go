@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/paths"
@@ -202,7 +202,7 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 			caller.Root = root
 		}
 	}
-	caller.OnProgress = func(report mcpclient.Progress) {
+	caller.OnProgress = func(report event.Progress) {
 		if encoded, err := jsonenc.Marshal(report); err == nil {
 			progress(encoded)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/internal/caller"
 )
@@ -100,7 +100,7 @@ func (c capability) do(ctx context.Context, call *mcp.CallToolRequest) ([]byte, 
 	who := c.caller
 	who.WorkspaceID = request.WorkspaceID // the owner may narrow a request to what one Workspace sees
 	if token := call.Params.GetProgressToken(); token != nil && !request.Background {
-		who.OnProgress = func(p mcpclient.Progress) {
+		who.OnProgress = func(p event.Progress) {
 			// A client that has gone is noticed when stdin ends.
 			_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
 				ProgressToken: token, Progress: p.Progress, Total: p.Total, Message: p.Message,

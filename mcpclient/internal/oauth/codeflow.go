@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/oauth2"
+
+	"queqiao-mcp/mcpclient/fault"
 )
 
 // loginInBrowser runs the authorization code grant, and leaves the new login in r.
@@ -17,7 +19,7 @@ func (t Target) loginInBrowser(ctx context.Context, r *record, p Prompt) error {
 	d, err := t.discover(ctx, r.Challenge.MetadataURL)
 	// A server that lets anyone connect, but publishes metadata, guards some of its tools.
 	if _, needsSetting := errors.AsType[settingError](err); !challenged && !d.hasResourceMetadata && !d.hasIssuerMetadata && !needsSetting {
-		return ErrNoLoginNeeded
+		return fault.ErrNoLoginNeeded
 	}
 	if err == nil {
 		err = t.checkPKCE(d)

@@ -13,12 +13,6 @@ import (
 
 const loginTimeout = 10 * time.Minute
 
-// ErrNoLoginNeeded is Login's answer for a server that is open to all.
-var ErrNoLoginNeeded error = &fault.Error{
-	Code:    fault.InvalidRequest,
-	Message: "this server needs no login. Use it as it is, and log in if a call answers auth_required.",
-}
-
 // A Prompt is how Login talks to the person.
 type Prompt struct {
 	Show   func(url string)     // where to log in; always an http or https URL, and perhaps a second one later

@@ -161,7 +161,7 @@ func TestOpenServerNeedsNoLogin(t *testing.T) {
 		echo(w, r)
 	}) + "/mcp"
 	must(t, f.call())
-	equal(t, errors.Is(f.refusedLogin(), ErrNoLoginNeeded), true)
+	equal(t, errors.Is(f.refusedLogin(), fault.ErrNoLoginNeeded), true)
 	if entries, err := os.ReadDir(string(f.State)); err != nil || len(entries) > 0 {
 		t.Fatalf("the state folder has %v, %v", entries, err)
 	}

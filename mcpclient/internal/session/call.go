@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
-	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/steer"
 	"queqiao-mcp/mcpclient/internal/wire"
@@ -33,40 +33,9 @@ const (
 	maxUnattendedRounds = 10
 )
 
-// A Listener follows a request that has been sent.
-type Listener interface {
-	// Ask gets the user's reply to a question, and may block for minutes. If it fails, the server gets "cancel".
-	// Its context ends, with a cause that completes the sentence "the server …", when the question is withdrawn or
-	// no request waits for it any more.
-	//
-	// Where the protocol does not say which of a principal's requests a question belongs to, Ask may outlive its own
-	// request. It must then fail once nobody can answer, and the question passes to another of those requests.
-	Ask(context.Context, elicit.Question) (elicit.Reply, error)
-	// Awaited returns a channel that is closed once somebody waits for the request, and so would see a question.
-	Awaited() <-chan struct{}
-	// Report must not block.
-	Report(Event)
-}
-
-// An Event is news of a running request. One of its fields is set.
-type Event struct {
-	Progress *Progress
-	// Unanswered completes the sentence "the server asked a question, but …".
-	Unanswered string
-	// NotUTF8 says that the result has bytes that are not UTF-8.
-	NotUTF8 bool
-}
-
-// Progress is a server's report on a running request.
-type Progress struct {
-	Progress float64 `json:"progress"`
-	Total    float64 `json:"total,omitempty"`
-	Message  string  `json:"message,omitempty"`
-}
-
-// A Caller decides whether a request that has been sent may go on, perhaps minutes later.
-type Caller interface {
-	Listener
+// A Supervisor decides whether a request that has been sent may go on, perhaps minutes later.
+type Supervisor interface {
+	event.Listener
 	// AllowRound runs before the request is sent again because the server asked for that.
 	AllowRound(context.Context) error
 	// AllowReply runs before the server gets the reply to a question that could be this request's.
@@ -79,8 +48,8 @@ type CallOptions struct {
 	InactivityTimeout time.Duration
 	// A question that could be for more than one Principal is declined.
 	Principal string
-	// Caller is nil for a request that is shown no question.
-	Caller Caller
+	// Supervisor is nil for a request that is shown no question.
+	Supervisor Supervisor
 }
 
 // CallTool returns the server's CallToolResult as it was sent.
@@ -124,7 +93,7 @@ type call struct {
 	silence *wire.Timer
 
 	task           atomic.Pointer[task]
-	lastProgress   atomic.Pointer[Progress]
+	lastProgress   atomic.Pointer[event.Progress]
 	openQuestions  atomic.Int32
 	questionsAsked atomic.Int32
 	userReplies    atomic.Int32
@@ -153,7 +122,7 @@ func (c *call) run(caller context.Context, s *Session, send sendFunc) (result []
 		return nil, failure
 	}
 	if !utf8.Valid(result) {
-		c.report(Event{NotUTF8: true})
+		c.report(event.Event{NotUTF8: true})
 	}
 	return withoutDataURLs(result), nil
 }
@@ -200,7 +169,7 @@ func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *fault
 		extra = object{"task": object{}}
 	}
 	c.silence.Restart()
-	result, failure := s.request(steer.WithParams(c.ctx, extra), &wire.Request{Call: c.token}, send)
+	result, failure := s.request(steer.WithParams(c.ctx, extra), &wire.ClientRequest{Call: c.token}, send)
 	if failure == nil {
 		return result, nil
 	}
@@ -218,12 +187,12 @@ func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *fault
 }
 
 func (c *call) allowRound() *fault.Failure {
-	if c.Caller == nil {
+	if c.Supervisor == nil {
 		return nil
 	}
 	c.silence.Pause()
 	defer c.silence.Resume()
-	refusal := fault.From(c.Caller.AllowRound(c.ctx))
+	refusal := fault.From(c.Supervisor.AllowRound(c.ctx))
 	if refusal == nil {
 		return nil
 	}
@@ -292,14 +261,14 @@ func (c *call) sleep(delay time.Duration, wake <-chan struct{}) *fault.Failure {
 	return c.interrupted()
 }
 
-func (c *call) reportProgress(progress Progress) {
+func (c *call) reportProgress(progress event.Progress) {
 	c.silence.Restart()
 	c.lastProgress.Store(&progress)
-	c.report(Event{Progress: &progress})
+	c.report(event.Event{Progress: &progress})
 }
 
-func (c *call) report(event Event) {
-	if c.Caller != nil {
-		c.Caller.Report(event)
+func (c *call) report(news event.Event) {
+	if c.Supervisor != nil {
+		c.Supervisor.Report(news)
 	}
 }

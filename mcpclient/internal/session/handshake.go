@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/web"
 	"queqiao-mcp/mcpclient/internal/wire"
@@ -20,12 +21,11 @@ import (
 
 const (
 	lastWithoutModes    = "2025-06-18" // of elicitation
-	lastLegacyRevision  = "2025-11-25"
 	firstModernRevision = "2026-07-28"
 )
 
 // legacyRevisions are those that start with initialize, newest first.
-var legacyRevisions = []string{lastLegacyRevision, lastWithoutModes, "2025-03-26", "2024-11-05"}
+var legacyRevisions = []string{catalog.LastLegacyRevision, lastWithoutModes, "2025-03-26", "2024-11-05"}
 
 // A handshake is one attempt to open a session: how it is made, and what came of it.
 type handshake struct {
@@ -82,7 +82,7 @@ func (o Options) takesRequests() bool { return o.Launch.Elicitation || len(o.Lau
 
 // send makes one request of the handshake, and records how it went. err is the failure as the SDK is to see it.
 func (h *handshake) send(ctx context.Context, next mcp.MethodHandler, method string, request mcp.Request, timeout time.Duration) (result mcp.Result, _ *fault.Failure, err error) {
-	raw, failure := h.session.request(ctx, &wire.Request{Timeout: timeout}, func(ctx context.Context) error {
+	raw, failure := h.session.request(ctx, &wire.ClientRequest{Timeout: timeout}, func(ctx context.Context) error {
 		result, err = next(ctx, method, request)
 		return err
 	})

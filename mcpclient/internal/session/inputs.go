@@ -100,7 +100,7 @@ func fileURI(path string) string {
 // An input is one entry of a server's inputRequests.
 type input struct {
 	key      string
-	question *elicit.Request // nil for a request for the roots
+	question *elicit.ServerQuestion // nil for a request for the roots
 }
 
 // parseInputs reads inputRequests, and fails if any cannot be fulfilled, so that the user is not asked in vain.
@@ -128,7 +128,7 @@ func (c *call) parseInputs(requests gjson.Result) ([]input, *fault.Failure) {
 	return inputs, nil
 }
 
-func (s *Session) parseQuestion(params gjson.Result) (*elicit.Request, error) {
+func (s *Session) parseQuestion(params gjson.Result) (*elicit.ServerQuestion, error) {
 	if err := s.allowQuestions(); err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (c *call) fulfil(ctx context.Context, in input) any {
 }
 
 // askOwn asks a question that is known to be this call's, and stops when the caller leaves.
-func (c *call) askOwn(ctx context.Context, question *elicit.Request) elicit.Reply {
+func (c *call) askOwn(ctx context.Context, question *elicit.ServerQuestion) elicit.Reply {
 	ctx, closeQuestion := context.WithCancelCause(ctx)
 	defer closeQuestion(nil)
 	stopWatching := context.AfterFunc(c.ctx, func() {

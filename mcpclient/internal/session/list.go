@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/steer"
 	"queqiao-mcp/mcpclient/internal/web"
@@ -47,22 +47,9 @@ var (
 	Templates = Kind{"resources/templates/list", "resources", "resourceTemplates", "uriTemplate"}
 )
 
-// An Item is a tool, prompt, resource or template.
-type Item struct {
-	Key        string          `json:"key"` // its name or URI
-	Definition json.RawMessage `json:"definition"`
-}
-
-// A List holds each item once, in the server's order.
-type List struct {
-	Items []Item `json:"items"`
-	// TTL is how long the server lets the list count as fresh, if it says so.
-	TTL *time.Duration `json:"ttlNanoseconds,omitempty"`
-}
-
 // List reads all the pages of a list. A server that has no such list gives an empty one. Malformed entries are logged
 // and left out, and secrets in the others are redacted.
-func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (list List, failure *fault.Failure) {
+func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (list catalog.List, failure *fault.Failure) {
 	c := &call{CallOptions: CallOptions{Principal: options.Principal}, method: kind.method}
 	if kind != Tools { // which are listed on everybody's behalf
 		s.calls.add(c)
@@ -71,13 +58,13 @@ func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (lis
 	seenKeys, seenCursors := map[string]bool{}, map[string]bool{}
 	size, malformed := 0, 0
 	for cursor := (*string)(nil); ; {
-		page, isExcluded, failure := s.readPage(ctx, &wire.Request{Call: c.token, Timeout: options.InactivityTimeout}, kind, cursor)
+		page, isExcluded, failure := s.readPage(ctx, &wire.ClientRequest{Call: c.token, Timeout: options.InactivityTimeout}, kind, cursor)
 		switch {
 		case failure == nil:
 		case cursor == nil && s.lacksList(kind, failure), cursor != nil && *cursor == "" && failure.RPC.Code != 0:
 			return list, nil // in the second case, the server meant that there is no next page
 		default:
-			return List{}, failure
+			return catalog.List{}, failure
 		}
 		s.hasListed.Store(true)
 		if !utf8.ValidString(page.Raw) {
@@ -92,21 +79,21 @@ func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (lis
 				}
 			case !seenKeys[key]:
 				seenKeys[key] = true
-				list.Items = append(list.Items, Item{Key: strings.Clone(key), Definition: s.Log.RedactDefinition(definition, kind.key)})
+				list.Items = append(list.Items, catalog.Item{Key: strings.Clone(key), Definition: s.Log.RedactDefinition(definition, kind.key)})
 			}
 			if len(list.Items)+malformed > maxItems {
-				return List{}, listTooLong(kind, "10,000 entries")
+				return catalog.List{}, listTooLong(kind, "10,000 entries")
 			}
 		}
 		size += len(page.Raw)
 		list.TTL, cursor = s.shortestTTL(list.TTL, page.Get("ttlMs")), s.nextCursor(page)
 		switch {
 		case size > wire.MaxMessageBytes:
-			return List{}, listTooLong(kind, "64 MiB")
+			return catalog.List{}, listTooLong(kind, "64 MiB")
 		case cursor == nil || seenCursors[*cursor]:
 			return list, nil
 		case len(seenCursors)+1 == maxPages:
-			return List{}, listTooLong(kind, "1,000 pages")
+			return catalog.List{}, listTooLong(kind, "1,000 pages")
 		}
 		seenCursors[*cursor] = true
 	}
@@ -123,7 +110,7 @@ func (s *Session) nextCursor(page gjson.Result) *string {
 }
 
 // readPage requests one page. isExcluded reports whether an item on it must not be offered.
-func (s *Session) readPage(ctx context.Context, r *wire.Request, kind Kind, at *string) (page gjson.Result, isExcluded func(gjson.Result) bool, _ *fault.Failure) {
+func (s *Session) readPage(ctx context.Context, r *wire.ClientRequest, kind Kind, at *string) (page gjson.Result, isExcluded func(gjson.Result) bool, _ *fault.Failure) {
 	var accepted *mcp.ListToolsResult // the tools whose header annotations the SDK found valid
 	raw, failure := s.request(ctx, r, func(ctx context.Context) (err error) {
 		ctx, cursor := steer.Cursor(ctx, at)

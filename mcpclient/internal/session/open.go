@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/stdio"
@@ -69,7 +70,7 @@ func openOver(ctx context.Context, options Options, transport config.Transport, 
 		h.open(ctx, options, endpointTimeout)
 		return h
 	}
-	first := attempt(lastLegacyRevision, transport != config.StreamableHTTP, discoverTimeout)
+	first := attempt(catalog.LastLegacyRevision, transport != config.StreamableHTTP, discoverTimeout)
 	for first.failure != nil && first.olderRevision != "" && ctx.Err() == nil { // anew, since a refusal may have spent the session
 		first = attempt(first.olderRevision, true, discoverTimeout)
 	}
@@ -190,13 +191,13 @@ func (o Options) capabilities(revision string) *mcp.ClientCapabilities {
 }
 
 // parseInfo reads the result of initialize or server/discover.
-func parseInfo(greeting []byte, revision string) Info {
+func parseInfo(greeting []byte, revision string) catalog.Info {
 	result := gjson.ParseBytes(greeting)
 	server := result.Get("serverInfo")
 	if !server.Exists() {
 		server = result.Get("_meta." + gjson.Escape(mcp.MetaKeyServerInfo))
 	}
-	return Info{
+	return catalog.Info{
 		Name:            server.Get("name").String(),
 		Version:         server.Get("version").String(),
 		Title:           server.Get("title").String(),

@@ -12,6 +12,7 @@ import (
 	"weak"
 
 	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/wire"
 )
@@ -29,9 +30,6 @@ const (
 
 // These are causes for the end of Ask's context. Each completes the sentence "the server …".
 var (
-	// ErrQuestionCompleted means that the user has finished at a question's URL, which counts as accepting it.
-	ErrQuestionCompleted = errors.New("reported that the step at the question's URL is complete")
-
 	errCallAnswered = errors.New("ended the call without waiting for the answer")
 	errCallGivenUp  = errors.New("needs no answer, since the call was cancelled or ran out of time")
 )
@@ -121,11 +119,11 @@ func (c *call) hasEnded() bool { return wire.IsClosed(c.done) }
 // isSettled reports whether the server is known to be done with the call.
 func (c *call) isSettled() bool { return c.hasEnded() && (!c.unanswered || c.answeredLate.Load()) }
 
-func (c *call) canBeAsked() bool { return c.Caller != nil && !c.hasEnded() }
+func (c *call) canBeAsked() bool { return c.Supervisor != nil && !c.hasEnded() }
 
 // couldHaveAsked returns the candidates for a question. stream is the request on whose HTTP response it came, and taskID
 // the task that it names. Either may be absent.
-func (x *calls) couldHaveAsked(stream *wire.Request, taskID string) []*call {
+func (x *calls) couldHaveAsked(stream *wire.ClientRequest, taskID string) []*call {
 	if c := x.withTask(taskID); c != nil {
 		return []*call{c}
 	}
@@ -153,7 +151,7 @@ func whyNobodyIsAsked(candidates []*call) error {
 
 // ask gets the reply to a question, and holds its candidates' timers meanwhile. ctx ends when the server withdraws the
 // question or the session ends.
-func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.Request) elicit.Reply {
+func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.ServerQuestion) elicit.Reply {
 	for _, c := range candidates {
 		c.silence.Pause()
 		defer c.silence.Resume()
@@ -163,7 +161,7 @@ func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.
 		return elicit.Reply{Action: elicit.Cancel}
 	}
 	for _, c := range candidates {
-		if c.Caller != nil && !c.isSettled() && c.Caller.AllowReply() != nil {
+		if c.Supervisor != nil && !c.isSettled() && c.Supervisor.AllowReply() != nil {
 			tell(candidates, "the reply was not sent, since its owner has since forbidden a call that it could be for")
 			return elicit.Reply{Action: elicit.Cancel}
 		}
@@ -173,7 +171,7 @@ func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.
 
 // askInTurn asks the likeliest candidate: the newest that has no question open. If that one gets its result without
 // the reply, the question was another's, and moves on. It reports false if nobody replied.
-func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *elicit.Request) (elicit.Reply, bool) {
+func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *elicit.ServerQuestion) (elicit.Reply, bool) {
 	ctx, closeQuestion := context.WithCancelCause(ctx)
 	defer closeQuestion(errCallAnswered)
 	if question.Mode == elicit.URL && question.ID != "" {
@@ -195,14 +193,14 @@ func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *e
 		if err == nil {
 			return reply, true
 		}
-		if errors.Is(context.Cause(ctx), ErrQuestionCompleted) {
+		if errors.Is(context.Cause(ctx), elicit.ErrCompleted) {
 			c.userReplies.Add(1)
 		}
 		if !c.hasEnded() || !errors.Is(c.whyEnd, errCallAnswered) {
 			break
 		}
 	}
-	return elicit.Reply{Action: elicit.Accept}, errors.Is(context.Cause(ctx), ErrQuestionCompleted)
+	return elicit.Reply{Action: elicit.Accept}, errors.Is(context.Cause(ctx), elicit.ErrCompleted)
 }
 
 // firstAwaited returns the first of callers that somebody waits for, and waits for that if there is none yet. A
@@ -210,7 +208,7 @@ func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *e
 // them end first, or ctx does.
 func firstAwaited(ctx context.Context, callers []*call) *call {
 	for _, c := range callers {
-		if len(callers) == 1 || wire.IsClosed(c.Caller.Awaited()) {
+		if len(callers) == 1 || wire.IsClosed(c.Supervisor.Awaited()) {
 			return c
 		}
 	}
@@ -220,7 +218,7 @@ func firstAwaited(ctx context.Context, callers []*call) *call {
 	for _, c := range callers {
 		go func() {
 			select {
-			case <-c.Caller.Awaited():
+			case <-c.Supervisor.Awaited():
 				awaited <- c
 			case <-c.done:
 				awaited <- nil
@@ -266,7 +264,7 @@ func (c *call) askCaller(ctx context.Context, question elicit.Question) (elicit.
 		var err error
 		defer func() { asked <- err }()
 		defer fault.Recover(&err)
-		reply, err = c.Caller.Ask(ctx, question)
+		reply, err = c.Supervisor.Ask(ctx, question)
 		if err == nil {
 			reply, err = question.Check(reply)
 		}
@@ -292,7 +290,7 @@ func (s *Session) decline(why error, calls ...*call) elicit.Reply {
 // tell tells calls why a question got no reply from the user.
 func tell(calls []*call, why string) {
 	for _, c := range calls {
-		c.report(Event{Unanswered: why})
+		c.report(event.Event{Unanswered: why})
 	}
 }
 
@@ -300,6 +298,6 @@ func tell(calls []*call, why string) {
 func (s *Session) completeURL(id string) {
 	if open, ok := s.openURLs.Load(id); ok {
 		closeQuestion, _ := open.(context.CancelCauseFunc)
-		closeQuestion(ErrQuestionCompleted)
+		closeQuestion(elicit.ErrCompleted)
 	}
 }

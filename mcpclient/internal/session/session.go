@@ -8,14 +8,13 @@
 //	question.go             whose question it is, and getting the reply
 //
 // A call belongs to its caller's goroutine, and what the connection's reader touches in it is atomic. The one lock here
-// is calls.mu. It is never held while a Caller runs or package wire is called, so it has no order with their locks.
+// is calls.mu. It is never held while a Supervisor runs or package wire is called, so it has no order with their locks.
 //
 // A request that gets no result ends in a *fault.Failure. This package adds facts to it, and draws no conclusions.
 package session
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"net/http"
 	"sync"
@@ -25,12 +24,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/steer"
 	"queqiao-mcp/mcpclient/internal/web"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 const pingTimeout = 2 * time.Second
@@ -49,23 +50,10 @@ type Options struct {
 	OnToolsChanged func()
 }
 
-// Info is what a server says of itself in the handshake.
-type Info struct {
-	Name            string          `json:"name"`
-	Version         string          `json:"version"`
-	Title           string          `json:"title,omitempty"`
-	ProtocolVersion string          `json:"protocolVersion"`
-	Instructions    string          `json:"instructions,omitempty"`
-	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
-}
-
-// IsStateless reports whether the server speaks 2026-07-28 or later, where each request stands alone.
-func (i Info) IsStateless() bool { return i.ProtocolVersion > lastLegacyRevision }
-
 // A Session is safe for concurrent use. The caller of Open calls Close, also after Done.
 type Session struct {
 	Options
-	info    Info
+	info    catalog.Info
 	sdk     *mcp.ClientSession
 	conn    *wire.Conn
 	link    link
@@ -92,7 +80,7 @@ func (s *Session) Done() <-chan struct{} { return s.conn.Life().Done() }
 func (s *Session) Err() error { return s.conn.Err() }
 
 // Info is what the server said of itself.
-func (s *Session) Info() Info { return s.info }
+func (s *Session) Info() catalog.Info { return s.info }
 
 // Expire ends the session for new requests, and lets those in flight finish.
 func (s *Session) Expire() { s.conn.Retire(fault.ErrSessionLost) }
@@ -115,13 +103,13 @@ func (s *Session) Close(reason error) {
 type sendFunc = func(context.Context) error
 
 // request makes one request. If its failure shows that an HTTP server has lost the session, the session expires.
-func (s *Session) request(ctx context.Context, r *wire.Request, send sendFunc) ([]byte, *fault.Failure) {
+func (s *Session) request(ctx context.Context, r *wire.ClientRequest, send sendFunc) ([]byte, *fault.Failure) {
 	result, failure := s.conn.Do(ctx, r, send)
 	if failure == nil {
 		return result, nil
 	}
 	ping := func() *fault.Failure {
-		_, pinged := s.conn.Do(steer.WithParams(ctx, nil), &wire.Request{Timeout: pingTimeout}, func(ctx context.Context) error { return s.sdk.Ping(ctx, nil) })
+		_, pinged := s.conn.Do(steer.WithParams(ctx, nil), &wire.ClientRequest{Timeout: pingTimeout}, func(ctx context.Context) error { return s.sdk.Ping(ctx, nil) })
 		return pinged
 	}
 	if s.hasListed.Load() && s.Launch.Transport != config.Stdio && !s.info.IsStateless() && s.Err() == nil && web.ShowsLostSession(failure, ping) {
@@ -146,7 +134,7 @@ func (s handler) Notification(method string, params gjson.Result) {
 	switch method {
 	case "notifications/progress":
 		if c := s.calls.withToken(params.Get("progressToken").Int()); c != nil && !c.hasEnded() {
-			c.reportProgress(Progress{finite(params.Get("progress")), finite(params.Get("total")), s.Log.Excerpt(params.Get("message").String())})
+			c.reportProgress(event.Progress{Progress: finite(params.Get("progress")), Total: finite(params.Get("total")), Message: s.Log.Excerpt(params.Get("message").String())})
 		}
 	case "notifications/tools/list_changed":
 		s.OnToolsChanged()
@@ -166,7 +154,7 @@ func (s handler) Notification(method string, params gjson.Result) {
 }
 
 // Request notes whose a question may be, while it is still known which calls were running.
-func (s handler) Request(request *wire.ServerRequest, stream *wire.Request) {
+func (s handler) Request(request *wire.ServerRequest, stream *wire.ClientRequest) {
 	if request.Method == methodElicit {
 		request.Note = s.calls.couldHaveAsked(stream, gjson.GetBytes(request.Params, relatedTaskPath).Str)
 	}

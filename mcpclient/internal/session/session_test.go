@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/wire"
 	"queqiao-mcp/mcpclient/redact"
+	"queqiao-mcp/mcpclient/serverlog"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -25,7 +26,7 @@ type testCaller struct {
 func (c *testCaller) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
 	return elicit.Reply{Action: elicit.Accept}, c.askErr
 }
-func (c *testCaller) Report(event Event)               { c.told = event.Unanswered }
+func (c *testCaller) Report(news event.Event)          { c.told = news.Unanswered }
 func (c *testCaller) AllowRound(context.Context) error { return nil }
 func (c *testCaller) AllowReply() error                { return c.replyErr }
 func (c *testCaller) Awaited() <-chan struct{} {
@@ -38,8 +39,8 @@ func newTestSession(t *testing.T) *Session {
 	return &Session{Options: Options{Log: serverlog.New(state.Dir(t.TempDir()), "one", redact.New(), nil)}}
 }
 
-func (s *Session) begin(principal string, caller Caller) *call {
-	c := &call{CallOptions: CallOptions{Principal: principal, Caller: caller}, session: s, method: methodCallTool}
+func (s *Session) begin(principal string, caller Supervisor) *call {
+	c := &call{CallOptions: CallOptions{Principal: principal, Supervisor: caller}, session: s, method: methodCallTool}
 	s.calls.add(c)
 	return c
 }
@@ -50,7 +51,7 @@ func (s *Session) replyToUnlinked(ctx context.Context) string {
 	if whyNobodyIsAsked(candidates) != nil {
 		return elicit.Decline
 	}
-	return s.ask(ctx, candidates, &elicit.Request{Question: elicit.Question{Mode: elicit.URL}}).Action
+	return s.ask(ctx, candidates, &elicit.ServerQuestion{Question: elicit.Question{Mode: elicit.URL}}).Action
 }
 
 var givenUp = &fault.Failure{Cause: fault.New(fault.Cancelled, "cancelled."), Stage: fault.Unknown}
@@ -93,7 +94,7 @@ func TestAReplyNeedsEveryCandidateToBeAllowed(t *testing.T) {
 }
 
 func TestWhatAServerGetsWhenNobodyAnswers(t *testing.T) {
-	replyAfter := func(earlier int, caller Caller) (action string) {
+	replyAfter := func(earlier int, caller Supervisor) (action string) {
 		s := newTestSession(t)
 		s.begin("A", caller)
 		for range earlier + 1 {

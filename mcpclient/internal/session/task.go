@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/steer"
 	"queqiao-mcp/mcpclient/internal/wire"
@@ -47,7 +48,7 @@ const (
 
 // taskRequest sends one request about a task. token is that of its call, or zero.
 func (s *Session) taskRequest(ctx context.Context, token int64, method, id string, responses object) ([]byte, *fault.Failure) {
-	request, params := &wire.Request{Call: token}, object{"taskId": id}
+	request, params := &wire.ClientRequest{Call: token}, object{"taskId": id}
 	if s.info.IsStateless() {
 		request.TaskID = id
 	}
@@ -187,7 +188,7 @@ func (t *task) reportStatus() {
 	if message == t.reported || t.hasFinalStatus() {
 		return
 	}
-	var progress Progress
+	var progress event.Progress
 	if last := t.lastProgress.Load(); last != nil {
 		progress = *last
 	}

@@ -20,8 +20,8 @@ import (
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/process"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 const (
@@ -49,7 +49,7 @@ type Link struct {
 // An outgoing is a message that waits to be written.
 type outgoing struct {
 	line           []byte
-	request        *wire.Request // nil for what belongs to no request of ours
+	request        *wire.ClientRequest // nil for what belongs to no request of ours
 	isCancellation bool
 }
 

@@ -41,7 +41,7 @@ var (
 )
 
 // openStream sends a GET, and fails unless the response is an event stream.
-func (l *Link) openStream(request *http.Request, r *wire.Request) (*eventFilter, *fault.Failure) {
+func (l *Link) openStream(request *http.Request, r *wire.ClientRequest) (*eventFilter, *fault.Failure) {
 	send := l.do
 	if l.IsSSE { // the stream opens the session
 		send = l.doSetup
@@ -106,7 +106,7 @@ func (l *Link) openOptionalStream(request *http.Request) io.ReadCloser {
 // the SDK gets only well-formed events.
 type eventFilter struct {
 	link     *Link
-	request  *wire.Request // nil for a stream that answers no single request
+	request  *wire.ClientRequest // nil for a stream that answers no single request
 	upstream *http.Response
 	reader   *bufio.Reader
 	forSDK   bytes.Buffer // events that the SDK has not read yet
@@ -121,7 +121,7 @@ type eventFilter struct {
 	onClose    func() // may be nil
 }
 
-func (l *Link) filterEvents(upstream *http.Response, r *wire.Request) *eventFilter {
+func (l *Link) filterEvents(upstream *http.Response, r *wire.ClientRequest) *eventFilter {
 	return &eventFilter{
 		link: l, request: r, upstream: upstream, reader: bufio.NewReader(&newlineReader{source: upstream.Body}),
 		resumable: !l.IsSSE, needsEndpoint: l.IsSSE,

@@ -133,7 +133,7 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // post sends one JSON-RPC message: a request, a notification, or our response to a request of the server's.
-func (l *Link) post(request *http.Request, r *wire.Request) (*http.Response, error) {
+func (l *Link) post(request *http.Request, r *wire.ClientRequest) (*http.Response, error) {
 	body, _ := request.GetBody() // the SDK's bodies are in memory
 	message, _ := io.ReadAll(body)
 	id, method := gjson.GetBytes(message, "id"), gjson.GetBytes(message, "method").Str
@@ -226,7 +226,7 @@ func withBody(request *http.Request, body []byte) *http.Request {
 
 // findEndpoint is doSetup for the first message of an SSE session. Behind a gateway, a server does not know the start
 // of its own path, and names an endpoint without it. So each folder of the stream's path is tried as that start.
-func (l *Link) findEndpoint(request *http.Request, r *wire.Request) (*http.Response, *fault.Failure) {
+func (l *Link) findEndpoint(request *http.Request, r *wire.ClientRequest) (*http.Response, *fault.Failure) {
 	stream, _ := url.Parse(l.Launch.URL) // the config has checked it
 	for folder := strings.TrimRight(stream.EscapedPath(), "/"); ; {
 		response, failure := l.doSetup(request, r)
@@ -248,7 +248,7 @@ func (l *Link) findEndpoint(request *http.Request, r *wire.Request) (*http.Respo
 
 // readAnswer reads the response to request id from a body that is no event stream. The body is taken as JSON whatever
 // its declared type.
-func (l *Link) readAnswer(upstream *http.Response, r *wire.Request, id int64) (*http.Response, *fault.Failure) {
+func (l *Link) readAnswer(upstream *http.Response, r *wire.ClientRequest, id int64) (*http.Response, *fault.Failure) {
 	defer upstream.Body.Close()
 	if upstream.ContentLength > wire.MaxMessageBytes {
 		return nil, noAnswer(wire.ErrTooLarge)

@@ -30,7 +30,7 @@ const drainTimeout = time.Second
 
 // do sends a request to the server. The request ends with its own context or with the connection, and the caller closes
 // the response's body. r is nil for a message that belongs to no request of ours.
-func (l *Link) do(request *http.Request, r *wire.Request) (*http.Response, *fault.Failure) {
+func (l *Link) do(request *http.Request, r *wire.ClientRequest) (*http.Response, *fault.Failure) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(request.Context()))
 	stopWatchingLink := context.AfterFunc(l.conn.Aborted(), cancel)
 	stopWatchingRequest := context.AfterFunc(request.Context(), func() {

@@ -50,7 +50,7 @@ func retryDelay(response *http.Response) time.Duration {
 }
 
 // doSetup is do for a message that may be repeated. It waits out a short rate limit and sends the message again.
-func (l *Link) doSetup(request *http.Request, r *wire.Request) (*http.Response, *fault.Failure) {
+func (l *Link) doSetup(request *http.Request, r *wire.ClientRequest) (*http.Response, *fault.Failure) {
 	var waited time.Duration
 	for retries := 0; ; retries++ {
 		response, failure := l.do(request, r)

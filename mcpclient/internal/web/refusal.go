@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // This file says what a response that is no answer means: how far the request got, whether the server has lost our

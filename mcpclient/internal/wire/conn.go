@@ -1,7 +1,7 @@
 // Package wire keeps track of the messages on one connection, whatever carries them. It knows whether a request has
 // left, keeps its result as the server's own bytes, and lets a server's mistake fail no more than one request.
 //
-// It stands on both sides of the SDK. A Request travels down in its context, and the answer is stored in it:
+// It stands on both sides of the SDK. A ClientRequest travels down in its context, and the answer is stored in it:
 //
 //	session -> Conn.Do -> SDK -> link (stdio or web): Bind, MarkSent -> server
 //	           ^          ^
@@ -26,7 +26,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // The methods that more than one layer acts on.
@@ -64,8 +64,8 @@ type Conn struct {
 	abort   context.CancelFunc
 
 	mu        sync.Mutex
-	inFlight  map[*Request]bool
-	byID      map[int64]*Request // those that have a JSON-RPC id and no response yet
+	inFlight  map[*ClientRequest]bool
+	byID      map[int64]*ClientRequest // those that have a JSON-RPC id and no response yet
 	abandoned map[int64]abandonedRequest
 	drained   chan struct{} // closed when the last one in flight leaves; nil unless somebody waits
 	incoming  map[jsonrpc.ID]*ServerRequest
@@ -83,7 +83,7 @@ type abandonedRequest struct {
 // NewConn returns a connection that has no link yet.
 func NewConn(log *serverlog.Log, handler Handler) *Conn {
 	c := &Conn{
-		Log: log, handler: handler, inFlight: map[*Request]bool{}, byID: map[int64]*Request{},
+		Log: log, handler: handler, inFlight: map[*ClientRequest]bool{}, byID: map[int64]*ClientRequest{},
 		abandoned: map[int64]abandonedRequest{}, incoming: map[jsonrpc.ID]*ServerRequest{},
 	}
 	c.life, c.retire = context.WithCancelCause(context.Background())
@@ -138,8 +138,8 @@ const (
 	withdrawn       // its caller gave up first, so it never will
 )
 
-// A Request is one JSON-RPC request of ours.
-type Request struct {
+// A ClientRequest is one JSON-RPC request of ours.
+type ClientRequest struct {
 	Call    int64         // the number of the session's call that it is a part of, or zero
 	TaskID  string        // by which a load balancer is to route it, if any
 	Timeout time.Duration // for the server's silence; zero is no limit
@@ -166,13 +166,13 @@ type outcome struct {
 type requestKey struct{}
 
 // RequestOf returns the request that a message belongs to, or nil for one that the SDK sends of its own accord.
-func RequestOf(ctx context.Context) *Request {
-	r, _ := ctx.Value(requestKey{}).(*Request)
+func RequestOf(ctx context.Context) *ClientRequest {
+	r, _ := ctx.Value(requestKey{}).(*ClientRequest)
 	return r
 }
 
 // Do lets send make one request through the SDK, and returns the raw result that the link saw come back.
-func (c *Conn) Do(caller context.Context, r *Request, send func(context.Context) error) ([]byte, *fault.Failure) {
+func (c *Conn) Do(caller context.Context, r *ClientRequest, send func(context.Context) error) ([]byte, *fault.Failure) {
 	ctx, abort := context.WithCancelCause(caller)
 	defer abort(nil)
 	r.Abort, r.Silence, r.cancelSent = abort, StartTimer(r.Timeout, abort), make(chan struct{}, 1)
@@ -214,7 +214,7 @@ func (c *Conn) Do(caller context.Context, r *Request, send func(context.Context)
 }
 
 // Bind records the JSON-RPC request that the SDK has made for r.
-func (c *Conn) Bind(r *Request, id int64, method string) {
+func (c *Conn) Bind(r *ClientRequest, id int64, method string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.id, r.method = id, method
@@ -222,12 +222,12 @@ func (c *Conn) Bind(r *Request, id int64, method string) {
 }
 
 // MarkSent records that the request is leaving. It reports false if the request was withdrawn, and must not be written.
-func (r *Request) MarkSent() bool {
+func (r *ClientRequest) MarkSent() bool {
 	return r.delivery.CompareAndSwap(unsent, sent) || r.delivery.Load() == sent
 }
 
 // MarkCancelSent wakes a caller that waits for its cancellation to be written.
-func (r *Request) MarkCancelSent() {
+func (r *ClientRequest) MarkCancelSent() {
 	select {
 	case r.cancelSent <- struct{}{}:
 	default:
@@ -235,20 +235,20 @@ func (r *Request) MarkCancelSent() {
 }
 
 // Fail records the link's failure to deliver the request, unless its answer has come by another way.
-func (r *Request) Fail(failure *fault.Failure) {
+func (r *ClientRequest) Fail(failure *fault.Failure) {
 	r.outcome.CompareAndSwap(nil, &outcome{failure: failure})
 }
 
 // HasOutcome reports whether the server has answered, or the link has failed.
-func (r *Request) HasOutcome() bool { return r.outcome.Load() != nil }
+func (r *ClientRequest) HasOutcome() bool { return r.outcome.Load() != nil }
 
-func (c *Conn) add(r *Request) {
+func (c *Conn) add(r *ClientRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.inFlight[r] = true
 }
 
-func (c *Conn) remove(r *Request) {
+func (c *Conn) remove(r *ClientRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.byID, r.id)
@@ -260,7 +260,7 @@ func (c *Conn) remove(r *Request) {
 }
 
 // abandon records that r was sent and is no longer waited for. A handshake's probes say nothing about later messages.
-func (c *Conn) abandon(r *Request) {
+func (c *Conn) abandon(r *ClientRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byID[r.id] != r || IsHandshake(r.method) { // in the first case, its answer came at the last moment
@@ -274,7 +274,7 @@ func (c *Conn) abandon(r *Request) {
 }
 
 // take returns the request that a response answers, or else the abandoned one, if any. A second response finds neither.
-func (c *Conn) take(id int64) (r *Request, late abandonedRequest) {
+func (c *Conn) take(id int64) (r *ClientRequest, late abandonedRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r, late = c.byID[id], c.abandoned[id]
@@ -286,7 +286,7 @@ func (c *Conn) take(id int64) (r *Request, late abandonedRequest) {
 
 // guessID returns the request that an error without an id answers, or zero if more than one message of ours could be
 // meant. stream is the request on whose HTTP response the error came, or nil.
-func (c *Conn) guessID(stream *Request) int64 {
+func (c *Conn) guessID(stream *ClientRequest) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if stream != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/serverlog"
 )
 
 // A Handler gets what a server sends that no request waits for. It runs before any later message is read, and must
@@ -21,14 +21,14 @@ import (
 type Handler interface {
 	Notification(method string, params gjson.Result)
 	// Request may set the request's Note. stream is our request on whose HTTP response it came, or nil.
-	Request(request *ServerRequest, stream *Request)
+	Request(request *ServerRequest, stream *ClientRequest)
 	// LateAnswer gets the answer to an abandoned request. result is nil for an error.
 	LateAnswer(call int64, method string, result []byte)
 }
 
 // Receive acts on a line, an event or a body, and returns the messages that the SDK has to see. junk is what was no
 // message. stream is the request on whose HTTP response the data came, or nil. The caller must not change data afterwards.
-func (c *Conn) Receive(data []byte, stream *Request) (forSDK []jsonrpc.Message, junk []byte) {
+func (c *Conn) Receive(data []byte, stream *ClientRequest) (forSDK []jsonrpc.Message, junk []byte) {
 	var bug error
 	defer func() {
 		if bug != nil { // a response may have been lost, so no request can go on waiting
@@ -48,7 +48,7 @@ func (c *Conn) Receive(data []byte, stream *Request) (forSDK []jsonrpc.Message, 
 }
 
 // route handles one message, and returns what the SDK is to see of it, or nil.
-func (c *Conn) route(m *envelope, stream *Request) jsonrpc.Message {
+func (c *Conn) route(m *envelope, stream *ClientRequest) jsonrpc.Message {
 	method := gjson.ParseBytes(m.Method).Str
 	switch id := gjson.ParseBytes(m.ID); {
 	case method == "" && id.Type == gjson.Null && gjson.ParseBytes(m.Error).Type != gjson.Null:
@@ -163,7 +163,7 @@ type ServerRequest struct {
 }
 
 // accept records a server's request and returns it for the SDK, or nil if it is to be ignored.
-func (c *Conn) accept(rawID gjson.Result, method string, params []byte, stream *Request) jsonrpc.Message {
+func (c *Conn) accept(rawID gjson.Result, method string, params []byte, stream *ClientRequest) jsonrpc.Message {
 	id, request := parseID(rawID), &ServerRequest{Method: method, Params: params}
 	c.mu.Lock()
 	accepted := id.IsValid() && len(c.incoming) < maxServerRequests && c.incoming[id] == nil

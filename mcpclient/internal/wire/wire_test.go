@@ -17,17 +17,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/mcpclient/internal/serverlog"
 	"queqiao-mcp/mcpclient/internal/steer"
 	"queqiao-mcp/mcpclient/redact"
+	"queqiao-mcp/mcpclient/serverlog"
 	"queqiao-mcp/mcpclient/state"
 )
 
 type deafHandler struct{}
 
-func (deafHandler) Notification(string, gjson.Result) {}
-func (deafHandler) Request(*ServerRequest, *Request)  {}
-func (deafHandler) LateAnswer(int64, string, []byte)  {}
+func (deafHandler) Notification(string, gjson.Result)      {}
+func (deafHandler) Request(*ServerRequest, *ClientRequest) {}
+func (deafHandler) LateAnswer(int64, string, []byte)       {}
 
 func newTestConn(t testing.TB) *Conn {
 	return NewConn(serverlog.New(state.Dir(t.TempDir()), "one", redact.New(), nil), deafHandler{})
@@ -35,7 +35,7 @@ func newTestConn(t testing.TB) *Conn {
 
 // exchange sends a request that gets these lines and nothing else.
 func exchange(c *Conn, id int64, lines ...string) ([]byte, *fault.Failure) {
-	return c.Do(context.Background(), &Request{}, func(ctx context.Context) error {
+	return c.Do(context.Background(), &ClientRequest{}, func(ctx context.Context) error {
 		c.Bind(RequestOf(ctx), id, ListTools)
 		RequestOf(ctx).MarkSent()
 		for _, line := range lines {
@@ -47,7 +47,7 @@ func exchange(c *Conn, id int64, lines ...string) ([]byte, *fault.Failure) {
 }
 
 func TestARequestThatIsGivenUpBeforeItLeavesNeverWill(t *testing.T) {
-	c, queued := newTestConn(t), &Request{}
+	c, queued := newTestConn(t), &ClientRequest{}
 	_, failure := c.Do(t.Context(), queued, func(context.Context) error { return errors.New("the pipe is full") })
 	if failure.Stage != fault.NotSent || queued.MarkSent() {
 		t.Errorf("the stage is %d, or it could still be sent", failure.Stage)
@@ -110,7 +110,7 @@ func FuzzReceive(f *testing.F) {
 	}
 	log := serverlog.New(state.Dir(f.TempDir()), "fuzz", redact.New(), nil)
 	f.Fuzz(func(t *testing.T, line []byte) {
-		c, r := NewConn(log, deafHandler{}), &Request{}
+		c, r := NewConn(log, deafHandler{}), &ClientRequest{}
 		c.Bind(r, 1, ListTools)
 		messages, junk := c.Receive(line, nil)
 		for _, message := range append(messages, c.FailUnreadable(junk)...) {

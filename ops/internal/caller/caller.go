@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 )
 
 // A Kind is the way by which a caller comes in.
@@ -30,7 +31,7 @@ type Caller struct {
 	// Timeout, unless zero, bounds a whole operation, and replaces the servers' own limits of time.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// OnProgress may be nil, and must not block.
-	OnProgress func(mcpclient.Progress) `json:"-"`
+	OnProgress func(event.Progress) `json:"-"`
 }
 
 // Local returns a caller who is this process's user, and whose root is the current folder.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/approval"
@@ -80,7 +81,7 @@ func (w *Work) check(ctx context.Context, call *Call, forSending bool) (checkedC
 
 // judge is the one place that decides whether a call is refused, held or may be sent. tools is nil if the server could
 // not be listed.
-func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *mcpclient.Catalog, call *Call) (c checkedCall, err error) {
+func (w *Work) judge(now scope.Scope, server *mcpclient.Server, tools *catalog.Catalog, call *Call) (c checkedCall, err error) {
 	c.scope, c.server, c.checkedAt = now, server, time.Now()
 	if _, err := now.FindForTool(call.Server, call.Tool); err != nil {
 		return c, err

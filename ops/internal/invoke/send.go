@@ -12,7 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/elicit"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/advice"
 	"queqiao-mcp/ops/internal/jobs"
@@ -125,7 +127,7 @@ func (w *Work) options(server *mcpclient.Server) mcpclient.RequestOptions {
 	return options
 }
 
-// An exchange is the mcpclient.Caller of one tool call, read or prompt. It passes questions and progress to the job.
+// An exchange is the mcpclient.Supervisor of one tool call, read or prompt. It passes questions and progress to the job.
 type exchange struct {
 	work   *Work
 	server *mcpclient.Server
@@ -139,12 +141,12 @@ type exchange struct {
 
 func (e *exchange) options() mcpclient.RequestOptions {
 	options := e.work.options(e.server)
-	options.Caller = e
+	options.Supervisor = e
 	return options
 }
 
 // Check judges a request again after it has waited inside mcpclient: for a new connection, a later round, or a reply.
-func (e *exchange) Check(tools *mcpclient.Catalog) error {
+func (e *exchange) Check(tools *catalog.Catalog) error {
 	now := e.work.start.Latest()
 	if e.call == nil {
 		_, err := now.FindUsable(e.server.Name)
@@ -180,7 +182,7 @@ func (e *exchange) Ask(ctx context.Context, question elicit.Question) (elicit.Re
 
 func (e *exchange) Awaited() <-chan struct{} { return e.work.Job.Awaited() }
 
-func (e *exchange) Report(event mcpclient.Event) {
+func (e *exchange) Report(event event.Event) {
 	switch {
 	case event.NotUTF8:
 		e.notUTF8.Store(true)

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops/internal/caller"
 )
@@ -100,8 +100,8 @@ type Job struct {
 	mu         sync.Mutex
 	held       int // how many of its plans wait for approval
 	workEnded  bool
-	progress   *mcpclient.Progress
-	onProgress *func(mcpclient.Progress)
+	progress   *event.Progress
+	onProgress *func(event.Progress)
 	open       []*Question   // the oldest first
 	closed     []closing     // the last few, so that a late answer can be told what happened
 	changed    chan struct{} // closed and replaced when a pause begins or ends
@@ -201,7 +201,7 @@ func (j *Job) Awaited() <-chan struct{} {
 }
 
 // ReportProgress remembers the latest progress, and passes it to whoever is watching.
-func (j *Job) ReportProgress(progress mcpclient.Progress) {
+func (j *Job) ReportProgress(progress event.Progress) {
 	j.mu.Lock()
 	j.progress = &progress
 	watcher := j.onProgress
@@ -212,7 +212,7 @@ func (j *Job) ReportProgress(progress mcpclient.Progress) {
 }
 
 // Progress returns the latest progress, or nil.
-func (j *Job) Progress() *mcpclient.Progress {
+func (j *Job) Progress() *event.Progress {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.progress
@@ -220,7 +220,7 @@ func (j *Job) Progress() *mcpclient.Progress {
 
 // WatchProgress passes progress to watcher, in place of any earlier one, until stop is called. It starts with the
 // latest progress, if there is any.
-func (j *Job) WatchProgress(watcher func(mcpclient.Progress)) (stop func()) {
+func (j *Job) WatchProgress(watcher func(event.Progress)) (stop func()) {
 	j.mu.Lock()
 	j.onProgress = &watcher
 	latest := j.progress

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/elicit"
 	"queqiao-mcp/mcpclient/fault"
 )
@@ -180,7 +179,7 @@ func (j *Job) WasCompleted(handle string) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.ContainsFunc(j.closed, func(closed closing) bool {
-		return closed.handle == handle && errors.Is(closed.err, mcpclient.ErrQuestionCompleted)
+		return closed.handle == handle && errors.Is(closed.err, elicit.ErrCompleted)
 	})
 }
 

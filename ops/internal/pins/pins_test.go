@@ -8,12 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/state"
 )
 
 func recordOf(definition string) *Record {
-	return NewRecord(mcpclient.Info{}, []mcpclient.Item{{Key: "t", Definition: []byte(definition)}})
+	return NewRecord(catalog.Info{}, []catalog.Item{{Key: "t", Definition: []byte(definition)}})
 }
 
 func TestOnlyTheSameMeaningIsApproved(t *testing.T) {
@@ -100,8 +100,8 @@ func TestAPinOfAnEarlierReleaseStaysApproved(t *testing.T) {
 			t.Errorf("%s: approved is %t", definition, got)
 		}
 	}
-	info := mcpclient.Info{Name: "fixture", Capabilities: []byte(gjson.GetBytes(data, "server.capabilities").Raw)}
-	if changes := record.Diff(NewRecord(info, []mcpclient.Item{{Key: "t", Definition: []byte(tool)}})); len(changes) > 0 {
+	info := catalog.Info{Name: "fixture", Capabilities: []byte(gjson.GetBytes(data, "server.capabilities").Raw)}
+	if changes := record.Diff(NewRecord(info, []catalog.Item{{Key: "t", Definition: []byte(tool)}})); len(changes) > 0 {
 		t.Errorf("pin would show %v", changes)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
@@ -33,7 +33,7 @@ func (r *Record) ID() string {
 }
 
 // NewRecord approves these tools of a server.
-func NewRecord(info mcpclient.Info, tools []mcpclient.Item) *Record {
+func NewRecord(info catalog.Info, tools []catalog.Item) *Record {
 	record := &Record{Version: formatVersion, Server: canonicalInfo(info), Tools: map[string]json.RawMessage{}}
 	for _, tool := range tools {
 		record.Tools[tool.Key] = canonicalTool(tool.Definition)
@@ -48,11 +48,11 @@ func (r *Record) ApprovesTool(name string, definition []byte) bool {
 }
 
 // ApprovesInfo reports whether the server says of itself what it said when it was approved.
-func (r *Record) ApprovesInfo(info mcpclient.Info) bool {
+func (r *Record) ApprovesInfo(info catalog.Info) bool {
 	return slices.Equal(r.Server, canonicalInfo(info))
 }
 
-func canonicalInfo(info mcpclient.Info) json.RawMessage {
+func canonicalInfo(info catalog.Info) json.RawMessage {
 	encoded, _ := jsonenc.Marshal(struct { // the capabilities were parsed once already
 		Name         string          `json:"name,omitempty"`
 		Title        string          `json:"title,omitempty"`

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/pins"
@@ -83,23 +83,23 @@ func isForAppOnly(definition []byte) bool {
 }
 
 // Tools returns the allowed tools of a catalogue, which may be nil. If all are allowed, that is the catalogue's own slice.
-func (r Rules) Tools(catalog *mcpclient.Catalog) []mcpclient.Item {
-	if catalog == nil {
+func (r Rules) Tools(listed *catalog.Catalog) []catalog.Item {
+	if listed == nil {
 		return nil
 	}
-	leftOut := func(tool mcpclient.Item) bool { return r.Access(tool.Key, tool.Definition) != Allowed }
-	if !slices.ContainsFunc(catalog.Items, leftOut) {
-		return catalog.Items
+	leftOut := func(tool catalog.Item) bool { return r.Access(tool.Key, tool.Definition) != Allowed }
+	if !slices.ContainsFunc(listed.Items, leftOut) {
+		return listed.Items
 	}
-	return slices.DeleteFunc(slices.Clone(catalog.Items), leftOut)
+	return slices.DeleteFunc(slices.Clone(listed.Items), leftOut)
 }
 
-// CountChanged returns how many tools the caller would see but for the pin. catalog may be nil.
-func (r Rules) CountChanged(catalog *mcpclient.Catalog) (count int) {
-	if catalog == nil || r.Pin == nil {
+// CountChanged returns how many tools the caller would see but for the pin. listed may be nil.
+func (r Rules) CountChanged(listed *catalog.Catalog) (count int) {
+	if listed == nil || r.Pin == nil {
 		return 0
 	}
-	for _, tool := range catalog.Items {
+	for _, tool := range listed.Items {
 		if r.Access(tool.Key, tool.Definition) == Changed {
 			count++
 		}
@@ -111,8 +111,8 @@ var plainVersion = regexp.MustCompile(`^[\w.+-]{0,40}$`)
 
 // Info returns what the caller may read of a server's words about itself, and whether they match the pin. Nothing may
 // show a model catalog.Info in any other way.
-func (r Rules) Info(catalog *mcpclient.Catalog) (info mcpclient.Info, matchesPin bool) {
-	info = catalog.Info
+func (r Rules) Info(listed *catalog.Catalog) (info catalog.Info, matchesPin bool) {
+	info = listed.Info
 	if r.Pin == nil {
 		return info, true
 	}
@@ -122,12 +122,12 @@ func (r Rules) Info(catalog *mcpclient.Catalog) (info mcpclient.Info, matchesPin
 	if r.Pin.ApprovesInfo(info) {
 		return info, true
 	}
-	return mcpclient.Info{Version: info.Version, ProtocolVersion: info.ProtocolVersion}, false
+	return catalog.Info{Version: info.Version, ProtocolVersion: info.ProtocolVersion}, false
 }
 
 // HoldReason says in a few words why a call needs approval, or returns "" if it does not. tools is the server's list, or
 // nil if that could not be read. Without arguments it tells whether every call of the tool is held.
-func (r Rules) HoldReason(tools *mcpclient.Catalog, name string, arguments []byte, effect Effect) string {
+func (r Rules) HoldReason(tools *catalog.Catalog, name string, arguments []byte, effect Effect) string {
 	confirm := r.Entry.Confirm
 	switch {
 	case !r.Restricted:
@@ -158,7 +158,7 @@ func (r Rules) confirmsByDefinition() bool {
 }
 
 // Names returns the names of tools or prompts.
-func Names(items []mcpclient.Item) []string {
+func Names(items []catalog.Item) []string {
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = item.Key

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/ops/internal/caller"
 )
@@ -99,12 +99,12 @@ func TestSQLThatLosesRows(t *testing.T) {
 	}
 }
 
-func catalogOf(definitions ...string) *mcpclient.Catalog {
-	catalog := &mcpclient.Catalog{}
+func catalogOf(definitions ...string) *catalog.Catalog {
+	listed := &catalog.Catalog{}
 	for _, definition := range definitions {
-		catalog.Items = append(catalog.Items, mcpclient.Item{Key: gjson.Get(definition, "name").Str, Definition: json.RawMessage(definition)})
+		listed.Items = append(listed.Items, catalog.Item{Key: gjson.Get(definition, "name").Str, Definition: json.RawMessage(definition)})
 	}
-	return catalog
+	return listed
 }
 
 var tools = catalogOf(
@@ -137,7 +137,7 @@ func TestWhatIsHeld(t *testing.T) {
 	for _, c := range []struct {
 		members, arguments string
 		who                caller.Caller
-		tools              *mcpclient.Catalog
+		tools              *catalog.Catalog
 		want               string
 	}{
 		{``, `{}`, model, tools, "delete"},

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/hint"
 	"queqiao-mcp/ops/internal/advice"
@@ -125,7 +126,7 @@ func (s Scope) FindForTool(name, tool string) (*mcpclient.Server, error) {
 
 // Definition returns a tool's definition, or refuses a tool that the caller may not use. tools is nil if the server
 // could not be listed. The definition is nil if tools lacks it and the rules do not need it.
-func (s Scope) Definition(server *mcpclient.Server, tools *mcpclient.Catalog, tool string) (definition []byte, err error) {
+func (s Scope) Definition(server *mcpclient.Server, tools *catalog.Catalog, tool string) (definition []byte, err error) {
 	rules := s.Rules(server)
 	if tools != nil {
 		definition = tools.Tool(tool)

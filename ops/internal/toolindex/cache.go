@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/ops/internal/scope"
 	"queqiao-mcp/ops/internal/search"
@@ -42,7 +43,7 @@ type Set struct {
 // A toolSource is all that decides which tools of one server are in a set.
 type toolSource struct {
 	entry *config.Server // immutable, so its address tells it from another
-	tools []mcpclient.Item
+	tools []catalog.Item
 	// These tell two callers' rules for one entry apart.
 	readOnly, restricted bool
 	pin                  string
@@ -54,7 +55,7 @@ func (a toolSource) equal(b toolSource) bool {
 		return false
 	}
 	return &a.tools[0] == &b.tools[0] ||
-		slices.EqualFunc(a.tools, b.tools, func(a, b mcpclient.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
+		slices.EqualFunc(a.tools, b.tools, func(a, b catalog.Item) bool { return bytes.Equal(a.Definition, b.Definition) })
 }
 
 // Visible returns the tools of lists that the caller may see. ofAll is false if the request named one server.

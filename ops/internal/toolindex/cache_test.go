@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/ops/internal/search"
 )
 
 // sourcesNamed makes a new list each time, as each Workspace's own instance of a server has.
 func sourcesNamed(name string) []toolSource {
-	return []toolSource{{tools: []mcpclient.Item{{Definition: []byte(name)}}}}
+	return []toolSource{{tools: []catalog.Item{{Definition: []byte(name)}}}}
 }
 
 func oneTool() [][]search.Tool { return [][]search.Tool{{{Server: "s", Name: "echo"}}} }

@@ -48,15 +48,15 @@ func loginCommand(env *cmdutil.Env) *cli.Command {
 func login(ctx context.Context, ui *cmdutil.UI, server *mcpclient.Server, withBrowser bool) error {
 	name, pasted := server.Name, make(chan string)
 	startReading := sync.OnceFunc(func() { go readPasted(pasted) }) // a login may show a second address
-	err := server.Login(ctx, mcpclient.LoginPrompt{Pasted: pasted, Warn: ui.Warn, Show: func(url string) {
+	err := server.Login(ctx, pasted, ui.Warn, func(url string) {
 		ui.Err.Println("Open this address to log in to ", terminal.Bold(name), ":\n\n", terminal.Plain(url), "\n\n",
 			"If the browser ends on a page that does not load, paste that page's address here.")
 		startReading()
 		if withBrowser {
 			go openBrowser(ui, url) // some openers return only when the browser is closed
 		}
-	}})
-	if errors.Is(err, mcpclient.ErrNoLoginNeeded) {
+	})
+	if errors.Is(err, fault.ErrNoLoginNeeded) {
 		return ui.Done(loginAnswer{name, false}, "%s needs no login.", name)
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/mcpclient"
+	"queqiao-mcp/mcpclient/event"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/ops"
 	"queqiao-mcp/ops/admin"
@@ -103,11 +104,11 @@ func (cl *client) send(ctx context.Context, request ops.Request) ([]byte, error)
 	progress := cl.ui.Err.StartProgress("Waiting for " + cmp.Or(request.Server, "servers"))
 	defer progress.Stop()
 	who := cl.caller
-	who.OnProgress = func(p mcpclient.Progress) { progress.Report(progressText(p)) }
+	who.OnProgress = func(p event.Progress) { progress.Report(progressText(p)) }
 	return cl.backend.Do(ctx, request, who)
 }
 
-func progressText(p mcpclient.Progress) string {
+func progressText(p event.Progress) string {
 	amount := fmt.Sprint(p.Progress)
 	if p.Total > 0 {
 		amount = fmt.Sprintf("%.0f%%", 100*p.Progress/p.Total)

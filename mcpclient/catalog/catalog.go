@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/config"
-	"queqiao-mcp/mcpclient/internal/session"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -33,23 +32,52 @@ const (
 	maxPerServer = 2
 )
 
+// LastLegacyRevision is the last revision of MCP that has sessions.
+const LastLegacyRevision = "2025-11-25"
+
+// Info is what a server says of itself in the handshake.
+type Info struct {
+	Name            string          `json:"name"`
+	Version         string          `json:"version"`
+	Title           string          `json:"title,omitempty"`
+	ProtocolVersion string          `json:"protocolVersion"`
+	Instructions    string          `json:"instructions,omitempty"`
+	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
+}
+
+// IsStateless reports whether the server speaks 2026-07-28 or later, where each request stands alone.
+func (i Info) IsStateless() bool { return i.ProtocolVersion > LastLegacyRevision }
+
+// An Item is a tool, prompt, resource or template.
+type Item struct {
+	Key        string          `json:"key"` // its name or URI
+	Definition json.RawMessage `json:"definition"`
+}
+
+// A List holds each item once, in the server's order.
+type List struct {
+	Items []Item `json:"items"`
+	// TTL is how long the server lets the list count as fresh, if it says so.
+	TTL *time.Duration `json:"ttlNanoseconds,omitempty"`
+}
+
 // A Catalog is what one listing found. It never changes.
 type Catalog struct {
-	Version  int          `json:"version"`
-	Key      string       `json:"key"`
-	ListedAt time.Time    `json:"listedAt"`
-	Info     session.Info `json:"server"`
-	session.List
+	Version  int       `json:"version"`
+	Key      string    `json:"key"`
+	ListedAt time.Time `json:"listedAt"`
+	Info     Info      `json:"server"`
+	List
 }
 
 // New describes a listing that has just ended.
-func New(key string, info session.Info, tools session.List) *Catalog {
+func New(key string, info Info, tools List) *Catalog {
 	return &Catalog{Version: formatVersion, Key: key, ListedAt: time.Now(), Info: info, List: tools}
 }
 
 // Tool returns a tool's definition, or nil.
 func (c *Catalog) Tool(name string) json.RawMessage {
-	if i := slices.IndexFunc(c.Items, func(tool session.Item) bool { return tool.Key == name }); i >= 0 {
+	if i := slices.IndexFunc(c.Items, func(tool Item) bool { return tool.Key == name }); i >= 0 {
 		return c.Items[i].Definition
 	}
 	return nil
