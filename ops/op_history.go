@@ -64,7 +64,7 @@ func whoseHistory(who caller.Caller) *caller.Identity {
 	return new(who.Identity())
 }
 
-func pastWorkOf(work *history.Work, who caller.Caller) PastWork {
+func pastWorkOf(work *history.Past, who caller.Caller) PastWork {
 	past := PastWork{
 		Handle: work.Handle, Status: work.Status, StartedAt: work.StartedAt.Truncate(time.Second),
 		Summary: work.Summary(), ChangedFiles: history.Count(work.Files()),
@@ -76,7 +76,7 @@ func pastWorkOf(work *history.Work, who caller.Caller) PastWork {
 }
 
 // isHiddenWork reports whether work wrote to a server that the caller has lost since.
-func isHiddenWork(work *history.Work, now scope.Scope) bool {
+func isHiddenWork(work *history.Past, now scope.Scope) bool {
 	return slices.ContainsFunc(work.Servers(), now.Hides)
 }
 
@@ -99,7 +99,7 @@ func listHistory(store *history.Store, r *request) ([]byte, error) {
 }
 
 // findPastWork returns the caller's work that the request's handle names.
-func findPastWork(store *history.Store, r *request) (*history.Work, error) {
+func findPastWork(store *history.Store, r *request) (*history.Past, error) {
 	if !r.scope.Config.History {
 		return nil, fault.New(fault.HandleNotFound, "there is no history. %s", historyIsOff)
 	}
@@ -111,7 +111,7 @@ func findPastWork(store *history.Store, r *request) (*history.Work, error) {
 
 const damagedJournal = "A part of its journal is damaged, so some writes may be missing."
 
-func showPastWork(work *history.Work, r *request) ([]byte, error) {
+func showPastWork(work *history.Past, r *request) ([]byte, error) {
 	const longestPage = 500 // more than any answer holds
 	calls, files := work.Calls(), work.Files()
 	calls, files = calls[min(r.Offset, len(calls)):], files[min(r.Offset, len(files)):]

@@ -59,7 +59,7 @@ func undo(ctx context.Context, s *Service, r *request) ([]byte, error) {
 }
 
 // undoHint says what the count of restored files does not.
-func undoHint(past *history.Work, undone history.Undone, r *request) string {
+func undoHint(past *history.Past, undone history.Undone, r *request) string {
 	var told []string
 	if undone.RemovedFolders > 0 {
 		told = append(told, fmt.Sprintf("It removed %s that the work had created.", advice.Count(undone.RemovedFolders, "folder")))

@@ -24,10 +24,10 @@ var errShutdown = fault.New(fault.Cancelled, "queqiao-mcp is shutting down.")
 // A Handler answers one request. It may report progress, as JSON, until it returns; that never blocks.
 type Handler func(ctx context.Context, message Message, progress func([]byte)) ([]byte, error)
 
-// A Server answers the requests of a stream, each on a goroutine of its own.
-type Server struct {
+// Options say how Serve answers.
+type Options struct {
 	// Hello is the body of the first frame.
-	Hello  []byte
+	Hello  string
 	Handle Handler
 	// MaxInFlight, unless zero, ends a stream whose peer has more requests open.
 	MaxInFlight int
@@ -35,7 +35,7 @@ type Server struct {
 
 // A stream is one peer's requests in flight.
 type stream struct {
-	Server
+	Options
 	frames   *frameWriter
 	handlers sync.WaitGroup
 
@@ -43,12 +43,13 @@ type stream struct {
 	inFlight map[int64]context.CancelFunc // the requests whose answer is not yet queued
 }
 
-// Serve answers until input ends or ctx is done, and then cancels the requests in flight. A peer that stops reading
-// delays its return only briefly; the caller then closes the stream, which releases what is still blocked on it.
-func (server Server) Serve(ctx context.Context, input io.Reader, output io.Writer) error {
-	s := &stream{Server: server, inFlight: map[int64]context.CancelFunc{}}
+// Serve answers each request on a goroutine of its own, until input ends or ctx is done. Then it cancels the requests in
+// flight. A peer that stops reading delays its return only briefly; the caller then closes the stream, which releases
+// what is still blocked on it.
+func Serve(ctx context.Context, input io.Reader, output io.Writer, options Options) error {
+	s := &stream{Options: options, inFlight: map[int64]context.CancelFunc{}}
 	s.frames = newFrameWriter(output, s.hasSeveralInFlight)
-	s.frames.send(0, KindHello, server.Hello)
+	s.frames.send(0, KindHello, []byte(options.Hello))
 
 	requests, shutDown := context.WithCancelCause(context.Background())
 	ended := make(chan error, 1)

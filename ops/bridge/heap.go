@@ -10,14 +10,14 @@ import (
 // few hundred calls, and a fixed higher GOGC would multiply a large heap too.
 const garbageBytes = 12 << 20
 
-// TuneCollector makes collections rarer while the heap is small. It sets GOGC after each of them, for as long as the
+// tuneCollector makes collections rarer while the heap is small. It sets GOGC after each of them, for as long as the
 // process lives.
-func TuneCollector() {
+func tuneCollector() {
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
-		TuneCollector()
+		tuneCollector()
 	}, struct{}{})
 }
 

@@ -18,7 +18,7 @@ func TestOnlyASmallHeapIsCollectedRarely(t *testing.T) {
 		}
 		t.Fatalf("GOGC stays at %d, want %d", setting[0].Value.Uint64(), percent)
 	}
-	TuneCollector()
+	tuneCollector()
 	collectUntil(300)
 	large := make([]byte, 64<<20)
 	collectUntil(100)

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -17,8 +18,13 @@ type Launcher struct {
 	roots   sync.Map // from a Workspace's id to its root, as its last request had it
 }
 
-// Handle is a Handler.
-func (l *Launcher) Handle(ctx context.Context, message Message, _ func([]byte)) ([]byte, error) {
+// Serve answers on stdin and stdout, and greets with the executable's version. It tunes the whole process for that.
+func (l *Launcher) Serve(ctx context.Context, version string) error {
+	tuneCollector()
+	return Serve(ctx, stdin(), os.Stdout, Options{Hello: version, Handle: l.handle})
+}
+
+func (l *Launcher) handle(ctx context.Context, message Message, _ func([]byte)) ([]byte, error) {
 	if message.Stats {
 		return resourceUse(), nil
 	}

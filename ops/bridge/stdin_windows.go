@@ -2,5 +2,5 @@ package bridge
 
 import "os"
 
-// Stdin returns the launcher's pipe, which cannot be polled here.
-func Stdin() *os.File { return os.Stdin }
+// stdin returns the launcher's pipe, which cannot be polled here.
+func stdin() *os.File { return os.Stdin }

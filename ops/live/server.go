@@ -169,7 +169,7 @@ func (s *Server) serve(connection net.Conn) {
 		return s.handle(ctx, message, progress)
 	}
 	// A client that breaks the protocol only loses its connection.
-	_ = bridge.Server{Hello: []byte(s.instance.token), Handle: handle, MaxInFlight: 1}.Serve(s.ctx, connection, connection)
+	_ = bridge.Serve(s.ctx, connection, connection, bridge.Options{Hello: s.instance.token, Handle: handle, MaxInFlight: 1})
 }
 
 func (s *Server) handle(ctx context.Context, message bridge.Message, progress func([]byte)) ([]byte, error) {

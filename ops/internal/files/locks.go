@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/internal/caller"
 )
 
 // maxWait is how long a write waits behind other work.
@@ -22,18 +23,33 @@ type Locks struct {
 	claims []*claim
 }
 
-type claim struct {
-	holder string
-	// named has the path of each file by its Fold. whole has the Fold of those that do not stay, and above that of each
-	// folder above any.
-	named        map[string]string
-	whole, above map[string]bool
-	released     chan struct{}
+// A Holder is the work that has or wants some files.
+type Holder struct {
+	Identity caller.Identity
+	// Name may have a tool and a handle, so only work of the same identity is told it.
+	Name string
 }
 
-// Acquire waits until no earlier write has one of the files, where a folder that does not stay stands for all that
-// it holds. holder names the work to those who wait for it in vain. release may be called more than once.
-func (l *Locks) Acquire(ctx context.Context, named []File, holder string) (release func(), err error) {
+func (h Holder) nameFor(waiter Holder) string {
+	if waiter.Identity.Owns(h.Identity) {
+		return h.Name
+	}
+	return "work of another Workspace or of the owner"
+}
+
+type claim struct {
+	holder   Holder
+	released chan struct{}
+
+	// The keys of these are folded paths.
+	named map[string]string // each named path, as it is spelt
+	whole map[string]bool   // those that the call may delete, move or copy with all that they hold
+	above map[string]bool   // the folders above the named paths
+}
+
+// Acquire waits until no earlier write has one of the files. A folder counts with all that it holds, unless it
+// Stays. release may be called more than once.
+func (l *Locks) Acquire(ctx context.Context, named []File, holder Holder) (release func(), err error) {
 	if len(named) == 0 {
 		return func() {}, nil
 	}
@@ -63,13 +79,13 @@ func (l *Locks) Acquire(ctx context.Context, named []File, holder string) (relea
 			return nil, fault.Interrupted(ctx).WithAdvice("Nothing was sent.")
 		case <-limit.C:
 			release()
-			return nil, fault.New(fault.Timeout, "%s is still in use by %s after %v, so nothing was sent. Try again when that has ended.", path, other.holder, maxWait)
+			return nil, fault.New(fault.Timeout, "%s is still in use by %s after %v, so nothing was sent. Try again when that has ended.", path, other.holder.nameFor(holder), maxWait)
 		}
 	}
 	return release, nil
 }
 
-func newClaim(named []File, holder string) *claim {
+func newClaim(named []File, holder Holder) *claim {
 	c := &claim{holder: holder, named: map[string]string{}, whole: map[string]bool{}, above: map[string]bool{}, released: make(chan struct{})}
 	for _, file := range named {
 		for _, path := range []string{file.Path, file.Target} {

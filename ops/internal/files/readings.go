@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -9,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/mcpclient/paths"
 )
 
 const (
@@ -48,7 +49,7 @@ func absolute(path string, bases []string, takesRelative bool) []string {
 		return nil
 	case onWindows:
 		return absoluteOnWindows(filepath.FromSlash(path), bases, takesRelative)
-	case underWSL() && (hasDrive(path) || strings.Contains(path, `\`) || wslShare.MatchString(path)):
+	case paths.UnderWSL() && (hasDrive(path) || strings.Contains(path, `\`) || isWSLShare(path)):
 		return absoluteUnderWSL(strings.ReplaceAll(path, `\`, "/"), bases, takesRelative)
 	}
 	if rest, found := strings.CutPrefix(path, "/proc/self/cwd/"); found { // the server's, not ours
@@ -103,7 +104,7 @@ func pathOfURL(rest string) string {
 	})
 	if afterSlashes, hasHost := strings.CutPrefix(rest, "//"); hasHost && !hasDrive(afterSlashes) {
 		host, path, _ := strings.Cut(afterSlashes, "/")
-		isShare := onWindows && host != "" && !strings.EqualFold(host, "localhost") || wslShare.MatchString(rest)
+		isShare := onWindows && host != "" && !strings.EqualFold(host, "localhost") || isWSLShare(rest)
 		if !isShare {
 			rest = "/" + path
 		}
@@ -162,19 +163,19 @@ func absoluteOnWindows(path string, bases []string, takesRelative bool) (found [
 	return from(bases, path, takesRelative)
 }
 
-func underWSL() bool { return !onWindows && os.Getenv("WSL_DISTRO_NAME") != "" }
-
-var wslShare = regexp.MustCompile(`(?i)^//wsl(\$|\.localhost)/[^/]+`)
+// isWSLShare reports whether a path starts as \\wsl$\Ubuntu does.
+func isWSLShare(path string) bool {
+	_, distribution := paths.FromWindows(path)
+	return distribution != ""
+}
 
 // absoluteUnderWSL reads the path of a Windows server that is called from WSL. Its backslashes are slashes by now.
 func absoluteUnderWSL(path string, bases []string, takesRelative bool) (found []string) {
 	path = strings.TrimPrefix(strings.Replace(path, "//?/UNC/", "//", 1), "//?/")
-	switch share := wslShare.FindString(path); {
-	case share != "":
-		return []string{cmp.Or(path[len(share):], "/")}
-	case hasDrive(path) && strings.HasPrefix(path[2:], "/"):
-		return []string{"/mnt/" + strings.ToLower(path[:1]) + path[2:]}
-	case strings.HasPrefix(path, "/"):
+	if local, _ := paths.FromWindows(path); local != "" {
+		return []string{local}
+	}
+	if strings.HasPrefix(path, "/") {
 		for _, base := range bases {
 			found = append(found, mountedDrive(base)+path)
 		}
@@ -186,7 +187,7 @@ func absoluteUnderWSL(path string, bases []string, takesRelative bool) (found []
 // mountedDrive returns the start of a path on a Windows drive under WSL, such as /mnt/c, or else "".
 func mountedDrive(path string) string {
 	const length = len("/mnt/c")
-	if strings.HasPrefix(path, "/mnt/") && (len(path) == length || len(path) > length && path[length] == '/') && underWSL() {
+	if strings.HasPrefix(path, "/mnt/") && (len(path) == length || len(path) > length && path[length] == '/') && paths.UnderWSL() {
 		return path[:length]
 	}
 	return ""

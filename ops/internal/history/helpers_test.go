@@ -204,7 +204,7 @@ func (w *world) forces(handle string) string {
 	return own
 }
 
-func (w *world) find(handle string) *Work { return w.store.Find(&someone, handle)[handle] }
+func (w *world) find(handle string) *Past { return w.store.Find(&someone, handle)[handle] }
 
 // copies returns the paths of the stored copies.
 func (w *world) copies() []string {

@@ -465,7 +465,7 @@ func TestUndoWaitsForOtherWorkOnlyOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		handle := w.work(func(j *Journal) { w.write(j, "a", "1"); w.write(j, "b", "2") })
-		release, _ := w.locks.Acquire(t.Context(), []files.File{files.Resolve(w.root)}, "a build")
+		release, _ := w.locks.Acquire(t.Context(), []files.File{files.Resolve(w.root)}, files.Holder{})
 		began := time.Now()
 		w.work(func(j *Journal) {
 			_, err := j.Undo(t.Context(), handle, UndoOptions{Locks: &w.locks, Redactor: redactor{}})

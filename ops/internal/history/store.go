@@ -138,7 +138,7 @@ func namesIn(path string, limit int) []string {
 
 // List returns a page of an identity's work or, for nil, of everybody's, the newest first. more says that there is
 // another page, at offset+PageSize.
-func (s *Store) List(identity *caller.Identity, offset int) (page []*Work, more bool) {
+func (s *Store) List(identity *caller.Identity, offset int) (page []*Past, more bool) {
 	index, changed := 0, 0
 	for _, journal := range s.list(identity) {
 		if more && (offset > 0 || changed >= alwaysListed) {
@@ -168,8 +168,8 @@ func (s *Store) List(identity *caller.Identity, offset int) (page []*Work, more 
 }
 
 // Find returns those of an identity's pieces of work or, for nil, of everybody's that have one of these handles.
-func (s *Store) Find(identity *caller.Identity, handles ...string) map[string]*Work {
-	found := map[string]*Work{}
+func (s *Store) Find(identity *caller.Identity, handles ...string) map[string]*Past {
+	found := map[string]*Past{}
 	for _, journal := range s.list(identity) {
 		if !slices.Contains(handles, journal.handle) {
 			continue

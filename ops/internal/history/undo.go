@@ -70,7 +70,7 @@ type undoer struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	journal *Journal
-	work    *Work
+	work    *Past
 	result  Undone
 
 	// done has the changes that were reversed, and oldest the number of the oldest such write of each path.
@@ -306,7 +306,7 @@ func (u *undoer) reverse(write *pastWrite, c change) error {
 			return errors.New(fault.From(err).Message)
 		}
 	}
-	release, err := u.Locks.Acquire(u.ctx, named, "the undo "+u.journal.header.Handle)
+	release, err := u.Locks.Acquire(u.ctx, named, files.Holder{Identity: u.journal.header.Identity, Name: "the undo " + u.journal.header.Handle})
 	if err != nil {
 		u.stop(err) // or each further file might wait as long
 		return err

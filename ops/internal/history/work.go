@@ -27,8 +27,8 @@ const (
 	Unknown     = "unknown"     // its journal cannot be read
 )
 
-// A Work is a journal as it was read.
-type Work struct {
+// A Past is a piece of work as its journal tells it.
+type Past struct {
 	Handle string
 	// Identity is empty if the status is Unknown.
 	Identity  caller.Identity
@@ -51,7 +51,7 @@ type pastWrite struct {
 }
 
 // read returns nil if a journal is gone, or belongs to another folder of the same Workspace id.
-func (s *Store) read(journal listed, identity *caller.Identity) *Work {
+func (s *Store) read(journal listed, identity *caller.Identity) *Past {
 	work := s.parse(journal)
 	if work != nil && work.Status == Running && !s.processes.IsAlive(work.header.Process) {
 		work = s.parse(journal) // it may have ended just before its process did
@@ -65,9 +65,9 @@ func (s *Store) read(journal listed, identity *caller.Identity) *Work {
 	return work
 }
 
-func (s *Store) parse(journal listed) *Work {
+func (s *Store) parse(journal listed) *Past {
 	nanoseconds, _ := strconv.ParseInt(journal.time, 16, 64)
-	work := &Work{Handle: journal.handle, Status: Unknown, StartedAt: time.Unix(0, nanoseconds), IsDamaged: true}
+	work := &Past{Handle: journal.handle, Status: Unknown, StartedAt: time.Unix(0, nanoseconds), IsDamaged: true}
 	var file io.ReadCloser
 	err := fs.ErrNotExist
 	for _, folder := range slices.Concat(s.tiers[journal.tier:], s.tiers[:journal.tier]) { // it may just have moved
@@ -102,7 +102,7 @@ func (s *Store) parse(journal listed) *Work {
 }
 
 // take adds a line, and reports whether it made sense.
-func (w *Work) take(l line, byNumber map[int]*pastWrite) bool {
+func (w *Past) take(l line, byNumber map[int]*pastWrite) bool {
 	switch {
 	case l.Before != nil:
 		write := &pastWrite{record: *l.Before, end: ending{IsUnknown: true}}
@@ -137,12 +137,12 @@ func (w *pastWrite) mayHaveChangedFiles() bool {
 	return len(w.changes) > 0 || w.end.IsUnknown && len(w.Entries) > 0
 }
 
-func (w *Work) mayHaveChangedFiles() bool {
+func (w *Past) mayHaveChangedFiles() bool {
 	return slices.ContainsFunc(w.writes, (*pastWrite).mayHaveChangedFiles)
 }
 
 // Files returns what the work is known to have changed, in the order in which it first did.
-func (w *Work) Files() []File {
+func (w *Past) Files() []File {
 	var changed tally
 	for _, write := range w.writes {
 		changed.add(write.changes)
@@ -162,7 +162,7 @@ type PastCall struct {
 }
 
 // Calls returns the work's writes, the oldest first.
-func (w *Work) Calls() []PastCall {
+func (w *Past) Calls() []PastCall {
 	if w.header.Undoes != "" {
 		return []PastCall{{Tool: "undo", Arguments: fmt.Appendf(nil, `{"handle":%q}`, w.header.Undoes), Outcome: w.Status}}
 	}
@@ -178,7 +178,7 @@ func (w *Work) Calls() []PastCall {
 }
 
 // Servers returns the names of the servers that the work wrote to.
-func (w *Work) Servers() (names []string) {
+func (w *Past) Servers() (names []string) {
 	for _, write := range w.writes {
 		if !slices.Contains(names, write.Server) {
 			names = append(names, write.Server)
@@ -189,7 +189,7 @@ func (w *Work) Servers() (names []string) {
 
 // Reversible returns each kind of call whose changes Undo would reverse, once and without arguments. For work that is
 // itself an undo, they are the calls that it reversed.
-func (w *Work) Reversible() (calls []PastCall) {
+func (w *Past) Reversible() (calls []PastCall) {
 	for _, write := range w.writes {
 		isSame := func(c PastCall) bool {
 			return c.Server == write.Server && c.Tool == write.Tool && c.IsDelete == write.IsDelete
@@ -202,7 +202,7 @@ func (w *Work) Reversible() (calls []PastCall) {
 }
 
 // Summary says in a line what the work wrote, and where, as in "script: files.move_file ×60 (~/Downloads)".
-func (w *Work) Summary() string {
+func (w *Past) Summary() string {
 	const mostTools = 3
 	switch {
 	case w.Status == Unknown:

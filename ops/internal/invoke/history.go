@@ -81,7 +81,7 @@ func (w *Work) changesAdvice() (told string) {
 }
 
 // Undo reverses past work, with no more rights than its calls would have now.
-func (w *Work) Undo(ctx context.Context, past *history.Work, force bool) (_ history.Undone, err error) {
+func (w *Work) Undo(ctx context.Context, past *history.Past, force bool) (_ history.Undone, err error) {
 	began := time.Now()
 	defer func() {
 		w.record(&Call{Tool: "undo", Arguments: []byte(`{"handle":` + jsonenc.Quote(past.Handle) + `}`)}, began, jobs.Result{}, err)
@@ -97,7 +97,7 @@ func (w *Work) Undo(ctx context.Context, past *history.Work, force bool) (_ hist
 }
 
 // allowUndo refuses an undo, or waits for its approval, by the config as it is after that wait. It starts no server.
-func (w *Work) allowUndo(ctx context.Context, past *history.Work) error {
+func (w *Work) allowUndo(ctx context.Context, past *history.Past) error {
 	given := map[string]*approval.Approval{} // by server
 	for {
 		now := w.start.Latest()
@@ -123,7 +123,7 @@ func (w *Work) allowUndo(ctx context.Context, past *history.Work) error {
 }
 
 // planUndo returns a call for each server whose own confirm holds a call that the undo would reverse.
-func planUndo(now scope.Scope, past *history.Work) (plan []approval.Call, err error) {
+func planUndo(now scope.Scope, past *history.Past) (plan []approval.Call, err error) {
 	const mostFiles = 20
 	changed := past.Files()
 	arguments, _ := jsonenc.Marshal(struct { // it is only text

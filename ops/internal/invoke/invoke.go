@@ -111,7 +111,7 @@ func (w *Work) Call(ctx context.Context, call *Call) (result jobs.Result, err er
 func (w *Work) perform(ctx context.Context, call *Call, checked checkedCall) (result jobs.Result, err error) {
 	if checked.IsWrite {
 		var unlock func()
-		if unlock, err = w.invoker.Locks.Acquire(ctx, checked.files, w.describe(call)); err != nil {
+		if unlock, err = w.invoker.Locks.Acquire(ctx, checked.files, w.holder(call)); err != nil {
 			return jobs.Result{}, err
 		}
 		defer unlock()
@@ -124,9 +124,9 @@ func (w *Work) perform(ctx context.Context, call *Call, checked checkedCall) (re
 	return result, err
 }
 
-// describe names a call to other work that has waited for its files in vain.
-func (w *Work) describe(call *Call) string {
-	return call.Server + " " + call.Tool + " of the work " + w.Job.Handle()
+// holder names a call to other work that has waited for its files in vain.
+func (w *Work) holder(call *Call) files.Holder {
+	return files.Holder{Identity: w.start.Caller.Identity(), Name: call.Server + " " + call.Tool + " of the work " + w.Job.Handle()}
 }
 
 // redact takes the credentials out of a result as it arrives, so that all that is stored or learnt from it is clean too.

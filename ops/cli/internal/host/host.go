@@ -2,8 +2,6 @@
 package host
 
 import (
-	"os"
-
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/ops/bridge"
@@ -62,10 +60,9 @@ func bridgeCommand(env *cmdutil.Env) *cli.Command {
 		Usage:     "Answer the Queqiao extension's launcher on stdin and stdout",
 		UsageText: "bridge",
 		Action: func(c *cli.Context) error {
-			bridge.TuneCollector()
 			launcher := &bridge.Launcher{Service: env.Service}
 			defer env.Instances.Listen(live.Worker, env.Admin, launcher.RootOf, env.UI.Warn).Close()
-			return bridge.Server{Hello: []byte(env.Version), Handle: launcher.Handle}.Serve(c.Context, bridge.Stdin(), os.Stdout)
+			return launcher.Serve(c.Context, env.Version)
 		},
 	}
 }
