@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -31,8 +30,8 @@ func CheckEntry(name string, entry []byte) *fault.Error {
 // CheckKey returns the first thing that is wrong, or that would be ignored, within one member of a file's text.
 func CheckKey(text string, member *jsonc.Node) *fault.Error {
 	config := &Config{focus: &focus{from: member.Start.Offset, to: member.End()}}
-	_, _, err := parseInto(config, text)
-	return cmp.Or(err, config.focus.err)
+	_, _, _ = parseInto(config, text) // a mistake elsewhere is not this member's
+	return config.focus.err
 }
 
 // parseInto fills in config, and reports whether the text holds nothing but space and comments.

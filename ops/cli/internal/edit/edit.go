@@ -13,21 +13,35 @@ import (
 	"queqiao-mcp/mcpclient/suggest"
 )
 
-// A Document is the text of a config file that parses. Changes stay in memory until Update saves them.
+// A Document is the text of a config file that is valid JSON. Changes stay in memory until Update saves them.
 type Document struct {
 	text   string
 	root   *jsonc.Node // nil if the text holds no value yet
 	config *config.Config
+	// mistake is the first one in a top-level key. While there is one, config has no servers.
+	mistake *fault.Error
 }
 
+// newDocument fails for a text that no edit may touch: one that is not a JSON object, or has a newer format.
 func newDocument(path, text string) (*Document, error) {
-	parsed, mistake := config.Parse(path, text)
-	if mistake != nil {
-		return nil, mistake
-	}
 	root, err := jsonc.Parse(text)
 	config.Respell(root)
-	return &Document{text: text, root: root, config: parsed}, err
+	parsed, mistake := config.Parse(path, text)
+	if mistake != nil {
+		if err != nil || root.Kind != jsonc.Object || isNewer(root.Get("version")) {
+			return nil, mistake
+		}
+		parsed, _ = config.Parse(path, "")
+	}
+	return &Document{text: text, root: root, config: parsed, mistake: mistake}, nil
+}
+
+func isNewer(version *jsonc.Node) bool {
+	if version == nil {
+		return false
+	}
+	number, _ := strconv.ParseFloat(version.Text, 64)
+	return number > config.Version
 }
 
 // Text returns the file's text, as changed so far.

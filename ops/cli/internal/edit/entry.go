@@ -46,7 +46,7 @@ type Entry struct {
 }
 
 // AddConfirm makes more calls need approval: those that may change something, and those of the tools that globs name.
-// The key cannot say both, so both together cover every tool.
+// "confirm" cannot say both at once, so both together become "*".
 func (e *Entry) AddConfirm(changes bool, globs ...string) {
 	all, _ := e.Confirm.([]string)
 	all = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all, globs))))

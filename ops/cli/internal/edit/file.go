@@ -30,7 +30,17 @@ func DryRun(_ context.Context, path string, change func(*Document) error) error 
 	if err != nil {
 		return err
 	}
-	return change(document)
+	return ifSound(change)(document)
+}
+
+// ifSound makes a change fail on a file that has a mistake in a top-level key.
+func ifSound(change func(*Document) error) func(*Document) error {
+	return func(d *Document) error {
+		if d.mistake != nil {
+			return d.mistake
+		}
+		return change(d)
+	}
 }
 
 func open(path string) (_ *Document, data []byte, err error) {
@@ -45,6 +55,11 @@ func open(path string) (_ *Document, data []byte, err error) {
 // Update lets change work on the file at path, and saves the result in one step. Other processes that use Update
 // wait their turn. Nothing is written if the file does not parse, if change fails, or if it changes nothing.
 func Update(ctx context.Context, path string, change func(*Document) error) error {
+	return update(ctx, path, ifSound(change))
+}
+
+// update is Update that also takes a file with a mistake in a top-level key.
+func update(ctx context.Context, path string, change func(*Document) error) error {
 	target := followLinks(path)
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()

@@ -53,9 +53,11 @@ func changeKey(ctx context.Context, path, keyPath string, change func(*Document,
 	if strings.Count(keyPath, ".") >= maxPathKeys {
 		return fault.New(fault.InvalidRequest, "a path has at most %d keys.", maxPathKeys)
 	}
-	return Update(ctx, path, func(d *Document) error {
-		keys, before := d.split(keyPath), d.config
+	return update(ctx, path, func(d *Document) error {
+		keys, before := d.split(keyPath), *d
 		switch {
+		case d.mistake != nil && d.mistakeAt(keys[:1]) == nil: // in a broken file, only a wrong key may change
+			return d.mistake
 		case slices.Contains(keys, ""):
 			return fault.New(fault.InvalidRequest, "a path is keys with dots between them, such as client.answerWithinMs or servers.files.confirm.")
 		case len(keys) > 2 && isServerBlock(keys[0]) && !d.Has(keys[1]):
@@ -64,7 +66,7 @@ func changeKey(ctx context.Context, path, keyPath string, change func(*Document,
 		if err := d.spellOutClient(keys); err != nil {
 			return err
 		}
-		// What is checked starts at the first key that is new, since that may be the misspelt one.
+		// The check will cover the first key of the path that the file lacks, since that may be misspelt.
 		existing := len(keys) - 1
 		for existing > 0 && len(d.nodesAt(keys[:existing])) == 0 {
 			existing--
@@ -72,19 +74,31 @@ func changeKey(ctx context.Context, path, keyPath string, change func(*Document,
 		if err := change(d, keys); err != nil {
 			return err
 		}
-		return d.checkChange(before, keys[:existing+1])
+		if mistake := d.mistakeAt(keys[:existing+1]); mistake != nil {
+			return mistake
+		}
+		return d.checkEntries(before)
 	})
 }
 
-// checkChange lets a mistake stand that an entry had before, so that two can be mended one at a time.
-func (d *Document) checkChange(before *config.Config, keys []string) error {
-	for _, changed := range d.nodesAt(keys) {
-		if mistake := config.CheckKey(d.text, changed); mistake != nil {
+// mistakeAt returns the first thing that is wrong, or would be ignored, in the members that keys lead to.
+func (d *Document) mistakeAt(keys []string) *fault.Error {
+	for _, member := range d.nodesAt(keys) {
+		if mistake := config.CheckKey(d.text, member); mistake != nil {
 			return mistake
 		}
 	}
+	return nil
+}
+
+// checkEntries fails if a change has broken an entry. One that was wrong before may stay so, so that two mistakes can be
+// mended one at a time.
+func (d *Document) checkEntries(before Document) error {
+	if before.mistake != nil { // its entries were not read
+		return nil
+	}
 	for _, server := range d.config.Servers {
-		if old := before.Server(server.Name); server.Err != nil && (old == nil || old.Err == nil) {
+		if old := before.config.Server(server.Name); server.Err != nil && (old == nil || old.Err == nil) {
 			return server.Err
 		}
 	}
@@ -103,7 +117,7 @@ func (d *Document) split(keyPath string) (keys []string) {
 	return keys
 }
 
-// spellOutClient replaces a client's name by its limits before one of them changes, so that the other is kept.
+// spellOutClient replaces "client": "NAME" by the two limits that it stands for, so that one can change and the other stay.
 func (d *Document) spellOutClient(keys []string) error {
 	client, named := d.config.Client, d.nodesAt([]string{"client"})
 	if len(keys) < 2 || keys[0] != "client" || len(named) == 0 || named[0].Kind != jsonc.String {

@@ -28,7 +28,8 @@ func (d *Document) replaceIndented(member, value *jsonc.Node) splice {
 	return replace(member, oneLine(value))
 }
 
-// apply makes the splices, which must be in the order of the text, and parses the result.
+// apply makes the splices, which must be in the order of the text, and parses the result. It refuses to break a
+// file that was sound.
 func (d *Document) apply(splices ...splice) error {
 	newline, done := "\n", 0
 	if strings.Contains(d.text, "\r\n") {
@@ -40,10 +41,14 @@ func (d *Document) apply(splices ...splice) error {
 		done = s.to
 	}
 	changed, err := newDocument(d.config.Path, text.String()+d.text[done:])
-	if err == nil {
-		*d = *changed
+	if err != nil {
+		return err
 	}
-	return err
+	if changed.mistake != nil && d.mistake == nil {
+		return changed.mistake
+	}
+	*d = *changed
+	return nil
 }
 
 // createRoot starts a file that is empty, or has only comments.
@@ -82,8 +87,8 @@ func (d *Document) insert(object *jsonc.Node, key string, value *jsonc.Node) (sp
 	return append(splices, splice{at, closing, text + "\n" + outer})
 }
 
-// cutAll removes the members that find returns, until there are none. Two neighbours may need the same comma, so a
-// round cuts every other one.
+// cutAll removes the members that find returns, until there are none. The cuts of two neighbours could overlap at
+// their comma, so each round removes only every other member.
 func (d *Document) cutAll(find func() []*jsonc.Node) error {
 	for members := find(); len(members) > 0; members = find() {
 		var splices []splice
