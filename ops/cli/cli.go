@@ -1,6 +1,6 @@
 // Package cli is the command line: the model's operations for a person, and commands that set servers up and find out
 // what is wrong with them. This package reads the line and reports errors. Each group of commands has a package under
-// internal, and reaches the rest of the program through ops.Service and admin.Admin.
+// internal, and reaches servers and running work through ops.Service and admin.Admin.
 package cli
 
 import (
@@ -38,7 +38,8 @@ const interruptGrace = 400 * time.Millisecond
 func Main(packageJSON []byte) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// A closed stdout must fail the write, not end us before our servers. Servers would inherit signal.Ignore.
+	// A closed stdout must fail the write, and not kill us before we have ended our servers. signal.Ignore would do
+	// that too, but the servers would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	ui := &cmdutil.UI{Out: terminal.New(os.Stdout), Err: terminal.New(os.Stderr)}

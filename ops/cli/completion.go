@@ -47,26 +47,23 @@ func completeCommand(env *cmdutil.Env) *cli.Command {
 		Flags: []cli.Flag{&cli.StringFlag{Name: "word", Usage: "TEXT\tWhat is typed of the word so far"}},
 		Action: func(c *cli.Context) error {
 			typed, err := parseLine(c.App, c.Args().Slice())
-			if err != nil && typed.awaitedFlag() == "" {
+			if err != nil && typed.awaited == "" {
 				return nil //nolint:nilerr // nothing can follow a mistake
 			}
 			if path, given := typed.flag("config"); given {
 				_ = c.Set("config", path) // a flag of text takes any value
 			}
 			return withService(env, func(c *cli.Context) error {
-				printCandidates(env.UI.Out, c.String("word"), candidates(c.App, env.Admin, typed, c.String("word")))
+				word := c.String("word")
+				for _, candidate := range slices.Compact(slices.Sorted(slices.Values(candidates(c.App, env.Admin, typed, word)))) {
+					printable := terminal.Harmless(candidate) == candidate && !strings.ContainsAny(candidate, "\n\t")
+					if printable && strings.HasPrefix(candidate, word) {
+						env.UI.Out.Println(candidate)
+					}
+				}
 				return nil
 			})(c)
 		},
-	}
-}
-
-func printCandidates(out *terminal.Printer, word string, candidates []string) {
-	for _, candidate := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
-		printable := terminal.Harmless(candidate) == candidate && !strings.ContainsAny(candidate, "\n\t")
-		if printable && strings.HasPrefix(candidate, word) {
-			out.Println(candidate)
-		}
 	}
 }
 
@@ -80,12 +77,12 @@ var choices = map[string][]string{
 	"TRANSPORT":       {"streamable-http", "sse", "stdio"},
 }
 
-// candidates returns what may follow a line, where word has been begun.
+// candidates returns the words that may come next on a line. word is what has been typed of the next one.
 func candidates(app *cli.App, owner *admin.Admin, typed line, word string) []string {
 	placeholder, isFlag := "COMMAND", strings.HasPrefix(word, "-") && !typed.literal
 	switch {
-	case typed.awaitedFlag() != "":
-		placeholder = strings.ToUpper(typed.awaitedFlag())
+	case typed.awaited != "":
+		placeholder = strings.ToUpper(typed.awaited)
 	case isFlag && typed.command == nil:
 		return flagNames(app.Flags)
 	case isFlag:

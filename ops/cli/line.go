@@ -15,27 +15,21 @@ import (
 // operand, so it is handed them first. Completion reads half-typed lines through this too.
 type line struct {
 	command  *cli.Command // nil until one is named
-	flags    []flagUse
+	flags    []string     // each as --name or --name=value, by its long name
+	awaited  string       // the name of the flag whose value must come next, if any
 	operands []string
 	literal  bool // "--" was seen
 
 	operandsBeforeLastFlag int
 }
 
-type flagUse struct {
-	name, value string
-	hasValue    bool
-	lacksValue  bool // it takes one, and the line ends first
-}
-
 // parseLine also returns what it has read so far when it meets a mistake.
 func parseLine(app *cli.App, words []string) (line, error) {
 	var l line
 	for _, word := range words {
-		last := len(l.flags) - 1
 		switch {
-		case last >= 0 && l.flags[last].lacksValue:
-			l.flags[last].value, l.flags[last].hasValue, l.flags[last].lacksValue = word, true, false
+		case l.awaited != "":
+			l.flags, l.awaited = append(l.flags, "--"+l.awaited+"="+word), ""
 		case word == "--" && !l.literal:
 			l.literal = true
 		case !l.literal && looksLikeFlag(word):
@@ -50,8 +44,8 @@ func parseLine(app *cli.App, words []string) (line, error) {
 			}
 		}
 	}
-	if name := l.awaitedFlag(); name != "" {
-		return l, cmdutil.UsageErrorf("--%s needs a value.", name)
+	if l.awaited != "" {
+		return l, cmdutil.UsageErrorf("--%s needs a value.", l.awaited)
 	}
 	return l, nil
 }
@@ -62,20 +56,23 @@ func looksLikeFlag(word string) bool {
 }
 
 func (l *line) addFlag(app *cli.App, word string) error {
-	typed, value, hasValue := strings.Cut(word, "=")
+	typed, _, hasValue := strings.Cut(word, "=")
 	known := l.knownFlags(app)
-	for _, flag := range known {
-		if slices.Contains(flag.Names(), strings.TrimLeft(typed, "-")) {
-			_, isSwitch := flag.(*cli.BoolFlag)
-			l.flags = append(l.flags, flagUse{flag.Names()[0], value, hasValue, !isSwitch && !hasValue})
-			l.operandsBeforeLastFlag = len(l.operands)
-			return nil
+	i := slices.IndexFunc(known, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), strings.TrimLeft(typed, "-")) })
+	if i < 0 {
+		if near := suggest.Nearest(typed, flagNames(known)); len(near) > 0 {
+			return cmdutil.UsageErrorf("Unknown flag %s. Did you mean %s?", typed, near[0])
 		}
+		return cmdutil.UsageErrorf("Unknown flag %s. If it is not meant for %s, put -- before it.", typed, cmdutil.Program)
 	}
-	if near := suggest.Nearest(typed, flagNames(known)); len(near) > 0 {
-		return cmdutil.UsageErrorf("Unknown flag %s. Did you mean %s?", typed, near[0])
+	name := known[i].Names()[0]
+	if _, isSwitch := known[i].(*cli.BoolFlag); isSwitch || hasValue {
+		l.flags = append(l.flags, "--"+name+strings.TrimPrefix(word, typed))
+	} else {
+		l.awaited = name
 	}
-	return cmdutil.UsageErrorf("Unknown flag %s. If it is not meant for %s, put -- before it.", typed, cmdutil.Program)
+	l.operandsBeforeLastFlag = len(l.operands)
+	return nil
 }
 
 // knownFlags returns the flags that may come next. Before the command is named, any command's may.
@@ -90,19 +87,11 @@ func (l *line) knownFlags(app *cli.App) []cli.Flag {
 	return known
 }
 
-// awaitedFlag names the flag whose value must come next, if any.
-func (l *line) awaitedFlag() string {
-	if last := len(l.flags) - 1; last >= 0 && l.flags[last].lacksValue {
-		return l.flags[last].name
-	}
-	return ""
-}
-
 // flag returns the last value given for a flag, and whether it was given.
 func (l *line) flag(name string) (string, bool) {
-	for _, use := range slices.Backward(l.flags) {
-		if use.name == name {
-			return use.value, true
+	for _, word := range slices.Backward(l.flags) {
+		if given, value, _ := strings.Cut(word, "="); given == "--"+name {
+			return value, true
 		}
 	}
 	return "", false
@@ -110,15 +99,7 @@ func (l *line) flag(name string) (string, bool) {
 
 // ordered returns the line as the library wants it.
 func (l *line) ordered() []string {
-	words := []string{cmdutil.Program, l.command.Name}
-	for _, use := range l.flags {
-		word := "--" + use.name
-		if use.hasValue {
-			word += "=" + use.value
-		}
-		words = append(words, word)
-	}
-	return append(append(words, "--"), l.operands...)
+	return slices.Concat([]string{cmdutil.Program, l.command.Name}, l.flags, []string{"--"}, l.operands)
 }
 
 // checkOperands compares the line with the command's synopsis, such as "SERVER [TOOL] [key=value...]".

@@ -71,7 +71,7 @@ func showLog(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, server str
 	if err := showNew(); err != nil {
 		return err
 	}
-	if isEmpty { // a log outlives its entry, and is wanted most when the config is broken
+	if isEmpty { // the name is checked only now, since a removed or broken entry may still have a log
 		if _, err := owner.Server(server); err != nil {
 			return err
 		}
@@ -170,7 +170,7 @@ func (p *activityPrinter) flush() {
 		if p.hasDetails || p.follows || len(p.rows) == tableBatch { // later rows may have some
 			title = "DETAILS"
 		}
-		// A terminal cuts the last column, and details must be whole.
+		// A terminal cuts the last column to fit, so an empty one follows the details.
 		p.table = p.ui.Out.NewGrowingTable("TIME", "WORKSPACE", "SERVER", "TOOL", "OUTCOME", "MS", "BYTES", "RUN", title, "")
 	}
 	p.table.Add(p.rows)

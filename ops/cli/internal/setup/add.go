@@ -1,11 +1,15 @@
 package setup
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -30,41 +34,31 @@ func addCommand(env *cmdutil.Env) *cli.Command {
 			add browser --per-workspace --root . -- npx -y chrome-devtools-mcp
 			add remote https://example.com/mcp
 			add remote https://example.com/mcp --header 'Authorization: Bearer ${REMOTE_TOKEN}'`,
-		Flags: addFlags(),
-		Action: func(c *cli.Context) error {
-			settings, err := entrySettings(c, env.Timeout)
-			if err != nil {
-				return err
-			}
-			return add(c.Context, env.UI, addOptions{
-				name: c.Args().First(), target: c.Args().Tail(), settings: settings, force: c.Bool("force"), hasLateFlag: env.OperandsBeforeLastFlag > 1,
-			})
-		},
+		Flags:  addFlags(),
+		Action: func(c *cli.Context) error { return add(c, env) },
 	}
 }
 
-type addOptions struct {
-	name        string
-	target      []string          // a URL, a command and its arguments, or a snippet
-	settings    func(*edit.Entry) // applies the flags
-	force       bool
-	hasLateFlag bool // a flag follows the target's first word
-}
-
-func add(ctx context.Context, ui *cmdutil.UI, opts addOptions) error {
+func add(c *cli.Context, env *cmdutil.Env) error {
+	applyFlags, err := entrySettings(c, env.Timeout)
+	if err != nil {
+		return err
+	}
+	ui, name, target := env.UI, c.Args().First(), c.Args().Tail()
+	options := importer.Options{ConfigPath: ui.ConfigPath, Name: name, Replace: c.Bool("force"), Adjust: applyFlags}
 	switch {
-	case importer.IsSnippet(opts.name): // it brings its own names
-		opts.name, opts.target = "", append([]string{opts.name}, opts.target...)
-		return addSnippet(ctx, ui, opts)
-	case len(opts.target) == 0:
+	case importer.IsSnippet(name): // it brings its own names
+		options.Name = ""
+		return addSnippet(c.Context, ui, c.Args().Slice(), options)
+	case len(target) == 0:
 		return cmdutil.UsageErrorf("URL|COMMAND is missing.")
-	case opts.target[0] == "-" || importer.IsSnippet(opts.target[0]):
-		return addSnippet(ctx, ui, opts)
+	case target[0] == "-" || importer.IsSnippet(target[0]):
+		return addSnippet(c.Context, ui, target, options)
 	}
 
 	var entry edit.Entry
-	opts.settings(&entry)
-	if err := setTarget(&entry, opts.target, opts.hasLateFlag); err != nil {
+	applyFlags(&entry)
+	if err := setTarget(&entry, target, env.OperandsBeforeLastFlag > 1); err != nil {
 		return err
 	}
 	notes := importer.RemoveShell(&entry)
@@ -75,7 +69,7 @@ func add(ctx context.Context, ui *cmdutil.UI, opts addOptions) error {
 		entry.Cwd = typedFolder(".")
 		notes = append(notes, "The command names a file in "+entry.Cwd+", so it will run there.")
 	}
-	dropped, err := saveEntry(ctx, ui.ConfigPath, opts, entry)
+	dropped, err := saveEntry(c.Context, ui.ConfigPath, name, entry, c.Bool("force"))
 	if err != nil {
 		return err
 	}
@@ -90,12 +84,12 @@ func add(ctx context.Context, ui *cmdutil.UI, opts addOptions) error {
 	if hasSecret {
 		ui.Warn("This seems to hold a secret, which is now in " + ui.ConfigPath + ". Store it with secret set NAME, and write ${secret:NAME} there instead.")
 	}
-	return reportAdded(ui, opts.name, notes)
+	return reportAdded(ui, name, notes)
 }
 
 var bareAddress = regexp.MustCompile(`^([\w.-]{2,}:\d+(/|$)|localhost/)`)
 
-// setTarget gives the entry its URL, or its command and arguments.
+// setTarget gives the entry its URL, or its command and arguments. hasLateFlag says that a flag follows the first word.
 func setTarget(entry *edit.Entry, target []string, hasLateFlag bool) error {
 	seemsRemote := len(entry.Headers)+len(entry.OAuth) > 0 || entry.Transport != "" && entry.Transport != config.Stdio
 	isURL := strings.Contains(target[0], "://") || strings.HasPrefix(target[0], "${") && seemsRemote
@@ -124,12 +118,12 @@ func namesPathFromHere(entry edit.Entry) bool {
 }
 
 // saveEntry returns the keys that --force dropped.
-func saveEntry(ctx context.Context, configPath string, opts addOptions, entry edit.Entry) (dropped []string, err error) {
+func saveEntry(ctx context.Context, configPath, name string, entry edit.Entry, force bool) (dropped []string, err error) {
 	err = edit.Update(ctx, configPath, func(d *edit.Document) error {
-		if !opts.force {
-			return d.Add(opts.name, entry)
+		if !force {
+			return d.Add(name, entry)
 		}
-		dropped, err = d.Replace(opts.name, entry)
+		dropped, err = d.Replace(name, entry)
 		return err
 	})
 	if fault.Is(err, fault.ConfigInvalid) && (len(entry.Env)+len(entry.Headers) > 0 || entry.OAuth["clientSecret"] != nil) { // the error's advice is for someone who edits the file
@@ -150,10 +144,10 @@ func reportAdded(ui *cmdutil.UI, name string, notes []string) error {
 }
 
 // addSnippet imports the snippet that stands where a command belongs. If it has one server, that gets the name.
-func addSnippet(ctx context.Context, ui *cmdutil.UI, opts addOptions) (err error) {
-	snippet := opts.target[0]
+func addSnippet(ctx context.Context, ui *cmdutil.UI, words []string, options importer.Options) (err error) {
+	snippet := words[0]
 	switch {
-	case len(opts.target) > 1 || snippet != "-" && !strings.ContainsAny(snippet, `"'`):
+	case len(words) > 1 || snippet != "-" && !strings.ContainsAny(snippet, `"'`):
 		return cmdutil.UsageErrorf("This looks like JSON that the shell has split, or stripped of its double quotes. " +
 			"Put it in single quotes, or write - in its place and give it on stdin.")
 	case snippet == "-":
@@ -161,14 +155,13 @@ func addSnippet(ctx context.Context, ui *cmdutil.UI, opts addOptions) (err error
 			return err
 		}
 	}
-	report, err := importer.Import(ctx, importer.Options{
-		ConfigPath: ui.ConfigPath, Snippet: &snippet, Name: opts.name, Replace: opts.force, Adjust: opts.settings,
-	})
+	options.Snippet = &snippet
+	report, err := importer.Import(ctx, options)
 	if err != nil {
 		return err
 	}
 	if len(report.Servers) > 1 {
-		if opts.name != "" {
+		if options.Name != "" {
 			ui.Warn("The snippet has several servers, so they keep their own names.")
 		}
 		if err := printReport(ui, report, false); err != nil || slices.ContainsFunc(report.Servers, wasAdded) {
@@ -185,4 +178,137 @@ func addSnippet(ctx context.Context, ui *cmdutil.UI, opts addOptions) (err error
 	}
 	printVariables(ui.Err, report.Variables)
 	return reportAdded(ui, server.Name, server.Notes)
+}
+
+func addFlags() []cli.Flag {
+	return []cli.Flag{
+		cmdutil.Switch("force", "Replace the entry that has this name", "f"),
+		&cli.StringSliceFlag{Name: "env", Aliases: []string{"e"}, KeepSpace: true, Usage: "NAME[=VALUE]\tSet a variable for the command, or pass yours on (repeatable)"},
+		&cli.StringFlag{Name: "cwd", Usage: "FOLDER\tRun the command there"},
+		&cli.StringSliceFlag{Name: "header", Aliases: []string{"H"}, Usage: "'NAME: VALUE'\tSend a header to the URL (repeatable)"},
+		&cli.StringFlag{Name: "transport", Aliases: []string{"t"}, Usage: "KIND\tstdio, streamable-http or sse, if it is not evident"},
+		&cli.StringFlag{Name: "description", Usage: "TEXT\tSay what the server is for; search reads this"},
+
+		cmdutil.Switch("elicitation", "Let the server ask the user questions"),
+		&cli.StringSliceFlag{Name: "root", Aliases: []string{"roots"}, Usage: "FOLDER\tOffer the server this folder as a root (repeatable)"},
+		cmdutil.Switch("per-workspace", "Give each Workspace its own process or connection"),
+		cmdutil.Switch("read-only", "Offer only the tools that change nothing"),
+		&cli.StringSliceFlag{Name: "read-only-for", Usage: "ID\tThe same, for this Workspace only (repeatable)"},
+		&cli.StringSliceFlag{Name: "read-only-tool", Aliases: []string{"read-only-tools"}, Usage: "GLOB\tCount these tools as changing nothing (repeatable)"},
+		cmdutil.Switch("confirm", "Hold a model's calls that may change something, until you approve them"),
+		&cli.StringSliceFlag{Name: "confirm-tool", Aliases: []string{"confirm-tools"}, Usage: "GLOB\tThe same, for these tools only (repeatable)"},
+
+		&cli.StringFlag{Name: "client-id", Usage: "ID\tLog in as this registered OAuth client"},
+		&cli.StringFlag{Name: "client-secret", Usage: "'${NAME}'\tThe variable that holds that client's secret"},
+		&cli.StringFlag{Name: "client-metadata-url", Usage: "URL\tLog in with this client metadata document"},
+		&cli.StringFlag{Name: "grant", Usage: "KIND\tauthorization_code or client_credentials"},
+		// Not --scope, which other clients' add commands have for something else.
+		&cli.StringSliceFlag{Name: "oauth-scope", Usage: "SCOPE\tAsk for this scope (repeatable)"},
+		&cli.IntFlag{Name: "callback-port", Usage: "PORT\tReceive the login on this port"},
+		&cli.StringFlag{Name: "redirect-uri", Usage: "URL\tThe loopback address that is registered for the client"},
+		&cli.StringFlag{Name: "issuer", Usage: "URL\tAccept metadata that names this issuer"},
+		cmdutil.Switch("assume-pkce", "Log in although the issuer's metadata omits PKCE"),
+	}
+}
+
+// oauthFlags maps each of add's OAuth flags to its key.
+var oauthFlags = map[string]string{
+	"client-id": "clientId", "client-secret": "clientSecret", "client-metadata-url": "clientMetadataUrl",
+	"grant": "grant", "oauth-scope": "scopes", "callback-port": "callbackPort",
+	"redirect-uri": "redirectUri", "issuer": "issuer", "assume-pkce": "assumePkce",
+}
+
+// entrySettings returns a function that writes what add's flags say into an entry, and leaves the rest of it alone.
+// It is for the config's own checks to refuse flags that do not go together.
+func entrySettings(c *cli.Context, timeout time.Duration) (func(*edit.Entry), error) {
+	if timeout > 0 && (timeout < config.MinTimeout || timeout > config.MaxTimeout) {
+		return nil, fault.New(fault.ConfigInvalid, "an entry's --timeout must be from %v to %v.", config.MinTimeout, config.MaxTimeout)
+	}
+	env, err := parseEnv(c.StringSlice("env"))
+	if err != nil {
+		return nil, err
+	}
+	headers, err := parseHeaders(c.StringSlice("header"))
+	if err != nil {
+		return nil, err
+	}
+	oauth := map[string]any{}
+	for flag, key := range oauthFlags {
+		if c.IsSet(flag) {
+			oauth[key] = c.Value(flag)
+		}
+	}
+	if c.IsSet("oauth-scope") {
+		oauth["scopes"] = c.StringSlice("oauth-scope")
+	}
+	return func(e *edit.Entry) {
+		e.Env, e.Headers, e.OAuth = merged(e.Env, env), merged(e.Headers, headers), merged(e.OAuth, oauth)
+		e.Description = cmp.Or(c.String("description"), e.Description)
+		e.Transport = cmp.Or(config.Transport(c.String("transport")), e.Transport)
+		e.TimeoutMs = cmp.Or(int(timeout.Milliseconds()), e.TimeoutMs)
+		e.Elicitation = e.Elicitation || c.Bool("elicitation")
+		e.PerWorkspace = e.PerWorkspace || c.Bool("per-workspace")
+		e.ReadOnlyTools = append(e.ReadOnlyTools, c.StringSlice("read-only-tool")...)
+		if c.IsSet("cwd") {
+			e.Cwd = typedFolder(c.String("cwd"))
+		}
+		for _, root := range c.StringSlice("root") {
+			e.Roots = append(e.Roots, typedFolder(root))
+		}
+		if c.Bool("read-only") {
+			e.ReadOnly = true
+		} else if c.IsSet("read-only-for") {
+			e.ReadOnly = c.StringSlice("read-only-for")
+		}
+		e.AddConfirm(c.Bool("confirm"), c.StringSlice("confirm-tool")...)
+	}, nil
+}
+
+func merged(base, changes map[string]any) map[string]any {
+	all := map[string]any{}
+	maps.Copy(all, base)
+	maps.Copy(all, changes)
+	return all
+}
+
+// typedFolder starts a relative path at the current folder, where the person typed it, because in the config it
+// would start at the file's. A path that starts with ~ or a reference is left for the config to fill in.
+func typedFolder(path string) string {
+	if strings.HasPrefix(path, "${") || path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+		return path
+	}
+	here := strings.ReplaceAll(paths.Absolute("."), "${", "$${") // a folder's name is text
+	return filepath.Clean(paths.From(here, path))
+}
+
+// parseEnv and parseHeaders do not quote values in their errors, since those may be secrets.
+func parseEnv(words []string) (map[string]any, error) {
+	env := map[string]any{}
+	for _, word := range words {
+		name, value, hasValue := strings.Cut(word, "=")
+		if _, twice := env[name]; twice {
+			return nil, cmdutil.UsageErrorf("--env %s is given twice.", name)
+		}
+		env[name] = value
+		if !hasValue {
+			env[name] = edit.Reference{Env: name}
+		}
+	}
+	return env, nil
+}
+
+func parseHeaders(lines []string) (map[string]any, error) {
+	headers := map[string]any{}
+	for _, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		if !found {
+			return nil, cmdutil.UsageErrorf("--header takes 'Name: value', in quotes.")
+		}
+		name = strings.TrimSpace(name)
+		if _, twice := headers[name]; twice {
+			return nil, cmdutil.UsageErrorf("--header %s is given twice.", name)
+		}
+		headers[name] = strings.TrimSpace(value)
+	}
+	return headers, nil
 }

@@ -57,7 +57,7 @@ func pin(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin, review *admin.
 	if err := owner.SavePin(review); err != nil {
 		return err
 	}
-	if server, err := owner.Server(name); err != nil || !server.Config().Pinned { // the file may be read-only, and have the key
+	if server, err := owner.Server(name); err != nil || !server.Config().Pinned { // a read-only file that has the key must not fail
 		if err := edit.Update(ctx, ui.ConfigPath, func(d *edit.Document) error { return d.SetPinned(name, true) }); err != nil {
 			return err
 		}

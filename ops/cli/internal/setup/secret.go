@@ -27,7 +27,7 @@ type secretAnswer struct {
 
 func secretCommand(env *cmdutil.Env) *cli.Command {
 	return &cli.Command{
-		// The dots let a secret that was typed after its name get advice, instead of being quoted as a stray argument.
+		// "..." allows more operands, so that a secret typed after its name gets advice and is not quoted in a usage error.
 		Name: "secret", ArgsUsage: "set|list|remove [NAME...]",
 		Usage: "Store a secret for the config to refer to",
 		Description: "set reads the secret from a hidden prompt, or from stdin. No command prints it again.\n" +

@@ -68,7 +68,7 @@ func (p *Printer) Write(lines []byte) (int, error) {
 	return len(lines), p.Err()
 }
 
-// Table prints rows in aligned columns. On a terminal, the last column is cut to fit.
+// Table prints rows in aligned columns, or nothing if there are none. On a terminal, the last column is cut to fit.
 func (p *Printer) Table(header []string, rows [][]Span) { p.NewGrowingTable(header...).Add(rows) }
 
 // A GrowingTable takes its rows a few at a time. A column widens when a later row needs it, and never narrows.

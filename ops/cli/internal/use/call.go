@@ -49,13 +49,16 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 	// --timeout covers the listing and the call together, but not a person's time to answer a question.
 	timed, cancel := fault.Within(ctx, limit)
 	defer cancel()
-	var definition []byte
+	var described ops.DescribeAnswer
 	if len(given.pairs) > 0 {
-		if definition, err = currentDefinition(timed, cl, request); err != nil {
+		// The server is asked, since the catalogue may be from before its last upgrade. One that runs but cannot list
+		// its tools gives no definition.
+		describe := ops.Request{Operation: "describe", Server: request.Server, Tool: request.Tool, Relist: true, ForCall: true}
+		if described, err = decode[ops.DescribeAnswer](cl.send(timed, describe)); err != nil {
 			return err
 		}
 	}
-	if request.Arguments, err = given.typedBy(definition); err != nil {
+	if request.Arguments, err = given.typedBy(described.Tool); err != nil {
 		return err
 	}
 	forPeople := printResult
@@ -72,13 +75,6 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 		return fault.New(fault.Timeout, "%s For a slow tool, give a longer --timeout.", fault.From(err).Message)
 	}
 	return err
-}
-
-// currentDefinition asks the server, since the catalogue may be from before its last upgrade. One that runs but
-// cannot list its tools gives none.
-func currentDefinition(ctx context.Context, cl *client, call ops.Request) ([]byte, error) {
-	described, err := decode[ops.DescribeAnswer](cl.send(ctx, ops.Request{Operation: "describe", Server: call.Server, Tool: call.Tool, Relist: true, ForCall: true}))
-	return described.Tool, err
 }
 
 func runCommand(env *cmdutil.Env) *cli.Command {
@@ -171,7 +167,7 @@ func printSaved(ui *cmdutil.UI, _ ops.Request, answer ops.SaveAnswer) {
 
 // explainUnseenScript replaces the error for a saved script that the command does not see, because it is a model's.
 func explainUnseenScript(owner *admin.Admin, request ops.Request, err error) error {
-	if request.Server != admin.SavedServer || !fault.Is(err, fault.ServerNotFound) && !fault.Is(err, fault.ToolNotFound) {
+	if request.Server != "saved" || !fault.Is(err, fault.ServerNotFound) && !fault.Is(err, fault.ToolNotFound) {
 		return err
 	}
 	var cures []string

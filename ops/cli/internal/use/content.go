@@ -18,9 +18,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/ops"
-	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
+	"queqiao-mcp/ops/internal/results"
+	"queqiao-mcp/ops/internal/script"
 )
 
 // This file prints and saves what a server or a script gave.
@@ -51,7 +52,7 @@ func (cl *client) showContent(ctx, timed context.Context, request ops.Request, f
 }
 
 func saveMedia(ui *cmdutil.UI, folder string, result []byte) error {
-	for _, medium := range admin.Media(result) {
+	for _, medium := range results.Media(result) {
 		if folder == "" {
 			ui.Err.Println(terminal.Dim("To keep binary content, add --save FOLDER."))
 			break
@@ -103,9 +104,9 @@ func printResult(ui *cmdutil.UI, answer gjson.Result) {
 // printScriptResult keeps the log out of stdout, so that a returned table can be redirected into a file.
 func printScriptResult(ui *cmdutil.UI, answer gjson.Result) {
 	for _, block := range answer.Get("result.content").Array() {
-		if log, isLog := admin.ScriptLog(block); isLog {
-			ui.Err.Println(log)
-		} else if !admin.IsNoValue(block) {
+		if script.IsLog(block) {
+			ui.Err.Println(strings.TrimPrefix(block.Get("text").Str, script.LogHeading))
+		} else if !script.IsNoValue(block) {
 			printContent(ui, block)
 		}
 	}

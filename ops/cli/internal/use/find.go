@@ -16,6 +16,7 @@ import (
 	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
+	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file has the commands that find servers and tools.
@@ -51,9 +52,8 @@ func printServers(ui *cmdutil.UI, answer ops.ServersAnswer, isLive bool) {
 			terminal.Plain(tools), terminal.Plain(server.Description),
 		})
 	}
-	if len(rows) > 0 {
-		ui.Out.Table([]string{"SERVER", "TRANSPORT", "STATUS", "TOOLS", "DESCRIPTION"}, rows)
-	} else if answer.ConfigError == nil {
+	ui.Out.Table([]string{"SERVER", "TRANSPORT", "STATUS", "TOOLS", "DESCRIPTION"}, rows)
+	if len(rows) == 0 && answer.ConfigError == nil {
 		ui.Err.Println(admin.NoServers(ui.ConfigPath))
 	}
 	for _, server := range answer.Servers {
@@ -66,7 +66,7 @@ func printServers(ui *cmdutil.UI, answer ops.ServersAnswer, isLive bool) {
 	}
 }
 
-// serverStatus shows the state only with --live, since this process has started no server.
+// serverStatus gives a server's state only with --live, since this process has started no server.
 func serverStatus(server ops.ServerStatus, isLive bool) terminal.Span {
 	switch {
 	case isLive && server.Enabled:
@@ -250,7 +250,7 @@ func printDescription(ui *cmdutil.UI, _ ops.Request, answer ops.DescribeAnswer) 
 
 func printTool(ui *cmdutil.UI, definition json.RawMessage) {
 	tool := gjson.ParseBytes(definition)
-	ui.Out.Println(terminal.Dim(tool.Get("server").Str), " ", terminal.Bold(admin.Signature(definition)))
+	ui.Out.Println(terminal.Dim(tool.Get("server").Str), " ", terminal.Bold(signature.Of(definition)))
 	if description := strings.TrimSpace(tool.Get("description").String()); description != "" {
 		ui.Out.Println("\n", description)
 	}

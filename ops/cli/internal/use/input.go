@@ -15,13 +15,14 @@ import (
 	"golang.org/x/text/transform"
 
 	"queqiao-mcp/mcpclient/fault"
-	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
+	"queqiao-mcp/ops/internal/script"
+	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file reads the arguments and the code that a person gives.
 
-const mostArgumentBytes = 64 << 20
+const maxArgumentBytes = 64 << 20
 
 func argsFlag() cli.Flag {
 	return &cli.StringFlag{Name: "args", Usage: "JSON|@FILE|-\tThe arguments as a JSON object: given here, in a file or on stdin"}
@@ -30,44 +31,35 @@ func argsFlag() cli.Flag {
 // arguments are what a person gave for a tool or a prompt. They stay text, so that numbers keep their digits.
 type arguments struct {
 	object []byte
-	pairs  []pair
+	pairs  []string // each key=value
 }
 
-type pair struct{ key, value string }
-
-func readArguments(c *cli.Context, words []string) (given arguments, err error) {
-	given.object = []byte("{}")
-	if given.pairs, err = parsePairs(words); err != nil || !c.IsSet("args") {
-		return given, err
-	}
-	given.object, err = readObjectFlag("--args", c.String("args"))
-	return given, err
-}
-
-func parsePairs(words []string) ([]pair, error) {
-	var pairs []pair
+func readArguments(c *cli.Context, pairs []string) (given arguments, err error) {
 	seen := map[string]bool{}
-	for _, word := range words {
-		key, value, found := strings.Cut(word, "=")
+	for _, word := range pairs {
+		key, _, found := strings.Cut(word, "=")
 		switch {
 		case strings.HasPrefix(word, "{"):
-			return nil, cmdutil.UsageErrorf("An argument is key=value. To give a JSON object, put --args before it.")
+			return given, cmdutil.UsageErrorf("An argument is key=value. To give a JSON object, put --args before it.")
 		case !found || key == "":
-			return nil, cmdutil.UsageErrorf("%q is not key=value. Put a value that has spaces in quotes.", word)
+			return given, cmdutil.UsageErrorf("%q is not key=value. Put a value that has spaces in quotes.", word)
 		case seen[key]:
-			return nil, cmdutil.UsageErrorf("%s is given twice. Write a list as JSON: %[1]s='[1, 2]'.", key)
+			return given, cmdutil.UsageErrorf("%s is given twice. Write a list as JSON: %[1]s='[1, 2]'.", key)
 		}
 		seen[key] = true
-		pairs = append(pairs, pair{key, value})
 	}
-	return pairs, nil
+	given = arguments{object: []byte("{}"), pairs: pairs}
+	if c.IsSet("args") {
+		given.object, err = readObjectFlag("--args", c.String("args"))
+	}
+	return given, err
 }
 
 // readObjectFlag returns the JSON object that a flag gives as text, as @FILE, or as - for stdin.
 func readObjectFlag(flag, value string) (object []byte, err error) {
 	object = []byte(value)
 	if path, isFile := strings.CutPrefix(value, "@"); isFile || value == "-" {
-		if object, err = readText(path, mostArgumentBytes); err != nil {
+		if object, err = readText(path, maxArgumentBytes); err != nil {
 			return nil, cmdutil.UsageErrorf("Cannot read %s: %v.", flag, err)
 		}
 	}
@@ -89,8 +81,8 @@ func readText(path string, limit int64) ([]byte, error) {
 }
 
 func checkObject(flag string, text []byte) error {
-	if len(text) > mostArgumentBytes {
-		return fault.New(fault.TooLarge, "%s is over %d MiB. Give the tool a path or a URL instead.", flag, mostArgumentBytes>>20)
+	if len(text) > maxArgumentBytes {
+		return fault.New(fault.TooLarge, "%s is over %d MiB. Give the tool a path or a URL instead.", flag, maxArgumentBytes>>20)
 	}
 	if !utf8.Valid(text) {
 		return cmdutil.UsageErrorf("%s is not UTF-8 text. Save it as UTF-8.", flag)
@@ -109,14 +101,15 @@ func checkObject(flag string, text []byte) error {
 
 // merge sets each pair in the object, with the JSON that typed gives its value.
 func (a arguments) merge(typed func(key, value string) (json.RawMessage, error)) (json.RawMessage, error) {
-	object := bytes.TrimSpace(a.object)
+	object := a.object
 	for _, pair := range a.pairs {
-		value, err := typed(pair.key, pair.value)
+		key, text, _ := strings.Cut(pair, "=")
+		value, err := typed(key, text)
 		if err != nil {
 			return nil, err
 		}
 		// The colon makes sjson take all that follows as a name.
-		if object, err = sjson.SetRawBytes(object, ":"+gjson.Escape(pair.key), value); err != nil {
+		if object, err = sjson.SetRawBytes(object, ":"+gjson.Escape(key), value); err != nil {
 			return nil, err
 		}
 	}
@@ -125,11 +118,11 @@ func (a arguments) merge(typed func(key, value string) (json.RawMessage, error))
 
 // typedBy is merge with the types that a tool's definition gives. Without one, a value is JSON if it parses.
 func (a arguments) typedBy(definition []byte) (json.RawMessage, error) {
-	return a.merge(func(key, value string) (json.RawMessage, error) { return admin.TypedValue(definition, key, value) })
+	return a.merge(func(key, value string) (json.RawMessage, error) { return signature.Typed(definition, key, value) })
 }
 
 func readCode(path string) (string, error) {
-	code, err := readText(path, admin.MaxCodeBytes)
+	code, err := readText(path, script.MaxCodeBytes)
 	if err != nil {
 		return "", cmdutil.UsageErrorf("Cannot read the script: %v. To give the code itself, put -e before it.", err)
 	}
@@ -138,8 +131,8 @@ func readCode(path string) (string, error) {
 
 func checkCode(code string) error {
 	switch {
-	case len(code) > admin.MaxCodeBytes:
-		return admin.ErrCodeTooLarge
+	case len(code) > script.MaxCodeBytes:
+		return script.ErrCodeTooLarge
 	case !utf8.ValidString(code) || strings.ContainsRune(code, 0):
 		return cmdutil.UsageErrorf("The script is not UTF-8 text. Save it as UTF-8.")
 	case strings.TrimSpace(code) == "":

@@ -18,11 +18,12 @@ import (
 	"queqiao-mcp/ops/cli/internal/approve"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
+	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file handles work that pauses for a server's question, or for an approval.
 
-// cancelTimeout bounds the wait for work to end that the command leaves behind.
+// cancelTimeout is how long a command that gives up waits for its work to be cancelled.
 const cancelTimeout = 2 * time.Second
 
 func answerFlag() cli.Flag {
@@ -48,7 +49,7 @@ func parseAnswerFlags(c *cli.Context) (replies []ops.Request, err error) {
 // for the first answer.
 func (cl *client) complete(ctx, timed context.Context, request ops.Request) ([]byte, error) {
 	encoded, err := cl.send(timed, request)
-	for err == nil && (isQuestion(encoded) || isPlan(request, encoded)) {
+	for err == nil && isPaused(request, encoded) {
 		var asked ops.JobAnswer
 		if err := json.Unmarshal(encoded, &asked); err != nil {
 			return nil, err
@@ -65,28 +66,29 @@ func (cl *client) complete(ctx, timed context.Context, request ops.Request) ([]b
 	return encoded, err
 }
 
-func isQuestion(answer []byte) bool {
-	return gjson.GetBytes(answer, "status").Str == ops.StatusInputRequired && gjson.GetBytes(answer, "question").IsObject()
+// isPaused reports whether work waits for the reply to a question, or for approval. The answers to read and prompts are
+// a server's own JSON, which could pose as a plan, so they never count as one.
+func isPaused(request ops.Request, answer []byte) bool {
+	switch gjson.GetBytes(answer, "status").Str {
+	case ops.StatusInputRequired:
+		return gjson.GetBytes(answer, "question").IsObject()
+	case ops.StatusApprovalRequired:
+		return request.Operation == "call" || request.Operation == "run" || request.Operation == "undo"
+	}
+	return false
 }
 
-// isPlan reports whether work waits for approval. The answers to read and prompts are a server's own JSON, which could
-// pose as a plan, so they never count.
-func isPlan(request ops.Request, answer []byte) bool {
-	return (request.Operation == "call" || request.Operation == "run" || request.Operation == "undo") && gjson.GetBytes(answer, "status").Str == ops.StatusApprovalRequired
-}
-
-// cancelWork ends the work that a command leaves because of err. If that was still running, the error says so.
+// cancelWork cancels paused work that the command gives up on because of err. It returns err, with what may have run.
 func (cl *client) cancelWork(request ops.Request, asked ops.JobAnswer, err error) error {
-	handle := asked.Handle
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
-	ended, _ := decode[ops.JobAnswer](cl.backend.Do(ctx, ops.Request{Operation: "cancel", Handle: handle}, cl.caller))
+	ended, _ := decode[ops.JobAnswer](cl.backend.Do(ctx, ops.Request{Operation: "cancel", Handle: asked.Handle}, cl.caller))
 	if ended.Status != "cancelled" {
 		return err
 	}
 	cause := fault.From(err)
 	if request.Operation == "run" { // running it again would repeat the calls that are done
-		if _, report := cl.backend.Do(ctx, ops.Request{Operation: "wait", Handle: handle}, cl.caller); report != nil {
+		if _, report := cl.backend.Do(ctx, ops.Request{Operation: "wait", Handle: asked.Handle}, cl.caller); report != nil {
 			return fault.New(cause.Code, "%s\nThe script was stopped: %s", cause.Message, fault.From(report).Message)
 		}
 	}
@@ -120,7 +122,7 @@ func (cl *client) decide(ctx context.Context, handle string) ([]byte, error) {
 			return nil, fault.Interrupted(ctx)
 		}
 		if err := cl.backend.Decide(ctx, verdict); err != nil {
-			cl.ui.Warn(fault.From(err).Message) // what became of the work still matters
+			cl.ui.Warn(fault.From(err).Message) // go on, to report how the work ended
 		}
 	}
 	return cl.send(ctx, ops.Request{Operation: "wait", Handle: handle})
@@ -134,7 +136,7 @@ func (cl *client) answer(ctx context.Context, asked ops.JobAnswer) ([]byte, erro
 		if !fault.Is(err, fault.HandleNotFound) {
 			return encoded, err
 		}
-		// The server stopped waiting while the person typed. What became of the call still matters.
+		// The server stopped waiting while the person typed. Go on, to report how the call ended.
 		cl.ui.Warn(fault.From(err).Message)
 		return cl.send(ctx, ops.Request{Operation: "wait", Server: asked.Server, Handle: asked.Handle})
 	}
@@ -205,7 +207,7 @@ func fillForm(ctx context.Context, ui *cmdutil.UI, schema json.RawMessage) (json
 			if line == "" {
 				break
 			}
-			value, err := admin.TypedValue(asTool, name.Str, line)
+			value, err := signature.Typed(asTool, name.Str, line)
 			if err == nil {
 				values[name.Str] = value
 				break

@@ -40,9 +40,8 @@ func printResources(ui *cmdutil.UI, request ops.Request, answer ops.ResourcesAns
 			terminal.Plain(cmp.Or(resource.Get("description").Str, resource.Get("name").Str)),
 		})
 	}
-	if len(rows) > 0 {
-		ui.Out.Table([]string{"URI", "TYPE", "DESCRIPTION"}, rows)
-	} else if answer.Total == 0 {
+	ui.Out.Table([]string{"URI", "TYPE", "DESCRIPTION"}, rows)
+	if len(rows) == 0 && answer.Total == 0 {
 		ui.Err.Println(request.Server, " has no resources.")
 	}
 	printRest(ui, request, len(rows), answer.Total, answer.NextOffset)
@@ -120,7 +119,6 @@ func printPrompts(ui *cmdutil.UI, request ops.Request, answer ops.PromptsAnswer)
 	}
 	if len(rows) == 0 {
 		ui.Err.Println(request.Server, " has no prompts.")
-		return
 	}
 	ui.Out.Table([]string{"PROMPT", "ARGUMENTS", "DESCRIPTION"}, rows)
 }
