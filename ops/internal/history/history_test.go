@@ -437,6 +437,41 @@ func TestWorkDoesNotPushOutItsOwnCopies(t *testing.T) {
 	w.has("a="+old, "b="+old, "c="+edited)
 }
 
+// fillAsOthers gives three other Workspaces 25,000 bytes each, in a store that holds 120,000.
+func fillAsOthers(w *world) {
+	copies := w.store.tiers[withCopies]
+	copies.MaxBytes = 120_000
+	for i := range 3 {
+		w.must(state.WriteFile(copies.Path(fmt.Sprint("other ", i), "copy"), make([]byte, 25_000)))
+	}
+}
+
+func TestUndoListsTheFilesWhoseCopiesMadeRoom(t *testing.T) {
+	small, large := strings.Repeat("s", 10_000), strings.Repeat("l", 60_000)
+	w := newWorld(t, "a="+small, "b="+small, "c="+large)
+	fillAsOthers(w)
+	handle := w.work(func(j *Journal) {
+		w.write(j, "a", "x")
+		w.remove(j, "b")
+		w.write(j, "c", "x") // its copy pushes out all that this Workspace has, the journal too
+	})
+	w.put("a", "mine")
+	undone, _ := w.undo(handle, false)
+	if slices.ContainsFunc(undone.Skipped, func(s Skipped) bool { return s.CanForce }) {
+		t.Errorf("undo offers to force what has no copy: %+v", undone)
+	}
+	w.undoes(handle, 0, "b=made room", "a=made room")
+	w.has("a=mine", "c="+large)
+}
+
+func TestInAFullStoreUndoRestoresTheCopyThatItsOwnPushesOut(t *testing.T) {
+	old := strings.Repeat("o", 35_000)
+	w := newWorld(t, "a="+old)
+	fillAsOthers(w)
+	w.undoes(w.work(func(j *Journal) { w.write(j, "a", old[:20_000]) }), 1)
+	w.has("a=" + old)
+}
+
 func TestUndoRemovesNoMoreThanItCanKeep(t *testing.T) {
 	text := strings.Repeat("x", 40_000)
 	w := newWorld(t)

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +19,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/activity"
 	"queqiao-mcp/ops/internal/caller"
@@ -297,6 +300,9 @@ func (j *Journal) appendLocked(data []byte, least tier) (err error) {
 		}
 		data = append(encode(line{Work: &j.header})[1:], data...)
 	}
+	if err := j.rewriteIfEvictedLocked(); err != nil {
+		return err
+	}
 	if least > j.tier {
 		j.moveLocked(least)
 	}
@@ -313,6 +319,22 @@ func (j *Journal) appendLocked(data []byte, least tier) (err error) {
 		j.size += int64(len(data))
 	}
 	if err != nil || j.isClosed {
+		j.closeFileLocked()
+	}
+	return err
+}
+
+// rewriteIfEvictedLocked brings back a journal that the store removed to make room while its work ran. Without it, undo
+// could not even say which files have lost their copies. The open file still has the content.
+func (j *Journal) rewriteIfEvictedLocked() error {
+	if j.file == nil || paths.Exists(j.path(j.tier)) {
+		return nil
+	}
+	content, err := io.ReadAll(io.NewSectionReader(j.file, 0, math.MaxInt64))
+	if err == nil {
+		err = state.WriteFile(j.path(j.tier), content)
+	}
+	if err == nil {
 		j.closeFileLocked()
 	}
 	return err
@@ -343,6 +365,7 @@ func (j *Journal) Close(status string) {
 	if j.name == "" {
 		return
 	}
+	defer j.closeFileLocked()
 	_ = j.appendLocked(encode(line{Status: status}), onlyCalls) // without this line, the work ends when its process does
 	if j.needs != j.tier {
 		j.moveLocked(j.needs)

@@ -124,12 +124,18 @@ func readInto(to io.Writer, path string, s stat) (string, error) {
 	if !look(path).equals(s) {
 		return "", errChanging
 	}
-	hash := sha256.New()
-	if _, err := io.CopyN(io.MultiWriter(to, hash), file, s.Size); err != nil {
-		return "", err
-	}
-	if !look(path).equals(s) {
+	sum, err := copyAndSum(to, file, s.Size)
+	if err == nil && !look(path).equals(s) {
 		return "", errChanging
+	}
+	return sum, err
+}
+
+// copyAndSum copies exactly size bytes, and returns their Sum.
+func copyAndSum(to io.Writer, from io.Reader, size int64) (string, error) {
+	hash := sha256.New()
+	if _, err := io.CopyN(io.MultiWriter(to, hash), from, size); err != nil {
+		return "", err
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16]), nil
 }
@@ -371,11 +377,11 @@ func (s *Store) copyPath(name string) string {
 	return filepath.Join(s.tiers[withCopies].Dir, filepath.Base(name))
 }
 
-// create opens a file of the store for writing, and makes its folder if need be.
+// create opens a file of the store, and makes its folder if need be.
 func create(path string, flag int) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|flag, 0o600)
 	if errors.Is(err, fs.ErrNotExist) && state.MakeDir(filepath.Dir(path)) == nil {
-		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+		return os.OpenFile(path, os.O_RDWR|os.O_CREATE|flag, 0o600)
 	}
 	return file, err
 }

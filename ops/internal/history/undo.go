@@ -413,29 +413,26 @@ func moveBetweenDrives(from, to string, want stat) error {
 }
 
 // restore makes a path what it was before a write, which may be missing.
-func (u *undoer) restore(write *pastWrite, c change, named []files.File) error {
+func (u *undoer) restore(write *pastWrite, c change, named []files.File) (err error) {
 	now := look(c.Path)
 	if now.Kind == plainFile {
 		now = now.summed(c.Path)
 	}
+	var stored *os.File
 	switch {
 	case now.equals(c.stat), now.matches(c.stat) && !now.matches(c.after):
 		return nil
 	case c.NoCopy != "":
 		return errors.New("there is no copy of it, because " + c.NoCopy)
-	case now.Kind == other:
-		return errors.New("it is no longer a file that can be read")
-	case now.Kind == folder && len(namesIn(c.Path, 1)) > 0:
-		return errNotEmpty
-	case u.Force:
-	case write.end.IsUnknown && now.Kind != missing:
-		return unknownOutcome
-	case !now.matches(c.after):
-		return u.changed(write, c.Path)
-	case c.Kind == plainFile && now.Kind == plainFile && now.names > 1:
-		return hasOtherNames
-	case c.Kind == missing && now.Kind == plainFile && (u.isSomethingLost || write.IsMove): // a move's source may be unknown to us
-		return mayBeOnlyCopy
+	case c.Kind == plainFile:
+		// It is opened first, since in a full store our copy of the present file may evict it.
+		if stored, err = u.journal.store.openCopy(c.Copy); err != nil {
+			return err
+		}
+		defer stored.Close()
+	}
+	if err := u.whyNotReplace(write, c, now); err != nil {
+		return err
 	}
 	return u.step(write, named, nil, func(before []entry) error {
 		switch {
@@ -446,7 +443,7 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) error {
 		case !before[0].equals(now):
 			return errChanging
 		}
-		err := replace(c.Path, now, c.stat, func(to *os.File) error { return u.journal.store.readCopy(to, c.entry) })
+		err := replace(c.Path, now, c.stat, func(to *os.File) error { return readCopy(to, stored, c.stat) })
 		switch {
 		case err != nil:
 		case c.Kind == folder:
@@ -460,15 +457,38 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) error {
 	})
 }
 
-// readCopy fails if the copy is not the content that was recorded.
-func (s *Store) readCopy(to io.Writer, e entry) error {
-	path := s.copyPath(e.Copy)
-	kept := look(path)
-	if kept.Kind != plainFile {
-		return errors.New("its copy has expired, or made room for newer ones")
+// whyNotReplace returns the reason to leave what is now at a change's path, or nil.
+func (u *undoer) whyNotReplace(write *pastWrite, c change, now stat) error {
+	switch {
+	case now.Kind == other:
+		return errors.New("it is no longer a file that can be read")
+	case now.Kind == folder && len(namesIn(c.Path, 1)) > 0:
+		return errNotEmpty
+	case u.Force:
+		return nil
+	case write.end.IsUnknown && now.Kind != missing:
+		return unknownOutcome
+	case !now.matches(c.after):
+		return u.changed(write, c.Path)
+	case c.Kind == plainFile && now.Kind == plainFile && now.names > 1:
+		return hasOtherNames
+	case c.Kind == missing && now.Kind == plainFile && (u.isSomethingLost || write.IsMove): // a move's source may be unknown to us
+		return mayBeOnlyCopy
 	}
-	sum, err := readInto(to, path, kept)
-	if err == nil && sum != e.Sum {
+	return nil
+}
+
+func (s *Store) openCopy(name string) (*os.File, error) {
+	if look(s.copyPath(name)).Kind != plainFile {
+		return nil, errors.New("its copy has expired, or made room for newer ones")
+	}
+	return os.OpenFile(s.copyPath(name), openFlags, 0)
+}
+
+// readCopy fails if a copy does not have the content that was recorded.
+func readCopy(to io.Writer, stored io.Reader, want stat) error {
+	sum, err := copyAndSum(to, stored, want.Size)
+	if errors.Is(err, io.EOF) || err == nil && sum != want.Sum {
 		return errors.New("its copy is damaged")
 	}
 	return err
