@@ -27,16 +27,17 @@ func (c change) paths() []string {
 	return slices.Compact([]string{c.Path, cmp.Or(c.to, c.Path)})
 }
 
-// changesOf compares the entries of a write with what lookAgain found. The order is that in which undo goes: moves,
-// then what must be restored with each folder before its content, then what was created with each folder after it.
-func changesOf(w *record, after map[int]stat) []change {
+// changesOf compares the entries of a write with what lookAgain found. They come in the order in which undo takes
+// them: moves, then what it restores (a folder before its content), then what it removes (a folder after its content).
+func changesOf(w *beginning, after map[int]stat) []change {
 	moves := movesOf(w, after)
 	var moved, restored, created []change
-	ends, isArrival := map[string]bool{}, map[int]bool{}
+	isMoveEnd, isArrival := map[string]bool{}, map[int]bool{}
 	for _, from := range slices.Sorted(maps.Keys(moves)) {
 		to := moves[from]
 		c := change{entry: w.Entries[from], to: cmp.Or(after[to].Spelling, w.Entries[to].Path), after: after[to]}
-		moved, ends[c.Path], ends[c.to], isArrival[to] = append(moved, c), true, true, true
+		moved = append(moved, c)
+		isMoveEnd[c.Path], isMoveEnd[c.to], isArrival[to] = true, true, true
 	}
 	for i, now := range after {
 		c := change{entry: w.Entries[i], after: now}
@@ -45,7 +46,7 @@ func changesOf(w *record, after map[int]stat) []change {
 		}
 		_, hasMoved := moves[i]
 		switch {
-		case hasMoved, c.after.equals(c.stat), c.Kind == other, hasAny(ends, above(c.Path)):
+		case hasMoved, c.after.equals(c.stat), c.Kind == other, isBelowAny(isMoveEnd, c.Path):
 		case c.Kind == missing:
 			created = append(created, c)
 		default:
@@ -58,7 +59,7 @@ func changesOf(w *record, after map[int]stat) []change {
 }
 
 // movesOf maps the index of each entry that was moved to that of its new place.
-func movesOf(w *record, after map[int]stat) map[int]int {
+func movesOf(w *beginning, after map[int]stat) map[int]int {
 	type shape struct {
 		kind kind
 		size int64
@@ -124,9 +125,9 @@ func above(path string) iter.Seq[string] {
 	}
 }
 
-func hasAny(set map[string]bool, paths iter.Seq[string]) bool {
-	for path := range paths {
-		if set[path] {
+func isBelowAny(folders map[string]bool, path string) bool {
+	for parent := range above(path) {
+		if folders[parent] {
 			return true
 		}
 	}

@@ -28,14 +28,14 @@ import (
 
 const journalFormat = 1
 
-// A line is one line of a journal, and has one of these members. Each starts with a line break, so that one which a
-// full disk cut short does not spoil the next.
+// A line is one line of a journal, and has one of these members. The line break comes before each line but the first,
+// so that a line which a full disk cut short does not spoil the next.
 type line struct {
-	Work   *header `json:"work,omitempty"`
-	Before *record `json:"before,omitempty"`
-	After  *ending `json:"after,omitempty"`
-	Status string  `json:"status,omitempty"` // the work has ended
-	Undone *mark   `json:"undone,omitempty"`
+	Work   *header    `json:"work,omitempty"`
+	Before *beginning `json:"before,omitempty"`
+	After  *ending    `json:"after,omitempty"`
+	Status string     `json:"status,omitempty"` // the work has ended
+	Undone *mark      `json:"undone,omitempty"`
 }
 
 type header struct {
@@ -49,8 +49,8 @@ type header struct {
 	Process   string    `json:"process"`
 }
 
-// A record is a write as it was about to leave.
-type record struct {
+// A beginning is a write as it was about to leave.
+type beginning struct {
 	Number    int             `json:"n"`
 	Server    string          `json:"server,omitempty"`
 	Tool      string          `json:"tool"`
@@ -66,7 +66,7 @@ type ending struct {
 	Outcome   string `json:"outcome"`
 	DidNotRun bool   `json:"didNotRun,omitempty"`
 	IsUnknown bool   `json:"isUnknown,omitempty"`
-	// Added follows the write's entries.
+	// Added has the files that the write turned out to create. They are numbered after its other entries.
 	Added []entry `json:"added,omitempty"`
 	// Stats has the entries that changed, by their index.
 	Stats map[int]stat `json:"stats,omitempty"`
@@ -97,7 +97,7 @@ type Journal struct {
 	isClosed bool
 
 	writes  int
-	needs   tier // the lowest that the finished writes allow
+	needs   tier // the lowest in which the finished writes may be kept
 	changed tally
 	report  Report
 }
@@ -106,7 +106,7 @@ type Journal struct {
 // is, unless it is a single call. The caller calls Close.
 func (s *Store) Begin(handle string, identity caller.Identity, title string) *Journal {
 	j := &Journal{store: s, header: header{Format: journalFormat, Handle: handle, Identity: identity, Title: title}}
-	j.room.Store(s.capacity() / 8 * 7) // the rest is for its undo
+	j.room.Store(s.capacity() / 8 * 7) // the rest is for the copies that its undo makes
 	return j
 }
 
@@ -134,7 +134,7 @@ type Redactor interface {
 type Write struct {
 	journal  *Journal
 	redactor Redactor
-	record
+	beginning
 	added []entry
 	err   error // why its line was not written
 }
@@ -145,7 +145,7 @@ func (j *Journal) Before(ctx context.Context, call Call) *Write {
 	return j.before(ctx, call, sourcesOf(call))
 }
 
-// isTypedText tells a password or a message that starts with a slash from a path.
+// isTypedText reports whether a text that starts with a slash is more likely a password or a message than a path.
 func isTypedText(file files.File) bool {
 	if file.IsRemote || !textKey.MatchString(file.Key) {
 		return false
@@ -155,7 +155,7 @@ func isTypedText(file files.File) bool {
 }
 
 func (j *Journal) before(ctx context.Context, call Call, sources []string) *Write {
-	w := &Write{journal: j, redactor: call.Redactor, record: record{
+	w := &Write{journal: j, redactor: call.Redactor, beginning: beginning{
 		Server: call.Server, Tool: call.Tool, Arguments: abridgeArguments(call), IsDelete: call.IsDelete,
 		IsMove: len(sources) > 0, Entries: j.takeSnapshot(ctx, call, sources),
 	}}
@@ -172,7 +172,7 @@ func (j *Journal) before(ctx context.Context, call Call, sources []string) *Writ
 	defer j.mu.Unlock()
 	j.writes++
 	w.Number = j.writes
-	w.err = j.appendLocked(w.encode(line{Before: &w.record}), needs)
+	w.err = j.appendLocked(w.encode(line{Before: &w.beginning}), needs)
 	return w
 }
 
@@ -199,7 +199,7 @@ func abridgeArguments(call Call) json.RawMessage {
 
 // encode redacts a line that has paths. The arguments were redacted before they were cut.
 func (w *Write) encode(l line) []byte {
-	if len(w.Entries)+len(w.added) == 0 {
+	if len(w.Entries) == 0 {
 		return encode(l)
 	}
 	return append([]byte{'\n'}, w.redactor.Result(encode(l)[1:])...)
@@ -233,13 +233,14 @@ func (w *Write) After(isError bool, err error) {
 	if !end.DidNotRun {
 		end.Stats = lookAgain(w.Entries, w.IsMove)
 	}
-	changes, needs := changesOf(&w.record, end.Stats), onlyCalls
-	if len(changes) > 0 || end.IsUnknown && len(w.Entries) > 0 {
+	ended := &pastWrite{w.beginning, end, changesOf(&w.beginning, end.Stats)}
+	needs := onlyCalls
+	if ended.mayHaveChangedFiles() {
 		needs = withChanges
 	}
 	isNeeded := map[string]bool{}
-	for _, c := range changes {
-		isNeeded[c.Copy] = c.to == ""
+	for _, c := range ended.changes {
+		isNeeded[c.Copy] = c.to == "" // a move is reversed without one
 	}
 
 	j := w.journal
@@ -260,6 +261,12 @@ func (w *Write) After(isError bool, err error) {
 		}
 	}
 	j.needs = max(j.needs, needs)
+	w.reportLocked(ended.changes)
+}
+
+// reportLocked adds a write's changes to what Report will say.
+func (w *Write) reportLocked(changes []change) {
+	j := w.journal
 	for _, c := range changes {
 		earlier := j.changed.at[c.Path]
 		switch why := w.whyNotCovered(c); {
@@ -279,7 +286,7 @@ func (w *Write) whyNotCovered(c change) string {
 	paths := []byte(jsonenc.Quote(c.Path + "\n" + c.to))
 	switch {
 	case w.err != nil:
-		return "the journal could not be written: " + cause(w.err)
+		return "the journal could not be written: " + reasonOf(w.err)
 	case !bytes.Equal(w.redactor.Result(paths), paths):
 		return "its path holds a credential"
 	case c.to == "":
@@ -349,7 +356,7 @@ func (j *Journal) closeFileLocked() {
 	}
 }
 
-// moveLocked changes the journal's tier. If that fails, as on Windows while it is read, it works where it is.
+// moveLocked changes the journal's tier. If that fails, as on Windows while it is read, the journal stays in use where it is.
 func (j *Journal) moveLocked(to tier) {
 	j.closeFileLocked()
 	if state.MakeDir(j.store.tiers[to].Dir) == nil && os.Rename(j.path(j.tier), j.path(to)) == nil {

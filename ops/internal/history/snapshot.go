@@ -3,10 +3,8 @@ package history
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/files"
-	"queqiao-mcp/ops/internal/spool"
 )
 
 // These bound the copy that is made for one write.
@@ -32,132 +29,7 @@ var (
 	errNoRoom    = errors.New("this work's copies fill the history's 2 GiB")
 	errDatabase  = errors.New("it is a database that is in use")
 	errNotCopied = errors.New("the tool did not say that it would replace or delete it")
-	errChanging  = errors.New("it changed while it was being read")
 )
-
-type kind string
-
-const (
-	missing   kind = ""
-	plainFile kind = "file"
-	folder    kind = "folder"
-	link      kind = "link"
-	other     kind = "other" // a pipe or a device, or a path that cannot be examined
-)
-
-// A stat is what was at a path at one moment.
-type stat struct {
-	Kind kind        `json:"kind,omitempty"`
-	ID   string      `json:"id,omitempty"`
-	Mode fs.FileMode `json:"mode,omitempty"`
-	Time int64       `json:"time,omitempty"` // of the last modification, in nanoseconds since 1970
-	Size int64       `json:"size,omitempty"`
-	// Sum is the hash of a file's content or of a folder's names, if they were read.
-	Sum  string `json:"sum,omitempty"`
-	Link string `json:"link,omitempty"`
-	// Spelling is the path as its folder spells it, after a rename that may have changed only its case.
-	Spelling string `json:"spelling,omitempty"`
-
-	names int // how many hard links it has
-}
-
-// look examines a path, without following a link or reading any content.
-func look(path string) stat {
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return stat{}
-	case err != nil, info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0:
-		return stat{Kind: other}
-	}
-	s := stat{Kind: folder}
-	s.ID, s.names = identify(path, info)
-	if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 { // a junction is irregular, and so is a file in OneDrive
-		if target, err := os.Readlink(path); err == nil {
-			return stat{Kind: link, ID: s.ID, Link: target}
-		}
-	}
-	s.Mode, s.Time = info.Mode()&^fs.ModeType, info.ModTime().UnixNano()
-	if !info.IsDir() {
-		s.Kind, s.Size = plainFile, info.Size()
-	}
-	return s
-}
-
-// summed returns s with its Sum, if that can be had.
-func (s stat) summed(path string) stat {
-	switch {
-	case s.Kind == plainFile && s.Size <= maxCopyBytes:
-		s.Sum, _ = readInto(io.Discard, path, s)
-	case s.Kind == folder:
-		s.Sum = spool.Hash(16, slices.Sorted(slices.Values(namesIn(path, maxCopyFiles)))...)
-	}
-	return s
-}
-
-// matches reports whether two stats have the same content and mode. A file's time counts only if a Sum is missing, and
-// any folder matches any other.
-func (s stat) matches(o stat) bool {
-	switch {
-	case s.Kind != plainFile || o.Kind != plainFile:
-		return s.Kind == o.Kind && s.Link == o.Link
-	case s.Size != o.Size || s.Mode != o.Mode:
-		return false
-	case s.Sum != "" && o.Sum != "":
-		return s.Sum == o.Sum
-	}
-	return s.Time == o.Time
-}
-
-// equals is matches, and a file's time always counts.
-func (s stat) equals(o stat) bool { return s.matches(o) && (s.Kind != plainFile || s.Time == o.Time) }
-
-func (s stat) isSameFile(o stat) bool { return s.ID != "" && s.ID == o.ID }
-
-// readInto copies the file that s describes, and returns its Sum.
-func readInto(to io.Writer, path string, s stat) (string, error) {
-	file, err := os.OpenFile(path, openFlags, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if !look(path).equals(s) {
-		return "", errChanging
-	}
-	sum, err := copyAndSum(to, file, s.Size)
-	if err == nil && !look(path).equals(s) {
-		return "", errChanging
-	}
-	return sum, err
-}
-
-// copyAndSum copies exactly size bytes, and returns their Sum.
-func copyAndSum(to io.Writer, from io.Reader, size int64) (string, error) {
-	hash := sha256.New()
-	if _, err := io.CopyN(io.MultiWriter(to, hash), from, size); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:16]), nil
-}
-
-// isOpenDatabase reports whether a file has a database's log beside it, or is such a log.
-func isOpenDatabase(path string) bool {
-	return slices.ContainsFunc([]string{"-wal", "-journal"}, func(suffix string) bool {
-		database, isLog := strings.CutSuffix(path, suffix)
-		return look(path+suffix).Kind == plainFile || isLog && look(database).Kind == plainFile
-	})
-}
-
-// spelling returns a path with its last element as its folder spells it.
-func spelling(path string) string {
-	parent, name := filepath.Split(path)
-	names := namesIn(parent, -1)
-	i := slices.IndexFunc(names, func(actual string) bool { return strings.EqualFold(actual, name) })
-	if i < 0 || slices.Contains(names, name) {
-		return path
-	}
-	return parent + names[i]
-}
 
 // An entry is a path that a write may change, as it was before the write.
 type entry struct {
@@ -228,7 +100,7 @@ func (j *Journal) takeSnapshot(ctx context.Context, call Call, sources []string)
 	}
 	s.addNamesakes()
 
-	// A tool that moves something into an existing file may be one that moves a sheet, so then its source is copied too.
+	// A "move" into an existing file may edit both, as one of a sheet between workbooks does, so then the source is copied too.
 	overwrites := slices.ContainsFunc(s.entries, func(e entry) bool { return e.Kind == plainFile && !e.isSource })
 	for i := range len(s.entries) { // not those that copyFolder adds
 		switch e := s.entries[i]; {
@@ -349,7 +221,7 @@ func (s *snapshot) copyFile(index int) {
 			err = s.journal.keepCopy(e)
 		}
 	}
-	e.NoCopy = cause(err)
+	e.NoCopy = reasonOf(err)
 }
 
 // keepCopy writes a copy under its final name. No journal names it before it is whole.
@@ -386,8 +258,8 @@ func create(path string, flag int) (*os.File, error) {
 	return file, err
 }
 
-// cause returns an error's text without the paths in it, which may be the store's, or "" for nil.
-func cause(err error) string {
+// reasonOf returns an error's text without the paths in it, which may be the store's, or "" for nil.
+func reasonOf(err error) string {
 	if err == nil {
 		return ""
 	}

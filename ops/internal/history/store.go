@@ -2,8 +2,9 @@
 //
 // A piece of work has one journal, a file of JSON lines (journal.go). Each write adds a line before it leaves, with
 // the state of the files that it names and the names of their copies (snapshot.go), and a line with their state after
-// it. The changes are the difference between the two (changes.go). Undo reverses them one by one, as writes of a
-// journal of its own, and marks each in the journal that it came from (undo.go).
+// it. A journal that is read back is a Past (past.go), whose changes are the difference between the two (changes.go).
+// Undo reverses them one by one, as writes of a journal of its own, and marks each in the journal that it came from
+// (undo.go). disk.go examines and replaces single files.
 //
 // The order of locks is the lock file of undo, files.Locks, Journal.mu.
 package history
@@ -11,7 +12,6 @@ package history
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +34,7 @@ const (
 	journalSuffix = ".jsonl"
 )
 
-// A tier is one of the store's folders. Each has bounds of its own, so that work pushes out only work of the same tier.
+// A tier is one of the store's folders. Each has bounds of its own, so that a journal makes room only for one of the same tier.
 type tier int
 
 const (
@@ -83,7 +83,7 @@ func (s *Store) Close() {
 	}
 }
 
-// capacity is how many bytes of copies fit without an eviction, which leaves a few percent free.
+// capacity is how many bytes of copies fit before any is evicted. The store keeps a few percent free.
 func (s *Store) capacity() int64 { return s.tiers[withCopies].MaxBytes / 20 * 19 }
 
 func (s *Store) path(name string) string { return s.dir.Path("history-v1", name) }
@@ -98,14 +98,14 @@ func (s *Store) journalName(h header) string {
 	return fmt.Sprintf("%s%016x-%s%s", s.prefix(h.Identity), h.StartedAt.UnixNano(), h.Handle, journalSuffix)
 }
 
-// A listed has what the name of a journal says about it.
-type listed struct {
+// A journalFile is what the name of a journal says about it.
+type journalFile struct {
 	tier               tier
 	name, time, handle string
 }
 
 // list returns the journals of an identity or, for nil, of all, the newest first.
-func (s *Store) list(identity *caller.Identity) (list []listed) {
+func (s *Store) list(identity *caller.Identity) (list []journalFile) {
 	prefix := ""
 	if identity != nil {
 		prefix = s.prefix(*identity)
@@ -117,51 +117,38 @@ func (s *Store) list(identity *caller.Identity) (list []listed) {
 				continue
 			}
 			if parts := strings.SplitN(stem, "-", 4); len(parts) == 4 && parts[1] == s.configHash {
-				list = append(list, listed{tier, name, parts[2], parts[3]})
+				list = append(list, journalFile{tier, name, parts[2], parts[3]})
 			}
 		}
 	}
-	slices.SortFunc(list, func(a, b listed) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.name, b.name)) })
-	return slices.CompactFunc(list, func(a, b listed) bool { return a.name == b.name }) // one may have changed its tier
-}
-
-// namesIn returns at most limit of the names in a folder, or all for -1. A folder that cannot be read has none.
-func namesIn(path string, limit int) []string {
-	folder, err := os.OpenFile(path, openFlags, 0)
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(limit)
-	return names
+	slices.SortFunc(list, func(a, b journalFile) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.name, b.name)) })
+	return slices.CompactFunc(list, func(a, b journalFile) bool { return a.name == b.name }) // one may have changed its tier
 }
 
 // List returns a page of an identity's work or, for nil, of everybody's, the newest first. more says that there is
 // another page, at offset+PageSize.
 func (s *Store) List(identity *caller.Identity, offset int) (page []*Past, more bool) {
-	index, changed := 0, 0
+	changesWanted := 0 // how many more pieces that changed files the page must have
+	if offset == 0 {
+		changesWanted = alwaysListed
+	}
 	for _, journal := range s.list(identity) {
-		if more && (offset > 0 || changed >= alwaysListed) {
-			break
-		}
-		if more && journal.tier == onlyCalls {
+		if more && (changesWanted == 0 || journal.tier == onlyCalls) {
 			continue
 		}
 		work := s.read(journal, identity)
 		if work == nil {
 			continue
 		}
-		index++
-		if index <= offset {
+		if offset > 0 {
+			offset--
 			continue
 		}
-		more = index > offset+PageSize
-		hasChanged := work.mayHaveChangedFiles()
-		if !more || offset == 0 && hasChanged && changed < alwaysListed {
+		more = len(page) >= PageSize
+		if changesWanted > 0 && work.mayHaveChangedFiles() {
+			page, changesWanted = append(page, work), changesWanted-1
+		} else if !more {
 			page = append(page, work)
-		}
-		if hasChanged {
-			changed++
 		}
 	}
 	return page, more

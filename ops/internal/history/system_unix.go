@@ -14,8 +14,8 @@ const openFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 const errOtherDrive = syscall.EXDEV
 
-// identify returns what a file keeps when it is moved, and how many names it has.
-func identify(_ string, info fs.FileInfo) (id string, names int) {
+// identify returns what a file keeps when it is moved, and its number of hard links.
+func identify(_ string, info fs.FileInfo) (id string, hardLinks int) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return fmt.Sprintf("%x:%x", stat.Dev, stat.Ino), int(stat.Nlink)
 }

@@ -12,8 +12,8 @@ const openFlags = os.O_RDONLY
 
 const errOtherDrive = windows.ERROR_NOT_SAME_DEVICE
 
-// identify returns what a file keeps when it is moved, and how many names it has. id is empty if Windows does not tell.
-func identify(path string, _ fs.FileInfo) (id string, names int) {
+// identify returns what a file keeps when it is moved, and its number of hard links. id is empty if Windows does not tell.
+func identify(path string, _ fs.FileInfo) (id string, hardLinks int) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return "", 1

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/files"
-	"queqiao-mcp/ops/internal/spool"
 )
 
 // UndoOptions are what Undo needs beside the work.
@@ -73,12 +71,13 @@ type undoer struct {
 	work    *Past
 	result  Undone
 
-	// done has the changes that were reversed, and oldest the number of the oldest such write of each path.
-	done   map[doneKey]bool
+	// done has the changes that were reversed, by this undo or an earlier one.
+	done map[doneKey]bool
+	// oldest has, for each path, the number of the oldest write that was reversed there.
 	oldest map[string]int
 	// stuck has the paths of the skipped changes, and holdsStuck the folders above them. Older changes there must wait.
 	stuck, holdsStuck map[string]bool
-	// isSomethingLost says that a deleted file could not be restored, so that no other is removed.
+	// isSomethingLost says that a deleted file could not be restored. Then no created file is removed: it may be a backup.
 	isSomethingLost bool
 	// madeFolders are those that were restored for the present write.
 	madeFolders []entry
@@ -162,11 +161,11 @@ func mergeEdits(writes []*pastWrite) {
 }
 
 func cannotRecord(err error) error {
-	return fault.New(fault.ConfigInvalid, "nothing was changed, because undo cannot write to the state folder (%s), and so could not keep what it replaces.", cause(err))
+	return fault.New(fault.ConfigInvalid, "nothing was changed, because undo cannot write to the state folder (%s), and so could not keep what it replaces.", reasonOf(err))
 }
 
-// protectCopies keeps undo's own copies from pushing out those that it has yet to restore. It counts these against its
-// room, and makes them the newest in their share of the store, in the order in which it needs them.
+// protectCopies keeps undo's own copies from evicting those that it has yet to restore. It counts those against its room,
+// and renews them in the order in which it needs them, so that the store evicts other work's first, and then used ones.
 func (u *undoer) protectCopies() {
 	j := u.journal
 	j.copyPrefix = j.store.prefix(u.work.Identity)
@@ -199,7 +198,8 @@ func (u *undoer) remember(m mark) {
 	}
 }
 
-// isDone reports whether a change is left to an earlier one, was reversed, or has a path that was taken further back.
+// isDone reports whether a change needs no reversing: it was merged into an earlier one, or was reversed already. After
+// an unknown outcome it is also done once undo has reversed an older write to its path, or to a folder above.
 func (u *undoer) isDone(write *pastWrite, c change) bool {
 	isOlder := func(path string) bool { return u.oldest[path] != 0 && u.oldest[path] < write.Number }
 	return c.isMerged || u.done[doneKey{write.Number, c.Path}] || write.end.IsUnknown && (isOlder(c.Path) || slices.ContainsFunc(slices.Collect(above(c.Path)), isOlder))
@@ -236,7 +236,7 @@ func (u *undoer) reverseWrite(write *pastWrite) {
 
 // changesUntilNow compares a write's entries with the present, except those below a folder that has become a link.
 func (u *undoer) changesUntilNow(write *pastWrite) []change {
-	inPlace := write.record
+	inPlace := write.beginning
 	inPlace.Entries = slices.DeleteFunc(slices.Clone(write.Entries), func(e entry) bool {
 		_, err := locate(e.Path)
 		return err != nil
@@ -260,7 +260,7 @@ func (u *undoer) skip(c change, why error) {
 	path := cmp.Or(c.to, c.Path)
 	if !u.stuck[path] {
 		_, canForce := errors.AsType[doubt](why)
-		u.result.Skipped = append(u.result.Skipped, Skipped{path, cause(why), canForce})
+		u.result.Skipped = append(u.result.Skipped, Skipped{path, reasonOf(why), canForce})
 	}
 	if c.after.Kind == missing && c.Kind != missing {
 		u.isSomethingLost = true
@@ -292,7 +292,7 @@ func locate(path string) (files.File, error) {
 func (u *undoer) reverse(write *pastWrite, c change) error {
 	var named []files.File
 	for _, path := range c.paths() {
-		if u.stuck[path] || hasAny(u.stuck, above(path)) || c.to != "" && u.holdsStuck[path] {
+		if u.stuck[path] || isBelowAny(u.stuck, path) || c.to != "" && u.holdsStuck[path] {
 			return errors.New("it depends on another path that was skipped")
 		}
 		file, err := locate(path)
@@ -336,7 +336,7 @@ func (u *undoer) step(write *pastWrite, named []files.File, sources []string, do
 	own := u.journal.before(u.ctx, call, sources)
 	if own.err != nil {
 		own.After(false, fault.New(fault.Internal, "not recorded"))
-		return fmt.Errorf("undo could not record it first (%s)", cause(own.err))
+		return fmt.Errorf("undo could not record it first (%s)", reasonOf(own.err))
 	}
 	err := do(own.Entries)
 	own.After(err != nil, nil)
@@ -381,37 +381,6 @@ func (u *undoer) moveBack(write *pastWrite, c change, named []files.File) error 
 	})
 }
 
-// respell changes the case of a name. Some file systems do that only by way of another name.
-func respell(from, to string) error {
-	detour := to + ".queqiao-undo"
-	if err := os.Rename(from, to); err != nil || spelling(to) == to {
-		return err
-	}
-	if look(detour).Kind != missing {
-		return errors.New(detour + " is in the way")
-	}
-	if err := os.Rename(from, detour); err != nil {
-		return err
-	}
-	return os.Rename(detour, to)
-}
-
-// moveBetweenDrives removes a file only once it is whole in its new place.
-func moveBetweenDrives(from, to string, want stat) error {
-	if want.Kind == folder {
-		return errors.New("undo moves no folder between drives, and it came from " + to)
-	}
-	source := look(from)
-	err := replace(to, stat{}, want, func(file *os.File) error {
-		_, err := readInto(file, from, source)
-		return cmp.Or(err, file.Sync())
-	})
-	if err != nil {
-		return err
-	}
-	return os.Remove(from)
-}
-
 // restore makes a path what it was before a write, which may be missing.
 func (u *undoer) restore(write *pastWrite, c change, named []files.File) (err error) {
 	now := look(c.Path)
@@ -449,7 +418,7 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) (err er
 		case c.Kind == folder:
 			u.madeFolders = append(u.madeFolders, c.entry)
 		case c.Kind == plainFile:
-			u.journal.room.Add(c.Size) // its copy may go now
+			u.journal.room.Add(c.Size) // the store may evict its copy now
 		case now.Kind == folder:
 			u.result.RemovedFolders++
 		}
@@ -470,7 +439,7 @@ func (u *undoer) whyNotReplace(write *pastWrite, c change, now stat) error {
 		return unknownOutcome
 	case !now.matches(c.after):
 		return u.changed(write, c.Path)
-	case c.Kind == plainFile && now.Kind == plainFile && now.names > 1:
+	case c.Kind == plainFile && now.Kind == plainFile && now.hardLinks > 1:
 		return hasOtherNames
 	case c.Kind == missing && now.Kind == plainFile && (u.isSomethingLost || write.IsMove): // a move's source may be unknown to us
 		return mayBeOnlyCopy
@@ -492,63 +461,4 @@ func readCopy(to io.Writer, stored io.Reader, want stat) error {
 		return errors.New("its copy is damaged")
 	}
 	return err
-}
-
-// replace turns what is at a path from now into want. fill writes a file's content. A file is made beside the path and
-// renamed, so that it is whole at every moment. A folder gets its mode and time from the caller.
-func replace(path string, now, want stat, fill func(*os.File) error) error {
-	// The name is always the same, so that the next undo removes what a killed one left.
-	partial := filepath.Join(filepath.Dir(path), ".queqiao-undo-"+spool.Hash(8, filepath.Base(path)))
-	_ = os.Remove(partial)
-	defer func() { _ = os.Remove(partial) }()
-	var err error
-	if want.Kind != missing {
-		err = os.MkdirAll(filepath.Dir(path), 0o777)
-	}
-	switch {
-	case err != nil:
-	case want.Kind == plainFile:
-		err = writeNew(partial, want, fill)
-	case want.Kind == link:
-		err = os.Symlink(want.Link, partial)
-	}
-	if err != nil {
-		return err
-	}
-	if !look(path).equals(now) {
-		return errChanging
-	}
-	if now.Kind == folder || now.Kind != missing && (want.Kind == missing || want.Kind == folder) {
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	switch want.Kind {
-	case missing:
-		return nil
-	case folder:
-		return os.Mkdir(path, want.Mode.Perm()|0o700)
-	}
-	return os.Rename(partial, path)
-}
-
-func writeNew(path string, want stat, fill func(*os.File) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(fill(file), file.Close()); err != nil {
-		return err
-	}
-	return setModeAndTime(path, want)
-}
-
-func setModeAndTime(path string, want stat) error {
-	if err := os.Chtimes(path, time.Time{}, time.Unix(0, want.Time)); err != nil {
-		return err
-	}
-	if err := os.Chmod(path, want.Mode); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil // FAT and some mounts have no modes
 }

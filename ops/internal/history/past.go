@@ -45,13 +45,13 @@ type Past struct {
 
 // A pastWrite is a write in a journal that was read.
 type pastWrite struct {
-	record
+	beginning
 	end     ending
 	changes []change
 }
 
-// read returns nil if a journal is gone, or belongs to another folder of the same Workspace id.
-func (s *Store) read(journal listed, identity *caller.Identity) *Past {
+// read returns nil if a journal is gone, or belongs to an earlier Workspace that had the same id and another root.
+func (s *Store) read(journal journalFile, identity *caller.Identity) *Past {
 	work := s.parse(journal)
 	if work != nil && work.Status == Running && !s.processes.IsAlive(work.header.Process) {
 		work = s.parse(journal) // it may have ended just before its process did
@@ -65,7 +65,7 @@ func (s *Store) read(journal listed, identity *caller.Identity) *Past {
 	return work
 }
 
-func (s *Store) parse(journal listed) *Past {
+func (s *Store) parse(journal journalFile) *Past {
 	nanoseconds, _ := strconv.ParseInt(journal.time, 16, 64)
 	work := &Past{Handle: journal.handle, Status: Unknown, StartedAt: time.Unix(0, nanoseconds), IsDamaged: true}
 	var file io.ReadCloser
@@ -94,18 +94,18 @@ func (s *Store) parse(journal listed) *Past {
 			return work
 		case isFirst:
 			work.header, work.Identity, work.Status, work.IsDamaged = *l.Work, l.Work.Identity, Running, false
-		case !isValid || !work.take(l, byNumber):
+		case !isValid || !work.addLine(l, byNumber):
 			work.IsDamaged = true
 		}
 	}
 	return work
 }
 
-// take adds a line, and reports whether it made sense.
-func (w *Past) take(l line, byNumber map[int]*pastWrite) bool {
+// addLine reports whether the line made sense.
+func (w *Past) addLine(l line, byNumber map[int]*pastWrite) bool {
 	switch {
 	case l.Before != nil:
-		write := &pastWrite{record: *l.Before, end: ending{IsUnknown: true}}
+		write := &pastWrite{beginning: *l.Before, end: ending{IsUnknown: true}}
 		for i, e := range write.Entries {
 			write.Entries[i].Path = cmp.Or(string(e.RawPath), e.Path)
 		}
@@ -121,7 +121,7 @@ func (w *Past) take(l line, byNumber map[int]*pastWrite) bool {
 				return false
 			}
 		}
-		write.end, write.changes = *l.After, changesOf(&write.record, l.After.Stats)
+		write.end, write.changes = *l.After, changesOf(&write.beginning, l.After.Stats)
 	case l.Undone != nil && len(l.Undone.Paths) > 0:
 		w.marks = append(w.marks, *l.Undone)
 	case l.Status != "":
