@@ -51,7 +51,7 @@ type connection struct {
 // rootsGrace is the time that a server gets to apply its roots before the first call.
 const rootsGrace = 250 * time.Millisecond
 
-var errStartTooSlow = fmt.Errorf("did not start within %v", maxStartTime)
+var errStartTooSlow = fmt.Errorf("the server did not start within %v", maxStartTime)
 
 // run opens the connection, keeps it until it ends or is stopped, and returns when nothing of it is left.
 func (c *connection) run() {
@@ -80,7 +80,7 @@ func (c *connection) run() {
 	case <-opened.Done():
 		err = opened.Err()
 	}
-	s.log.Note("the server%s %v", s.forWhom(), err)
+	s.log.Note("ended%s: %v", s.forWhom(), err)
 	s.ended(c, err)
 	if c.launch.Transport != config.Stdio && c.ctx.Err() == nil {
 		// Requests in flight on an HTTP session that has ended may still get their answers. The next session need

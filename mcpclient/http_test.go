@@ -184,7 +184,7 @@ func TestAStreamIsResumedFromItsLastWholeEvent(t *testing.T) {
 	var callID atomic.Value
 	var polls atomic.Int32
 	server, _ := scripted(t, legacy, func(e exchange) bool {
-		switch last := e.Request.Header.Get("Last-event.Event-ID"); {
+		switch last := e.Request.Header.Get("Last-Event-ID"); {
 		case e.method == "tools/call":
 			callID.Store(e.id)
 			e.stream("id: 1\ndata: \n\nretry: 1\n\nid: 2\n")

@@ -3,6 +3,8 @@ package mcpclient
 import (
 	"bytes"
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +33,12 @@ type listing struct {
 }
 
 func (l *listing) finished() bool { return wire.IsClosed(l.done) }
+
+// wasCutOff reports whether a finished listing failed because its request or the answer broke off on the way.
+func (l *listing) wasCutOff() bool {
+	failure, ok := errors.AsType[*fault.Failure](l.err)
+	return ok && failure.Stage == fault.Unknown && failure.Status < http.StatusMultipleChoices && failure.RPC.Code == 0 && failure.Coded() == nil
+}
 
 // isFresh is the rule of freshness for a running server, for searches and calls alike. The latest listing must have
 // succeeded, within the time to live that the server gave it, or else within runningListMaxAge.

@@ -112,3 +112,19 @@ func TestACallIsCheckedByAFreshList(t *testing.T) {
 		}
 	}
 }
+
+func TestAListingThatBreaksOffIsRepeatedOnce(t *testing.T) {
+	for broken, wantList := range map[int32]bool{1: true, 100: false} {
+		var lists atomic.Int32
+		server, _ := scripted(t, legacy, func(e exchange) bool {
+			if e.method == "tools/list" && lists.Add(1) <= broken {
+				panic(http.ErrAbortHandler)
+			}
+			return false
+		})
+		prepared, err := server.Prepare(t.Context(), RequestOptions{}, "a")
+		if err != nil || (prepared.Tools != nil) != wantList || lists.Load() != 2 {
+			t.Errorf("with %d broken listings, got %+v, %v after %d", broken, prepared.Tools, err, lists.Load())
+		}
+	}
+}

@@ -38,13 +38,13 @@ const (
 	maxBackoff          = 30 * time.Second
 )
 
-// The reasons for which we stop a server. Each completes the sentence "the server …".
+// The reasons for which we stop a server.
 var (
-	errRefreshed    = errors.New("was stopped by a refresh")
-	errIdle         = errors.New("was stopped because it was idle")
-	errEntryChanged = errors.New("was stopped because its config entry changed")
-	errRemoved      = errors.New("was removed from the config file")
-	errShutdown     = errors.New("was stopped because queqiao-mcp is shutting down")
+	errRefreshed    = errors.New("the server was stopped by a refresh")
+	errIdle         = errors.New("the server was stopped because it was idle")
+	errEntryChanged = errors.New("the server was stopped because its config entry changed")
+	errRemoved      = errors.New("the server was removed from the config file")
+	errShutdown     = errors.New("the server was stopped because queqiao-mcp is shutting down")
 )
 
 // A Server is one entry of the config file, running or not, or one Workspace's instance of that entry. It is safe for

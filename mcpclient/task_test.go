@@ -12,7 +12,7 @@ func TestATaskOutlivesAFailedPollAndIsNeverStartedTwice(t *testing.T) {
 		want             string
 	}{
 		{http.StatusBadGateway, 2, `"ran"`},
-		{http.StatusBadGateway, 3, "outcome_unknown: the server started a task, but then for tasks/get it answered with HTTP 502"},
+		{http.StatusBadGateway, 3, "outcome_unknown: the server started a task, but then tasks/get failed: the server answered with HTTP 502"},
 		{http.StatusUnauthorized, 9, "outcome_unknown: the server stopped accepting our credentials"},
 	} {
 		var calls, polls atomic.Int32

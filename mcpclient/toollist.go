@@ -177,8 +177,12 @@ func (a *attempt) toolsForCall(ctx context.Context, since time.Time) (*catalog.C
 	}
 	for again := false; ; again = true {
 		listed, err := l.await(ctx, a.options)
-		switch {
-		case l.finished() && l.err != nil:
+		failed := l.finished() && l.err != nil
+		switch ended := a.session.Err(); {
+		case failed && ended != nil: // the call moves on to a new connection, which lists for itself
+			return nil, &fault.Failure{Cause: ended, Stage: fault.NotSent, Ended: ended, Output: a.output.Tail()}
+		case failed && !again && l.wasCutOff(): // asking again also shows whether an HTTP session has survived
+		case failed:
 			return nil, nil
 		case err != nil || listed.Tool(a.tool) != nil:
 			return listed, err

@@ -73,10 +73,15 @@ func processes(ts *testscript.TestScript, neg bool, args []string) {
 
 func crash(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) == 1, "crash NAME")
-	if fixture.Kill(scriptOf(ts).journal(args[0])) == 0 {
+	journal := scriptOf(ts).journal(args[0])
+	victims := fixture.Running(journal) // the product may start another at once
+	if fixture.Kill(journal) == 0 {
 		ts.Fatalf("%s is not running", args[0])
 	}
-	processes(ts, false, []string{args[0], "0"})
+	isVictim := func(pid int) bool { return slices.Contains(victims, pid) }
+	if !poll(func() bool { return !slices.ContainsFunc(fixture.Running(journal), isVictim) }) {
+		ts.Fatalf("some of these outlived the kill: %v", victims)
+	}
 }
 
 func contents(ts *testscript.TestScript, neg bool, args []string) {

@@ -33,7 +33,7 @@ const (
 
 // ErrCompleted ends the wait for a reply when the server reports that the user has finished at the question's URL.
 // That counts as accepting it.
-var ErrCompleted = errors.New("reported that the step at the question's URL is complete")
+var ErrCompleted = errors.New("the server reported that the step at the question's URL is complete")
 
 // A Question is a server's request for input from the user.
 type Question struct {
@@ -57,22 +57,22 @@ type ServerQuestion struct {
 	originals map[string]string
 }
 
-// Parse reads and redacts the params of elicitation/create. Its error completes the sentence "the server …".
+// Parse reads and redacts the params of elicitation/create.
 func Parse(params gjson.Result, redact func(string) string) (*ServerQuestion, error) {
 	r := &ServerQuestion{ID: params.Get("elicitationId").String(), originals: map[string]string{}}
 	mode, message, address := params.Get("mode").String(), params.Get("message").String(), params.Get("url").String()
 	schema := jsonenc.Compact(params.Get("requestedSchema").Raw)
 	if size := len(message) + len(address) + len(schema); size > maxQuestionBytes {
-		return nil, fmt.Errorf("asked a question of %d bytes, and the limit is %d", size, maxQuestionBytes)
+		return nil, fmt.Errorf("the server asked a question of %d bytes, and the limit is %d", size, maxQuestionBytes)
 	}
 	if size := len(jsonenc.Quote(message+address)) + jsonenc.IndentedSize(string(schema), 2); size > maxShownBytes {
-		return nil, fmt.Errorf("asked a question that takes %d bytes as indented JSON, and the limit is %d", size, maxShownBytes)
+		return nil, fmt.Errorf("the server asked a question that takes %d bytes as indented JSON, and the limit is %d", size, maxShownBytes)
 	}
 	r.Message = redact(message)
 	switch mode {
 	case URL:
 		if parsed, err := url.Parse(address); err != nil || parsed.Scheme == "" || parsed.Host == "" {
-			return nil, fmt.Errorf("asked the user to open %.300q, which is no URL with a host", redact(address))
+			return nil, fmt.Errorf("the server asked the user to open %.300q, which is no URL with a host", redact(address))
 		}
 		r.Mode, r.URL = URL, redact(address)
 	case Form, "":
@@ -90,7 +90,7 @@ func Parse(params gjson.Result, redact func(string) string) (*ServerQuestion, er
 			return redacted
 		})
 	default:
-		return nil, fmt.Errorf("asked a question in the unknown mode %.100q", redact(mode))
+		return nil, fmt.Errorf("the server asked a question in the unknown mode %.100q", redact(mode))
 	}
 	return r, nil
 }

@@ -10,8 +10,7 @@ import (
 // A Listener follows a request that has been sent.
 type Listener interface {
 	// Ask gets the user's reply to a question, and may block for minutes. If it fails, the server gets "cancel".
-	// Its context ends, with a cause that completes the sentence "the server …", when the question is withdrawn or
-	// no request waits for it any more.
+	// Its context ends, with the reason as its cause, when the question is withdrawn or no request waits for it any more.
 	//
 	// Where the protocol does not say which of a principal's requests a question belongs to, Ask may outlive its own
 	// request. It must then fail once nobody can answer, and the question passes to another of those requests.
@@ -25,7 +24,7 @@ type Listener interface {
 // An Event is news of a running request. One of its fields is set.
 type Event struct {
 	Progress *Progress
-	// Unanswered completes the sentence "the server asked a question, but …".
+	// Unanswered says that the user did not get to answer a question of the server's, and why.
 	Unanswered string
 	// NotUTF8 says that the result has bytes that are not UTF-8.
 	NotUTF8 bool

@@ -24,12 +24,12 @@ const (
 func (s Stage) MayHaveRun() bool { return s >= Answered }
 
 // ErrSessionLost ends a session that its HTTP server no longer knows. That is no fault of the server.
-var ErrSessionLost = errors.New("no longer knows our session")
+var ErrSessionLost = errors.New("the server no longer knows our session")
 
 // A Failure holds the facts about a request that got no result. Each layer under mcpclient adds what it knows, and
 // only Decide draws conclusions from them.
 type Failure struct {
-	// Cause is an *Error, or else an error whose text completes the sentence "the server …".
+	// Cause says what happened. Unless it is an *Error, Decide chooses its code.
 	Cause      error
 	Stage      Stage
 	IsToolCall bool
@@ -80,15 +80,15 @@ func (f *Failure) Decide() (_ *Error, resend bool) {
 	case coded != nil:
 		told = New(OutcomeUnknown, "the call was sent, but could not go on (%s): %s", coded.Code, cmp.Or(coded.Gist, coded.Message)).WithAdvice(checkFirst)
 	case mayHaveRun && f.Stage == Unknown:
-		told = New(OutcomeUnknown, "the server %v.", f.Cause).WithAdvice(checkFirst).WithOutput(f.Output)
+		told = New(OutcomeUnknown, "%v.", f.Cause).WithAdvice(checkFirst).WithOutput(f.Output)
 	case mayHaveRun:
-		told = New(Downstream, "the server %v.", f.Cause).WithAdvice(checkFirst)
+		told = New(Downstream, "%v.", f.Cause).WithAdvice(checkFirst)
 	case f.Stage == Answered, f.Stage == Refused && !outdated, f.Stage == Unknown && f.RPC.Code != 0 && f.Status < http.StatusInternalServerError:
-		told = New(Downstream, "the server %v.", f.Cause)
+		told = New(Downstream, "%v.", f.Cause)
 	case f.Status == http.StatusTooManyRequests:
-		told = New(ServerUnavailable, "the server %v.", f.Cause).WithAdvice("It limits the rate of requests, so wait before trying again.")
+		told = New(ServerUnavailable, "%v.", f.Cause).WithAdvice("It limits the rate of requests, so wait before trying again.")
 	default:
-		told = New(ServerUnavailable, "the server %v.", f.Cause).
+		told = New(ServerUnavailable, "%v.", f.Cause).
 			WithAdvice("Try again; if that fails too, its config entry or installation needs attention.").WithOutput(f.Output)
 	}
 	if !resend && errors.Is(f.Ended, ErrSessionLost) {

@@ -84,7 +84,7 @@ func (l *Log) append(text string) {
 
 // NoteNeed logs that the server asked for something which this key of its entry would allow. The tag is a part of the
 // log's format, so that another process can tell.
-func (l *Log) NoteNeed(key string, what error) { l.Note("[needs %s] the server %v", key, what) }
+func (l *Log) NoteNeed(key string, what error) { l.Note("[needs %s] %v", key, what) }
 
 var needTag = regexp.MustCompile(`(?m)^\[queqiao-mcp [^\]]+\] \[needs (\w+)\]`)
 

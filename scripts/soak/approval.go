@@ -30,14 +30,6 @@ type approvalOutcome struct {
 
 // decide gives a plan one of the decisions, and returns the work's next answer.
 func (r *rig) decide(c *call, plan []byte) ([]byte, error) {
-	// Under a list in confirm, any call is held if a kill has cut its server's listing short.
-	if c != nil && !c.needsApproval && gjson.GetBytes(plan, "calls.#.reason").Raw == `["the server has not listed it"]` {
-		fmt.Printf("%.40s was held, since %s had not listed its tools\n", c.text, c.server)
-		if err := r.instance.Decide(context.Background(), admin.Verdict{Handle: handleOf(plan), Approved: true}); err != nil {
-			return nil, err
-		}
-		return r.wait(handleOf(plan))
-	}
 	if c != nil && c.approved { // an approval does not outlive an edit of its server's launch
 		fmt.Printf("%.40s was held again on %s\n", c.text, c.server)
 		c.approved = false

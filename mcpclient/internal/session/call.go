@@ -100,7 +100,7 @@ type call struct {
 
 	// The two fields after done are set before it is closed.
 	done         chan struct{}
-	whyEnd       error // completes the sentence "the server …"
+	whyEnd       error // closes its open questions
 	unanswered   bool  // the server may still be working on it
 	answeredLate atomic.Bool
 }
@@ -155,7 +155,7 @@ func (c *call) sendRounds(send sendFunc) ([]byte, *fault.Failure) {
 		if c.userReplies.Load() > repliesBefore {
 			unattended = 0
 		} else if unattended >= maxUnattendedRounds {
-			return nil, c.fail(fault.Answered, fmt.Errorf("still wanted more input after %d rounds in which the user answered nothing", maxUnattendedRounds))
+			return nil, c.fail(fault.Answered, fmt.Errorf("the server still wanted more input after %d rounds in which the user answered nothing", maxUnattendedRounds))
 		}
 		if failure := c.allowRound(); failure != nil {
 			return nil, failure
@@ -217,7 +217,7 @@ func (s *Session) resultType(result []byte) string {
 // unknownResultType is the cause for a kind of result that we do not know, which revision 2026-07-28 makes invalid.
 // It could be the promise of an answer, and must not pass for the answer itself.
 func (s *Session) unknownResultType(kind string) error {
-	return fmt.Errorf("answered with the unknown resultType %.100q", s.Log.Excerpt(kind))
+	return fmt.Errorf("the server answered with the unknown resultType %.100q", s.Log.Excerpt(kind))
 }
 
 // afterStart makes the failure of a later request into that of its call, which the server has started. That the request

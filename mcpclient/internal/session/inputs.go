@@ -45,14 +45,14 @@ func (s *Session) answer(method string, id jsonrpc.ID) (_ any, err error) {
 	}
 	candidates, _ := request.Note.([]*call)
 	if s.allowQuestions() != nil {
-		tell(candidates, `"elicitation" is off for it. Its owner can turn that key on in the config`)
+		tell(candidates, `The server asked a question, but "elicitation" is off for it. Its owner can turn that key on in the config.`)
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "client does not support elicitation"}
 	}
 	question, err := elicit.Parse(gjson.ParseBytes(request.Params), s.Log.Redact)
 	if err != nil {
-		s.Log.Note("the server %v", err)
-		tell(candidates, "it was refused, since the server "+err.Error())
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the server " + err.Error()}
+		s.Log.Note("%v", err)
+		tell(candidates, fmt.Sprintf("The server asked a question, but it was refused, since %v.", err))
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}
 	if why := whyNobodyIsAsked(candidates); why != nil {
 		return s.decline(why, candidates...), nil
@@ -60,13 +60,13 @@ func (s *Session) answer(method string, id jsonrpc.ID) (_ any, err error) {
 	return s.ask(request.Context, candidates, question), nil
 }
 
-// allowQuestions and allowRoots fail if the entry lacks the key, and log that. Each error completes "the server …".
+// allowQuestions and allowRoots fail if the entry lacks the key, and log that.
 func (s *Session) allowQuestions() error {
-	return s.need(s.Launch.Elicitation, "elicitation", `asked the user a question, which needs "elicitation": true in its config entry`)
+	return s.need(s.Launch.Elicitation, "elicitation", `the server asked the user a question, which needs "elicitation": true in its config entry`)
 }
 
 func (s *Session) allowRoots() error {
-	return s.need(len(s.Launch.Roots) > 0, "roots", `asked which folders it may use, which needs "roots" in its config entry`)
+	return s.need(len(s.Launch.Roots) > 0, "roots", `the server asked which folders it may use, which needs "roots" in its config entry`)
 }
 
 func (s *Session) need(hasKey bool, key, complaint string) error {
@@ -112,13 +112,13 @@ func (c *call) parseInputs(requests gjson.Result) ([]input, *fault.Failure) {
 		var err error
 		switch method := request.Get("method").String(); {
 		case len(inputs) == maxInputs:
-			err = fmt.Errorf("asked for more than %d inputs at once", maxInputs)
+			err = fmt.Errorf("the server asked for more than %d inputs at once", maxInputs)
 		case method == methodElicit:
 			next.question, err = s.parseQuestion(request.Get("params"))
 		case method == methodListRoots:
 			err = s.allowRoots()
 		default:
-			err = fmt.Errorf("asked for input that this client does not give (%s). Pass it in the arguments, if the tool allows", s.Log.Excerpt(method))
+			err = fmt.Errorf("the server asked for input that this client does not give (%s). Pass it in the arguments, if the tool allows", s.Log.Excerpt(method))
 		}
 		if err != nil {
 			return nil, c.fail(fault.Answered, err)
@@ -169,7 +169,7 @@ func (c *call) gatherInputs(result gjson.Result, unattended int) (object, *fault
 		extra["requestState"] = json.RawMessage(state.Raw)
 	}
 	if len(inputs) == 0 && len(extra) == 0 {
-		return nil, c.fail(fault.Answered, errors.New("asked for more input without saying what"))
+		return nil, c.fail(fault.Answered, errors.New("the server asked for more input without saying what"))
 	} else if len(inputs) == 0 {
 		return extra, c.sleep(time.Duration(unattended)*busyDelay, nil)
 	}
@@ -205,7 +205,7 @@ func (c *call) askToOpenURLs(refusal *fault.Failure) *fault.Failure {
 		if failure := c.interrupted(); failure != nil {
 			return failure
 		} else if reply.Action != elicit.Accept {
-			return c.fail(fault.Answered, fmt.Errorf("does not go on until the user has visited its URL, and the answer was %q", reply.Action))
+			return c.fail(fault.Answered, fmt.Errorf("the server does not go on until the user has visited its URL, and the answer was %q", reply.Action))
 		}
 	}
 	return nil

@@ -148,14 +148,14 @@ func (h *handshake) open(ctx context.Context, options Options, endpointTimeout t
 	s.info = parseInfo(s.Log.RedactDefinition(h.greeting, ""), s.sdk.InitializeResult().ProtocolVersion)
 	go func() {
 		_ = s.sdk.Wait()
-		s.conn.Retire(errors.New("closed the connection"))
+		s.conn.Retire(errors.New("the server closed the connection"))
 	}()
 }
 
 // explain returns the failure of an attempt that the SDK has ended with err. No request of a caller's has left.
 func (h *handshake) explain(err error) *fault.Failure {
 	s := h.session
-	failure := fault.Failure{Cause: errors.New("failed the handshake: " + s.Log.Excerpt(err.Error()))}
+	failure := fault.Failure{Cause: errors.New("the server failed the handshake: " + s.Log.Excerpt(err.Error()))}
 	if ended := s.Err(); ended != nil && !h.initializeRefused {
 		failure.Cause = ended
 	} else if h.failure != nil {

@@ -28,10 +28,10 @@ const (
 	maxHold = 10 * time.Minute
 )
 
-// These are causes for the end of Ask's context. Each completes the sentence "the server …".
+// These are causes for the end of Ask's context.
 var (
-	errCallAnswered = errors.New("ended the call without waiting for the answer")
-	errCallGivenUp  = errors.New("needs no answer, since the call was cancelled or ran out of time")
+	errCallAnswered = errors.New("the server ended the call without waiting for the answer")
+	errCallGivenUp  = errors.New("the server needs no answer, since the call was cancelled or ran out of time")
 )
 
 // These are reasons to decline a question.
@@ -162,7 +162,7 @@ func (s *Session) ask(ctx context.Context, candidates []*call, question *elicit.
 	}
 	for _, c := range candidates {
 		if c.Supervisor != nil && !c.isSettled() && c.Supervisor.AllowReply() != nil {
-			tell(candidates, "the reply was not sent, since its owner has since forbidden a call that it could be for")
+			tell(candidates, "The server asked a question, but the reply was not sent, since its owner has since forbidden a call that it could be for.")
 			return elicit.Reply{Action: elicit.Cancel}
 		}
 	}
@@ -283,7 +283,7 @@ func (c *call) askCaller(ctx context.Context, question elicit.Question) (elicit.
 // decline answers a question in the user's place. It tells the calls why, since the server will say that the user declined.
 func (s *Session) decline(why error, calls ...*call) elicit.Reply {
 	s.Log.Note("declined a question, since %v", why)
-	tell(calls, "it was declined without asking the user, since "+why.Error())
+	tell(calls, fmt.Sprintf("The server asked a question, but it was declined without asking the user, since %v.", why))
 	return elicit.Reply{Action: elicit.Decline}
 }
 

@@ -117,7 +117,7 @@ type task struct {
 func (c *call) followTask(state gjson.Result) ([]byte, *fault.Failure) {
 	t := &task{call: c, id: state.Get("taskId").Str, wake: make(chan struct{}, 1), state: state, responses: object{}, delivered: map[string]bool{}}
 	if t.id == "" {
-		return nil, c.fail(fault.Unknown, errors.New("answered with a task that has no id"))
+		return nil, c.fail(fault.Unknown, errors.New("the server answered with a task that has no id"))
 	}
 	c.task.Store(t)
 	result, failure := t.follow()
@@ -220,7 +220,7 @@ func (t *task) lost(method string, failure *fault.Failure) *fault.Failure {
 	if coded := failure.Coded(); coded != nil {
 		return t.fail(fault.Unknown, coded)
 	}
-	return t.fail(fault.Unknown, fmt.Errorf("started a task, but then for %s it %w", method, failure.Cause))
+	return t.fail(fault.Unknown, fmt.Errorf("the server started a task, but then %s failed: %w", method, failure.Cause))
 }
 
 func (t *task) cancelledByServer() *fault.Failure {
@@ -324,18 +324,18 @@ func (t *task) readState() ([]byte, *fault.Failure) {
 		if result := t.state.Get("result"); result.IsObject() {
 			return []byte(result.Raw), nil
 		}
-		return nil, t.fail(fault.Unknown, errors.New("completed its task without a result"))
+		return nil, t.fail(fault.Unknown, errors.New("the server completed its task without a result"))
 	case statusFailed:
 		if problem := t.state.Get("error"); problem.IsObject() {
 			return nil, afterStart(t.session.conn.ReadError(problem))
 		}
-		return nil, t.fail(fault.Answered, fmt.Errorf("reported that its task failed%s", t.statusDetail()))
+		return nil, t.fail(fault.Answered, fmt.Errorf("the server reported that its task failed%s", t.statusDetail()))
 	case statusCancelled:
 		return nil, t.cancelledByServer()
 	case statusWorking, statusInputRequired:
 		return nil, t.advanceInputs()
 	}
-	return nil, t.fail(fault.Unknown, fmt.Errorf("gave its task the unknown status %q", t.session.Log.Excerpt(t.status())))
+	return nil, t.fail(fault.Unknown, fmt.Errorf("the server gave its task the unknown status %q", t.session.Log.Excerpt(t.status())))
 }
 
 // advanceInputs asks the task's questions one at a time, and sends the replies once it has them all. It does not wait
@@ -369,7 +369,7 @@ func (t *task) advanceInputs() *fault.Failure {
 		t.delivered[key] = true
 	}
 	if len(t.delivered) > maxTaskInputs {
-		return t.fail(fault.Unknown, fmt.Errorf("asked for more than %d inputs in one task", maxTaskInputs))
+		return t.fail(fault.Unknown, fmt.Errorf("the server asked for more than %d inputs in one task", maxTaskInputs))
 	}
 	_, failure = t.send(methodUpdateTask, t.responses)
 	t.responses = object{}

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"regexp"
 	"time"
+
+	"queqiao-mcp/mcpclient/fault"
 )
 
 // framingGrace is how long a proper message may take to follow output that looks like a wrongly framed one.
@@ -20,7 +22,7 @@ var (
 // otherwise look silent until the start times out. A log can look the same, so the check fails the server only if
 // no message follows, and it ends with the first message. It is used by the goroutine that reads stdout.
 type framingCheck struct {
-	fail        func(problem string) // problem completes the sentence "the server …"
+	fail        func(error)
 	passed      bool
 	afterHeader bool
 	timer       *time.Timer
@@ -33,7 +35,7 @@ func (c *framingCheck) beforeLine(reader *bufio.Reader) {
 	}
 	_, _ = reader.Peek(1)
 	if next, _ := reader.Peek(reader.Buffered()); bytes.HasPrefix(next, []byte("{")) && bytes.Contains(next, []byte(`"jsonrpc"`)) {
-		c.suspect("frames its messages with Content-Length headers, as a language server does")
+		c.suspect("the server frames its messages with Content-Length headers, as a language server does")
 	}
 }
 
@@ -49,14 +51,16 @@ func (c *framingCheck) afterLine(junk []byte, hadMessage bool) {
 	case contentLengthLine.Match(junk):
 		c.afterHeader = true
 	case indentedAnswerLine.Match(junk):
-		c.suspect("spreads a message over several lines")
+		c.suspect("the server spreads a message over several lines")
 	case bytes.Contains(junk, jsonrpcInUTF16):
-		c.suspect("writes its messages in UTF-16")
+		c.suspect("the server writes its messages in UTF-16")
 	}
 }
 
 func (c *framingCheck) suspect(problem string) {
 	if c.timer == nil {
-		c.timer = time.AfterFunc(framingGrace, func() { c.fail(problem) })
+		err := fault.New(fault.ServerUnavailable, "%s, but MCP on stdio takes each message as one line of UTF-8 JSON. "+
+			"Look for a newer version of it, or an option that changes its output.", problem)
+		c.timer = time.AfterFunc(framingGrace, func() { c.fail(err) })
 	}
 }

@@ -18,7 +18,7 @@ func TestOutputThatLooksWronglyFramedFailsTheServerOnlyIfNoMessageFollows(t *tes
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			problems := make(chan string, 2)
-			check, reader := framingCheck{fail: func(problem string) { problems <- problem }}, bufio.NewReader(strings.NewReader(output))
+			check, reader := framingCheck{fail: func(err error) { problems <- err.Error() }}, bufio.NewReader(strings.NewReader(output))
 			for range strings.Lines(output) {
 				check.beforeLine(reader)
 				line, _ := reader.ReadString('\n')

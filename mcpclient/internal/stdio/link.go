@@ -18,7 +18,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"queqiao-mcp/mcpclient/config"
-	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/process"
 	"queqiao-mcp/mcpclient/internal/wire"
 	"queqiao-mcp/mcpclient/serverlog"
@@ -62,10 +61,7 @@ func Start(conn *wire.Conn, launch *config.Launch, output *serverlog.Output) (*L
 	l := &Link{
 		conn: conn, command: launch.Command, process: child, output: output,
 		reader: bufio.NewReaderSize(output.WatchStdout(child.Stdout), pipeBytes), outbox: make(chan outgoing, 32),
-	}
-	l.framing.fail = func(problem string) {
-		conn.End(fault.New(fault.ServerUnavailable, "the server %s, but MCP on stdio takes each message as one line of UTF-8 JSON. "+
-			"Look for a newer version of it, or an option that changes its output.", problem))
+		framing: framingCheck{fail: conn.End},
 	}
 	context.AfterFunc(conn.Aborted(), func() { _ = l.Close() })
 	go l.writeOutbox()
@@ -111,7 +107,7 @@ func (l *Link) Read(context.Context) (jsonrpc.Message, error) {
 			l.conn.End(err)
 			return nil, io.EOF
 		case len(l.unread) == 0:
-			l.endAfterExit("closed its output")
+			l.endAfterExit(fmt.Errorf("the server (command %q) closed its output", l.command))
 			return nil, io.EOF
 		}
 	}
@@ -159,7 +155,7 @@ func (l *Link) writeOutbox() {
 			return
 		case out := <-l.outbox:
 			if err := l.write(writer, out); err != nil {
-				l.endAfterExit("closed its input")
+				l.endAfterExit(fmt.Errorf("the server (command %q) closed its input", l.command))
 				return
 			}
 		}
@@ -187,23 +183,20 @@ func (l *Link) watchExit() {
 	select {
 	case <-l.conn.Life().Done():
 	case <-time.After(exitGrace):
-		l.endAfterExit("")
+		l.endAfterExit(nil) // it has exited, so no symptom is needed
 	}
 }
 
-// endAfterExit ends the connection with the process's exit status. If the process does not exit within exitGrace, the
-// reason is symptom, which completes the sentence "the server …".
-func (l *Link) endAfterExit(symptom string) {
+// endAfterExit ends the connection with the process's exit status, or with symptom if it does not exit within exitGrace.
+func (l *Link) endAfterExit(symptom error) {
 	if l.stopping.Load() {
 		return
 	}
-	reason := symptom
 	select {
 	case <-l.conn.Life().Done():
-		return
 	case <-l.process.Exited():
-		reason = "ended with " + l.process.ExitStatus()
+		l.conn.End(fmt.Errorf("the server (command %q) ended with %s", l.command, l.process.ExitStatus()))
 	case <-time.After(exitGrace):
+		l.conn.End(symptom)
 	}
-	l.conn.End(fmt.Errorf("(command %q) %s", l.command, reason))
 }

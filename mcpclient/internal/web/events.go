@@ -34,10 +34,10 @@ const (
 
 var (
 	// ErrEndpointLate is the cause for an SSE server that stays silent for Options.EndpointTimeout.
-	ErrEndpointLate error = wrongTransport{errors.New("did not name its SSE endpoint in time")}
+	ErrEndpointLate error = wrongTransport{errors.New("the server did not name its SSE endpoint in time")}
 
-	errNoEndpoint   = wrongTransport{errors.New("ended its event stream without naming an SSE endpoint")}
-	errEndpointSent = wrongTransport{errors.New("answered a POST with an SSE endpoint")}
+	errNoEndpoint   = wrongTransport{errors.New("the server ended its event stream without naming an SSE endpoint")}
+	errEndpointSent = wrongTransport{errors.New("the server answered a POST with an SSE endpoint")}
 )
 
 // openStream sends a GET, and fails unless the response is an event stream.

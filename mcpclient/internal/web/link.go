@@ -125,9 +125,9 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 		// Only the words are kept: a refusal of this GET must not pass for a refusal of the request, which may have run.
 		words := failure.Error()
 		if coded := failure.Coded(); coded != nil {
-			words = "could not be asked, because of " + string(coded.Code)
+			words = string(coded.Code)
 		}
-		r.Abort(errors.New("broke off its answer, and when asked for the rest " + words))
+		r.Abort(errors.New("the server broke off its answer, and asking for the rest failed: " + words))
 	}
 	return nil, failure
 }
@@ -237,7 +237,7 @@ func (l *Link) findEndpoint(request *http.Request, r *wire.ClientRequest) (*http
 		_ = response.Body.Close()
 		folder = folder[:max(0, strings.LastIndexByte(folder, '/'))]
 		if folder == "" {
-			cause := fmt.Errorf("named %s as the address for messages, which answers with HTTP %d. Behind a gateway, the server has to be told its public path",
+			cause := fmt.Errorf("the server named %s as the address for messages, which answers with HTTP %d. Behind a gateway, the server has to be told its public path",
 				l.conn.Log.Excerpt(request.URL.Path), response.StatusCode)
 			return nil, &fault.Failure{Cause: cause, Stage: fault.Refused, Status: response.StatusCode}
 		}

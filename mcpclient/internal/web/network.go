@@ -75,7 +75,7 @@ func (l *Link) explainNoResponse(err error) *fault.Failure {
 	if advice := tlsAdvice(err); advice != "" {
 		return noAnswer(fault.New(fault.ServerUnavailable, "no secure connection to the server could be made (%s).", words).WithAdvice(advice))
 	}
-	cause := errors.New("could not be reached, or dropped the connection: " + words)
+	cause := errors.New("the server could not be reached, or dropped the connection: " + words)
 	// A refused connection means that the server is gone, and its session with it. Other trouble with the network may pass.
 	_, isLookup := errors.AsType[*net.DNSError](err)
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && !dial.Timeout() && !isLookup && !errors.Is(err, context.Canceled) {

@@ -35,9 +35,9 @@ func (l *Link) explainRefusal(request *http.Request, upstream *http.Response) *f
 	failure := l.describe(upstream, body)
 	switch status := upstream.StatusCode; {
 	case status == http.StatusUnauthorized: // the sessionGuard has taken out those that are about the session
-		return &fault.Failure{Cause: fault.New(fault.AuthRequired, "the server %v. Check the credentials in its config entry.", failure), Stage: fault.Refused}
+		return &fault.Failure{Cause: fault.New(fault.AuthRequired, "%v. Check the credentials in its config entry.", failure), Stage: fault.Refused}
 	case status < http.StatusBadRequest:
-		failure.Cause = fmt.Errorf("redirects (HTTP %d) to %s, which is not followed. If you trust that address, make it the server's url",
+		failure.Cause = fmt.Errorf("the server redirects (HTTP %d) to %s, which is not followed. If you trust that address, make it the server's url",
 			status, l.conn.Log.Excerpt(upstream.Header.Get("Location")))
 	default:
 		l.retireIfSessionLost(request, failure, body)
@@ -58,7 +58,7 @@ func readRefusal(upstream *http.Response) []byte {
 // describe puts a response into words: its status, the delay that it asks for, and its JSON-RPC error or the start of
 // its body.
 func (l *Link) describe(upstream *http.Response, body []byte) *fault.Failure {
-	text := strings.TrimSpace(fmt.Sprintf("answered with HTTP %d %s", upstream.StatusCode, http.StatusText(upstream.StatusCode)))
+	text := strings.TrimSpace(fmt.Sprintf("the server answered with HTTP %d %s", upstream.StatusCode, http.StatusText(upstream.StatusCode)))
 	if delay := retryDelay(upstream); delay > 0 {
 		text += fmt.Sprintf(" (retry after %.0f s)", delay.Seconds())
 	}

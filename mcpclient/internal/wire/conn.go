@@ -197,7 +197,7 @@ func (c *Conn) Do(caller context.Context, r *ClientRequest, send func(context.Co
 	case c.Err() != nil:
 		failure.Cause = c.Err()
 	default:
-		failure.Cause = errors.New("ended the connection or its stream before the answer")
+		failure.Cause = errors.New("the server ended the connection or its stream before the answer")
 	}
 	if r.delivery.CompareAndSwap(unsent, withdrawn) {
 		failure.Stage = fault.NotSent

@@ -81,13 +81,13 @@ func (c *Conn) deliver(id int64, m *envelope) jsonrpc.Message {
 			failure.Stage = max(failure.Stage, fault.Answered)
 		}
 	} else if r != nil && (len(m.Result) == 0 || m.Result[0] != '{') {
-		failure = &fault.Failure{Cause: errors.New("answered with a result that is no object: " + c.Quote(string(m.Result))), Stage: fault.Answered}
+		failure = &fault.Failure{Cause: errors.New("the server answered with a result that is no object: " + c.Quote(string(m.Result))), Stage: fault.Answered}
 	}
 	switch {
 	case r == nil && failure == nil: // late, repeated, or the end of the SDK's own subscription
 		return steer.Result(id, "", nil)
 	case r == nil:
-		c.Log.Note("for no waiting request, the server %v", failure)
+		c.Log.Note("for no waiting request, %v", failure)
 		return steer.Error(id, "", failure.RPC)
 	case failure != nil:
 		r.outcome.Store(&outcome{failure: failure})
@@ -105,7 +105,7 @@ func (c *Conn) FailUnreadable(junk []byte) []jsonrpc.Message {
 	if r == nil {
 		return nil
 	}
-	r.Fail(&fault.Failure{Cause: errors.New("answered with broken JSON: " + c.Quote(string(junk))), Stage: fault.Unknown})
+	r.Fail(&fault.Failure{Cause: errors.New("the server answered with broken JSON: " + c.Quote(string(junk))), Stage: fault.Unknown})
 	return []jsonrpc.Message{steer.Error(id, r.method, jsonrpc.Error{})}
 }
 
@@ -122,7 +122,7 @@ func (c *Conn) ReadError(problem gjson.Result) *fault.Failure {
 	}
 	message = strings.TrimSuffix(c.Quote(message), ".")
 	return &fault.Failure{
-		Cause: fmt.Errorf("answered with error %d: %s", code, message), Stage: stageOf(code),
+		Cause: fmt.Errorf("the server answered with error %d: %s", code, message), Stage: stageOf(code),
 		RPC: jsonrpc.Error{Code: code, Message: message, Data: []byte(data)},
 	}
 }
@@ -150,7 +150,7 @@ func (c *Conn) Quote(text string) string {
 const maxServerRequests = 256
 
 // ErrWithdrawn is the cause with which a ServerRequest's context ends if the server takes the request back.
-var ErrWithdrawn = errors.New("withdrew the question")
+var ErrWithdrawn = errors.New("the server withdrew the question")
 
 // A ServerRequest is a request from the server that we have yet to answer, as revisions before 2026-07-28 allow.
 type ServerRequest struct {

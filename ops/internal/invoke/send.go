@@ -172,7 +172,7 @@ func (e *exchange) Ask(ctx context.Context, question elicit.Question) (elicit.Re
 		return reply, err
 	}
 	if err != nil {
-		e.unanswered.Store(new(err.Error()))
+		e.unanswered.Store(new("The server asked a question, but " + err.Error() + "."))
 	}
 	if e.call != nil && reply.Action != "accept" {
 		e.call.declined.Store(true)
@@ -196,7 +196,7 @@ func (e *exchange) Report(event event.Event) {
 // advice tells what was reported of the request and cannot be seen in its result or error.
 func (e *exchange) advice() (told string) {
 	if why := e.unanswered.Load(); why != nil {
-		told = "The server asked a question, but " + *why + "."
+		told = *why
 	}
 	if e.notUTF8.Load() {
 		told = advice.Join(told, "The server's output was not UTF-8, so some of its text is garbled. Its owner can set it to write UTF-8, "+

@@ -93,14 +93,14 @@ func (j *Job) endQuestions() {
 	j.mu.Unlock()
 	for _, question := range open {
 		// The server may have withdrawn the question a moment ago, which says most.
-		cause := cmp.Or(context.Cause(question.ctx), j.err, errors.New("ended the call without waiting for the answer"))
+		cause := cmp.Or(context.Cause(question.ctx), j.err, errors.New("the server ended the call without waiting for the answer"))
 		j.closeQuestion(question, interruptedBy(cause))
 	}
 }
 
-// interruptedBy explains the end of a question's context. A cause without a code says what the server did.
+// interruptedBy explains the end of a question's context.
 func interruptedBy(cause error) closing {
-	why := fmt.Sprint("the server ", cause)
+	why := cause.Error()
 	if coded, ok := errors.AsType[*fault.Error](cause); ok {
 		why = strings.TrimSuffix(coded.Message, ".")
 	} else if errors.Is(cause, context.Canceled) {
