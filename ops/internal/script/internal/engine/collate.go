@@ -20,9 +20,9 @@ type collators struct {
 	all      []*collator
 	keyBytes int
 
-	choose lib.TJSValue // gives the number of the collator for a pair of locales and options
+	choose value // gives the number of the collator for a pair of locales and options
 	// A sort repeats its locales, so without options the last choice is kept.
-	lastLocales lib.TJSValue
+	lastLocales value
 	last        *collator
 }
 
@@ -55,61 +55,43 @@ func (c *collators) add(name string, isNumeric bool) int {
 	return len(c.all) - 1
 }
 
-func (c *collators) chooseWith(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	c.choose = lib.XDupValue(c.tls, c.context, a[0])
+func (c *collators) chooseWith(_ value, a []value) value {
+	c.choose = c.dup(a[0])
 	return jsUndefined
 }
 
 // localeCompare is the method of strings. A wrapper in JavaScript would double the time of a sort.
-func (c *collators) localeCompare(this lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
+func (c *collators) localeCompare(this value, a []value) value {
 	other, locales, options := a[0], a[1], a[2]
 	isPlain := options.Ftag == lib.EJS_TAG_UNDEFINED && locales.Ftag != lib.EJS_TAG_OBJECT
 	if isPlain && c.last != nil && locales == c.lastLocales {
 		return c.compare(c.last, this, other)
 	}
-	number := c.call(c.choose, jsUndefined, locales, options)
-	if number.Ftag == lib.EJS_TAG_EXCEPTION {
-		return jsThrown
-	}
-	chosen := c.all[intOf(number)]
+	chosen := c.all[intOf(c.call(c.choose, jsUndefined, locales, options))]
 	if isPlain {
 		c.free(c.lastLocales)
-		c.last, c.lastLocales = chosen, lib.XDupValue(c.tls, c.context, locales)
+		c.last, c.lastLocales = chosen, c.dup(locales)
 	}
 	return c.compare(chosen, this, other)
 }
 
-func (c *collators) compareText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
+func (c *collators) compareText(_ value, a []value) value {
 	return c.compare(c.all[intOf(a[0])], a[1], a[2])
 }
 
-func (c *collators) compare(chosen *collator, a, b lib.TJSValue) lib.TJSValue {
-	left, ok := c.keyOf(chosen, a)
-	if !ok {
-		return jsThrown
-	}
-	right, ok := c.keyOf(chosen, b)
-	if !ok {
-		return jsThrown
-	}
-	return c.newInt(strings.Compare(left, right))
+func (c *collators) compare(chosen *collator, a, b value) value {
+	return c.newInt(strings.Compare(c.keyOf(chosen, a), c.keyOf(chosen, b)))
 }
 
-func (c *collators) keyOf(chosen *collator, value lib.TJSValue) (key string, ok bool) {
-	flat, text, ok := c.flatten(value)
-	if !ok {
-		return "", false
-	}
+func (c *collators) keyOf(chosen *collator, v value) string {
+	flat, text := c.flatten(v)
 	defer c.free(flat)
 	if key, ok := chosen.keys[text.wide][string(text.bytes())]; ok {
-		return key, true
+		return key
 	}
 	encoded := c.borrowText(flat)
-	if encoded == nil {
-		return "", false
-	}
 	defer c.releaseText(encoded)
-	key = chosen.key(encoded)
+	key := chosen.key(encoded)
 	const entryBytes = 64
 	c.keyBytes += entryBytes + len(text.bytes()) + len(key)
 	if c.keyBytes > maxKeyBytes {
@@ -120,7 +102,7 @@ func (c *collators) keyOf(chosen *collator, value lib.TJSValue) (key string, ok 
 	}
 	both := string(text.bytes()) + key // side by side, so that a lookup brings the key into the processor's cache
 	chosen.keys[text.wide][both[:len(both)-len(key)]] = both[len(both)-len(key):]
-	return key, true
+	return key
 }
 
 func (c *collator) key(text []byte) string {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"modernc.org/quickjs"
+	lib "modernc.org/libquickjs"
 
 	"queqiao-mcp/ops/internal/script/internal/wire"
 )
@@ -22,9 +23,12 @@ import (
 // script's value, and calls it with the input if it is a function. $last takes a value that the code only implies.
 
 // A syntaxError says that a script does not parse.
-type syntaxError struct{ thrown *quickjs.Error }
+type syntaxError struct {
+	message, stack string
+	line, column   int
+}
 
-func (s syntaxError) Error() string { return s.thrown.Error() }
+func (s *syntaxError) Error() string { return s.message }
 
 func asBody(code string) string { return within("(async ($run, $last) => {", code, "})") }
 
@@ -42,14 +46,14 @@ func (e *engine) sourceOf(code string) (string, error) {
 	if expression, ok := e.expressionIn(code); ok {
 		return asValue(expression), nil
 	}
-	value := anyValue
+	declaredAs := anyValue
 	if entry == "" {
-		entry, value = "main", isFunction
+		entry, declaredAs = "main", isFunction
 	}
-	if e.declaresUnused(code, entry, value) {
+	if e.declaresUnused(code, entry, declaredAs) {
 		return asBody(code + "\n;return $run(" + entry + ")"), nil
 	}
-	if source := asBody(e.returningLast(code)); e.native.parses(source) {
+	if source := asBody(e.returningLast(code)); e.parses(source) {
 		return source, nil
 	}
 	return "", e.whyNot(code)
@@ -63,25 +67,33 @@ func (e *engine) whyNot(code string) error {
 		return errors.New("the code cannot be compiled")
 	}
 	if expressions := asExpressions(code); len(expressions) > 0 {
-		if other := e.syntaxErrorOf(asValue(expressions[0])); other != nil && isLater(other, failure) {
-			failure = other
+		other := e.syntaxErrorOf(asValue(expressions[0]))
+		if other != nil && cmp.Or(other.line-failure.line, other.column-failure.column) > 0 {
+			return other
 		}
 	}
-	return syntaxError{failure}
+	return failure
 }
 
-// syntaxErrorOf returns nil for source that parses.
-func (e *engine) syntaxErrorOf(source string) *quickjs.Error {
-	if e.native.parses(source) {
+func (e *engine) parses(source string) bool { return e.syntaxErrorOf(source) == nil }
+
+// syntaxErrorOf runs none of the source, and returns nil if it parses.
+func (e *engine) syntaxErrorOf(source string) (failure *syntaxError) {
+	compiled := e.eval(source, wire.FileName, lib.MJS_EVAL_FLAG_COMPILE_ONLY)
+	if compiled.Ftag != lib.EJS_TAG_EXCEPTION {
+		e.free(compiled)
 		return nil
 	}
-	_, err := e.native.eval(source, wire.FileName)
-	thrown, _ := errors.AsType[*quickjs.Error](err)
-	return thrown
-}
-
-func isLater(a, b *quickjs.Error) bool {
-	return a.LineNumber > b.LineNumber || a.LineNumber == b.LineNumber && a.ColumnNumber > b.ColumnNumber
+	exception := lib.XJS_GetException(e.tls, e.context)
+	defer e.free(exception)
+	defer e.dropException() // memory may be full
+	defer catch()
+	failure = &syntaxError{}
+	failure.message = e.textOf(exception)
+	failure.stack = e.propertyOf(exception, "stack")
+	failure.line, _ = strconv.Atoi(e.propertyOf(exception, "lineNumber"))
+	failure.column, _ = strconv.Atoi(e.propertyOf(exception, "columnNumber"))
+	return failure
 }
 
 // spaceOrComment is a pattern for what may stand between two tokens.
@@ -90,7 +102,7 @@ const spaceOrComment = `\s|//.*(?:\n|$)|/\*(?:[^*]|\*+[^*/])*\*+/`
 // expressionIn returns code as an expression, if it is one.
 func (e *engine) expressionIn(code string) (string, bool) {
 	for _, expression := range asExpressions(code) {
-		if e.native.parses(asValue(expression)) {
+		if e.parses(asValue(expression)) {
 			return expression, true
 		}
 	}
@@ -109,7 +121,7 @@ func asExpressions(code string) []string {
 	return slices.DeleteFunc(expressions, func(expression string) bool { return declares && !strings.HasSuffix(expression, "}") })
 }
 
-// withoutExports makes plain code of a module, in which nothing has moved. Its entry is the default export, or else its
+// withoutExports makes plain code of a module, and keeps each line and column. Its entry is the default export, or else its
 // only exported function.
 func (e *engine) withoutExports(code string) (_, entry string) {
 	const most = 50
@@ -146,7 +158,7 @@ func (e *engine) withoutExports(code string) (_, entry string) {
 
 // isStatementAt reports whether a statement of the top level may begin at an offset.
 func (e *engine) isStatementAt(code string, offset int) bool {
-	return e.native.parses(asBody(code[:offset])) && !e.native.parses(asBody(code[:offset]+"@"))
+	return e.parses(asBody(code[:offset])) && !e.parses(asBody(code[:offset]+"@"))
 }
 
 // Patterns for what follows a variable's name in its declaration.
@@ -155,18 +167,18 @@ const (
 	isFunction = anyValue + `\s*(?:async\b|function\b|(?:\([^()]*\)|\w+)\s*=>)`
 )
 
-// declaresUnused reports whether code declares a name at its top level, as a function or with such a value, and cannot
-// use it. The parser decides: a reserved word is put wherever else that name or eval stands, which is an error except
-// in a string, a comment or a property's name.
-func (e *engine) declaresUnused(code, name, value string) bool {
+// declaresUnused reports whether code declares a name at its top level, as a function or as a variable that matches
+// declaredAs, and cannot use it. The parser decides: a reserved word is put wherever else that name or eval stands,
+// which is an error except in a string, a comment or a property's name.
+func (e *engine) declaresUnused(code, name, declaredAs string) bool {
 	if !strings.Contains(code, name) {
 		return false
 	}
 	word := regexp.QuoteMeta(name)
-	declaration := pattern(`\bfunction\s+` + word + `\b|\b(?:const|let|var)\s+` + word + value)
+	declaration := pattern(`\bfunction\s+` + word + `\b|\b(?:const|let|var)\s+` + word + declaredAs)
 	renamed := declaration.ReplaceAllStringFunc(code, func(found string) string { return withWords(found, "$declared", name) })
-	return renamed != code && e.native.parses(asBody(withWords(renamed, "enum", name, "eval"))) &&
-		e.native.parses(asBody(code)) && !e.native.parses(asBody(code+"\n;let "+name))
+	return renamed != code && e.parses(asBody(withWords(renamed, "enum", name, "eval"))) &&
+		e.parses(asBody(code)) && !e.parses(asBody(code+"\n;let "+name))
 }
 
 // withWords puts a replacement in the place of each of some whole words.
@@ -195,7 +207,7 @@ func (e *engine) returningLast(code string) string {
 			continue
 		}
 		budget -= 2*len(last) + 1000
-		if strings.HasPrefix(last, "return ") && e.native.parses(asBody(last)) {
+		if strings.HasPrefix(last, "return ") && e.parses(asBody(last)) {
 			break
 		}
 		expression, ok := e.expressionIn(last)
@@ -210,7 +222,7 @@ func (e *engine) returningLast(code string) string {
 			break
 		}
 		added := ";return " + e.takerOf(before, expression) + "(("
-		if returning := code[:len(code)-len(last)] + added + expression + "\n))"; e.native.parses(asBody(returning)) {
+		if returning := code[:len(code)-len(last)] + added + expression + "\n))"; e.parses(asBody(returning)) {
 			e.added = additionAfter(code[:len(code)-len(last)], added)
 			return returning
 		}
@@ -237,11 +249,11 @@ func (a addition) undoIn(stack string) string {
 
 // startsStatement reports whether last is a statement of its own after before, and not the rest of one.
 func (e *engine) startsStatement(before, last string) bool {
-	if !e.native.parses(asBody(before)) {
+	if !e.parses(asBody(before)) {
 		return false
 	}
 	couldContinue := begins(last, "[-+(\\[`]|/[^/*]")
-	return !couldContinue || !e.native.parses(asBody(before+"\n* 1"))
+	return !couldContinue || !e.parses(asBody(before+"\n* 1"))
 }
 
 // takerOf names the parameter that takes a last expression. A function is called, unless the code may have done so.

@@ -35,13 +35,10 @@ func encodingNamed(name string) encoding.Encoding {
 	return found
 }
 
-func (n native) encodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	name, text := n.goText(a[0]), n.borrowText(a[1])
+func (n native) encodeText(_ value, a []value) value {
+	name, text := n.textOf(a[0]), n.borrowText(a[1])
 	defer n.releaseText(text)
-	switch {
-	case name == "" || text == nil:
-		return jsThrown
-	case name == "utf-8":
+	if name == "utf-8" {
 		return n.fromBorrowed(asBuffer, text)
 	}
 	encoded, err := encodingNamed(name).NewEncoder().Bytes(text)
@@ -52,28 +49,22 @@ func (n native) encodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 }
 
 // contentOf returns the bytes of a Uint8Array, or a string as UTF-8. Unlike borrowText, it takes none of the engine's memory.
-func (n native) contentOf(value lib.TJSValue) (content []byte, ok bool) {
-	switch value.Ftag {
+func (n native) contentOf(v value) []byte {
+	switch v.Ftag {
 	case lib.EJS_TAG_UNDEFINED:
-		return nil, true
+		return nil
 	case lib.EJS_TAG_OBJECT:
-		return n.bytesOf(value), true
+		return n.bytesOf(v)
 	}
-	flat, text, ok := n.flatten(value)
-	if !ok {
-		return nil, false
-	}
+	flat, text := n.flatten(v)
 	defer n.free(flat)
-	content, _ = encodingNamed([]string{"binary", "utf-16le"}[text.wide]).NewDecoder().Bytes(text.bytes()) // half a pair becomes U+FFFD
-	return content, true
+	content, _ := encodingNamed([]string{"binary", "utf-16le"}[text.wide]).NewDecoder().Bytes(text.bytes()) // a lone surrogate becomes U+FFFD
+	return content
 }
 
-func (n native) decodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	name, encoded, isFatal := n.goText(a[0]), n.bytesOf(a[1]), intOf(a[2]) != 0
-	switch {
-	case name == "":
-		return jsThrown
-	case name == "utf-8" && utf8.Valid(encoded):
+func (n native) decodeText(_ value, a []value) value {
+	name, encoded, isFatal := n.textOf(a[0]), n.bytesOf(a[1]), intOf(a[2]) != 0
+	if name == "utf-8" && utf8.Valid(encoded) {
 		return n.fromBorrowed(asString, encoded)
 	}
 	chosen := encodingNamed(name)
@@ -86,12 +77,9 @@ func (n native) decodeText(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 	return n.fromGo(asString, text)
 }
 
-func (n native) wholeCharacters(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	name, encoded := n.goText(a[0]), n.bytesOf(a[1])
-	switch name {
-	case "":
-		return jsThrown
-	case "iso-2022-jp": // a part cannot be read without the escapes before it
+func (n native) wholeCharacters(_ value, a []value) value {
+	name, encoded := n.textOf(a[0]), n.bytesOf(a[1])
+	if name == "iso-2022-jp" { // a part cannot be read without the escapes before it
 		return n.newInt(0)
 	}
 	decoder, discarded, length := encodingNamed(name).NewDecoder(), make([]byte, 1<<10), 0

@@ -24,16 +24,17 @@ import (
 const checkInterval = 50 * time.Millisecond
 
 type engine struct {
+	native
 	vm     *quickjs.VM
-	native native
 	limits wire.Limits
 	in     *bufio.Reader
 	out    *bufio.Writer
 
-	added addition // to the script's code
-	// mayCompare says that the code has < or >, and has not been told how the engine compares a negative BigInt.
-	mayCompare bool
-	zone       *time.Location // set by localZone
+	source     string          // of the script's function
+	added      addition        // to the script's code
+	mayCompare bool            // the code has < or >
+	noted      map[string]bool // our own lines in the log
+	zone       *time.Location  // set by localZone
 
 	checkedAt time.Time
 	// busyAt is a recent backtrace of the script, or empty if it has not been busy since it last waited.
@@ -45,7 +46,7 @@ type engine struct {
 
 // Main runs the script that the parent sends on stdin, and exits.
 func Main() {
-	e := &engine{in: bufio.NewReaderSize(os.Stdin, 64<<10), out: bufio.NewWriterSize(os.Stdout, 64<<10), checkedAt: time.Now()}
+	e := &engine{in: bufio.NewReaderSize(os.Stdin, 64<<10), out: bufio.NewWriterSize(os.Stdout, 64<<10), noted: map[string]bool{}, checkedAt: time.Now()}
 	var script wire.Script
 	if err := json.Unmarshal(e.receive().Payload, &script); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -62,27 +63,19 @@ func (e *engine) run(script wire.Script) (err error) {
 	}
 	e.vm.SetMemoryLimit(uintptr(e.limits.MemoryBytes))
 	e.native = nativeOf(e.vm)
-	source, err := e.sourceOf(script.Code)
-	if err != nil {
+	if e.source, err = e.sourceOf(script.Code); err != nil {
 		return err
 	}
 	if script.OnlyParse {
-		e.send(wire.Returned, "{}")
+		e.send(wire.Returned, 0, []byte("{}"))
 	}
-	e.noteIntegersIn(source)
+	e.noteIntegersIn(e.source)
 	loop, err := e.loadLoop()
 	if err != nil {
 		return err
 	}
-	if err := e.native.trackRejections(loop.onRejection); err != nil {
-		return err
-	}
-	e.native.setInterruptHandler(e.shouldInterrupt)
-	body, err := e.native.eval(source, wire.FileName)
-	if err != nil {
-		return err
-	}
-	if _, err := loop.start.Call(quickjs.UndefinedValue, body, string(script.Input), e.limits, script.Needs); err != nil {
+	e.setInterruptHandler(e.shouldInterrupt)
+	if _, err := loop.start.Call(quickjs.UndefinedValue, string(script.Input), script.Needs); err != nil {
 		return err
 	}
 	for {
@@ -105,8 +98,9 @@ func (e *engine) run(script wire.Script) (err error) {
 // runUntilIdle returns when the script can do nothing more without a message from the parent.
 func (e *engine) runUntilIdle(loop loopModule) error {
 	for {
-		// The library gives up after a million jobs, with an error of its own. Only a script's limits should end it.
-		if _, err := e.vm.ExecutePendingJobs(); isException(err) {
+		// The library's ExecutePendingJobs gives up after a million jobs. Only a script's limits should end it.
+		_, err := e.vm.ExecutePendingJobs()
+		if _, threw := errors.AsType[*quickjs.Error](err); threw {
 			return err
 		} else if err != nil {
 			continue
@@ -115,11 +109,6 @@ func (e *engine) runUntilIdle(loop loopModule) error {
 			return err
 		}
 	}
-}
-
-func isException(err error) bool {
-	_, ok := errors.AsType[*quickjs.Error](err)
-	return ok
 }
 
 // shouldInterrupt is called by the engine every few thousand steps of a script. It cannot stop a long built-in
@@ -132,7 +121,7 @@ func (e *engine) shouldInterrupt() bool {
 		return false
 	}
 	e.checkedAt = time.Now()
-	if stack := e.native.backtrace(); namesScript(stack) {
+	if stack := e.backtrace(); namesScript(stack) {
 		e.busyAt = stack
 	}
 	e.outOfTime = sandbox.OwnCPU() >= e.limits.Computing
@@ -143,12 +132,12 @@ func namesScript(stack string) bool { return strings.Contains(stack, "("+wire.Fi
 
 // failureOf describes an error that reached Go.
 func failureOf(err error) wire.Failure {
-	if syntax, ok := errors.AsType[syntaxError](err); ok {
-		return wire.Failure{Cause: wire.Syntax, Error: syntax.Error(), Stack: syntax.thrown.Stack}
+	if syntax, ok := errors.AsType[*syntaxError](err); ok {
+		return wire.Failure{Cause: wire.Syntax, Error: syntax.message, Stack: syntax.stack}
 	}
 	failure := wire.Failure{Cause: wire.Threw, Error: err.Error()}
-	if thrown, ok := errors.AsType[*quickjs.Error](err); ok {
-		failure.Stack = thrown.Stack
+	if exception, ok := errors.AsType[*quickjs.Error](err); ok {
+		failure.Stack = exception.Stack
 	}
 	return failure
 }
@@ -170,15 +159,19 @@ func (e *engine) fail(failure wire.Failure) {
 	const longest = 64 << 10
 	failure.Error, failure.Stack = failure.Error[:min(len(failure.Error), longest)], failure.Stack[:min(len(failure.Stack), longest)]
 	payload, _ := jsonenc.Marshal(failure) // only text
-	e.send(wire.Failed, string(payload))
+	e.send(wire.Failed, 0, payload)
 }
 
-func (e *engine) send(kind wire.Kind, payload string) {
-	e.sendParts(kind, 0, []byte(payload))
+// note writes a line of our own in the log, once.
+func (e *engine) note(text string) {
+	if !e.noted[text] {
+		e.noted[text] = true
+		e.send(wire.Log, 0, []byte("["+text+"]"))
+	}
 }
 
-// sendParts writes a message to the parent, and exits after the last one.
-func (e *engine) sendParts(kind wire.Kind, id uint32, parts ...[]byte) {
+// send writes a message to the parent, and exits after the last one.
+func (e *engine) send(kind wire.Kind, id uint32, parts ...[]byte) {
 	length := 0
 	for _, part := range parts {
 		length += len(part)

@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"crypto"
+	"crypto/rand"
+	_ "crypto/sha1" // the algorithms of digest
+	_ "crypto/sha256"
+	_ "crypto/sha512"
 	"embed"
-	"maps"
 	"strings"
 	"time"
 
 	"github.com/nlnwa/whatwg-url/url"
-	lib "modernc.org/libquickjs"
 	"modernc.org/quickjs"
 
 	"queqiao-mcp/mcpclient/jsonenc"
@@ -37,7 +40,7 @@ const loader = `(function (names) {
 })`
 
 // loopModule holds what js/loop.cjs exports.
-type loopModule struct{ start, step, receive, onRejection quickjs.Value }
+type loopModule struct{ start, step, receive quickjs.Value }
 
 func (e *engine) loadLoop() (loop loopModule, err error) {
 	var names []string
@@ -48,17 +51,15 @@ func (e *engine) loadLoop() (loop loopModule, err error) {
 			return loop, err
 		}
 	}
-	raw := e.rawFunctions(sorting)
-	maps.Copy(raw, e.tableFunctions())
-	for name, function := range raw {
+	for name, function := range e.rawFunctions(sorting) {
 		names = append(names, name)
-		e.native.defineRaw(name, function)
+		e.defineRaw(name, function)
 	}
 	exports, err := e.vm.CallValue(loader, names)
 	if err != nil {
 		return loop, err
 	}
-	for name, export := range map[string]*quickjs.Value{"start": &loop.start, "step": &loop.step, "receive": &loop.receive, "onRejection": &loop.onRejection} {
+	for name, export := range map[string]*quickjs.Value{"start": &loop.start, "step": &loop.step, "receive": &loop.receive} {
 		atom, err := e.vm.NewAtom(name)
 		if err != nil {
 			return loop, err
@@ -84,6 +85,10 @@ func (e *engine) hostFunctions(sorting *collators) map[string]quickjs.HostFunc {
 		},
 		"now":         func([]any) (any, error) { return time.Since(began).Seconds() * 1000, nil },
 		"installIntl": func([]any) (any, error) { return nil, e.installIntl() },
+		"note": func(a []any) (any, error) {
+			e.note(text(a, 0))
+			return nil, nil
+		},
 		"sawNegativeBigInt": func([]any) (any, error) {
 			e.sawNegativeBigInt()
 			return nil, nil
@@ -94,55 +99,75 @@ func (e *engine) hostFunctions(sorting *collators) map[string]quickjs.HostFunc {
 	}
 }
 
-// rawFunctions are the host functions that handle bulk data, or that are called in a tight loop.
+// rawFunctions handle bulk data or the engine's own values, or are called in a tight loop.
 func (e *engine) rawFunctions(sorting *collators) map[string]rawFunc {
-	n := e.native
 	return map[string]rawFunc{
+		"evaluate":           func(value, []value) value { return e.eval(e.source, wire.FileName, quickjs.EvalGlobal) },
+		"trackRejections":    e.trackRejections,
 		"send":               e.sendForScript,
 		"markIntegers":       e.markIntegers,
 		"zoneOffset":         e.zoneOffset,
-		"sortItems":          n.sortItems,
-		"encodeText":         n.encodeText,
-		"decodeText":         n.decodeText,
-		"wholeCharacters":    n.wholeCharacters,
-		"fillRandom":         n.fillRandom,
-		"split":              n.split,
+		"sortItems":          e.sortItems,
+		"encodeText":         e.encodeText,
+		"decodeText":         e.decodeText,
+		"wholeCharacters":    e.wholeCharacters,
+		"fillRandom":         e.fillRandom,
+		"digest":             e.digest,
+		"split":              e.split,
 		"compareText":        sorting.compareText,
 		"localeCompare":      sorting.localeCompare,
 		"chooseCollatorWith": sorting.chooseWith,
-		"digest":             n.digest,
+		"parseTable":         e.parseTable,
+		"writeCSV":           e.writeCSV,
+		"writeWorkbook":      e.writeWorkbook,
 	}
 }
 
 // sendForScript writes a message from the engine's memory, so that a large one needs no room for copies there.
-func (e *engine) sendForScript(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	n := e.native
-	kind, payload := n.goText(a[0]), n.borrowText(a[2])
-	defer n.releaseText(payload)
-	content, ok := n.contentOf(a[3])
+func (e *engine) sendForScript(_ value, a []value) value {
+	kind, id, content := wire.Kind(e.textOf(a[0])[0]), uint32(intOf(a[1])), e.contentOf(a[3])
+	payload := e.borrowText(a[2])
+	defer e.releaseText(payload)
 	switch {
-	case kind == "" || payload == nil || !ok:
-		return jsThrown
+	case kind == wire.Request && int(id) > e.limits.Requests: // they are numbered from 1
+		e.fail(wire.Failure{Cause: wire.RequestLimit, Stack: e.backtrace()})
 	case len(payload) > e.limits.MessageBytes || len(content) > e.limits.MessageBytes:
 		e.fail(wire.Failure{Cause: wire.MessageLimit})
 	case len(content) > 0:
-		e.sendParts(wire.Kind(kind[0]), uint32(intOf(a[1])), payload, []byte(wire.BeforeText), content)
+		e.send(kind, id, payload, []byte(wire.BeforeText), content)
 	default:
-		e.sendParts(wire.Kind(kind[0]), uint32(intOf(a[1])), payload)
+		e.send(kind, id, payload)
 	}
 	return jsUndefined
 }
 
-// text returns an argument that is a string, or else the empty string.
-func text(arguments []any, index int) (value string) {
-	if index < len(arguments) {
-		value, _ = arguments[index].(string)
+func (n native) fillRandom(_ value, a []value) value {
+	_, _ = rand.Read(n.bytesOf(a[0])) // it never fails
+	return jsUndefined
+}
+
+func (n native) digest(_ value, a []value) value {
+	name := n.textOf(a[0])
+	for _, algorithm := range []crypto.Hash{crypto.SHA1, crypto.SHA256, crypto.SHA384, crypto.SHA512} {
+		if algorithm.String() == name {
+			hash := algorithm.New()
+			hash.Write(n.bytesOf(a[1]))
+			return n.fromGo(asBuffer, hash.Sum(nil))
+		}
 	}
-	return value
+	return jsNull
+}
+
+// text returns an argument that is a string, or else the empty string.
+func text(arguments []any, index int) (found string) {
+	if index < len(arguments) {
+		found, _ = arguments[index].(string)
+	}
+	return found
 }
 
 // parseURL returns the parts of a URL as JSON, after it has set the part with the given name, if any.
-func parseURL(address, base, part, value string) (any, error) {
+func parseURL(address, base, part, setTo string) (any, error) {
 	u, err := url.ParseRef(base, address)
 	if err != nil {
 		return nil, nil
@@ -152,7 +177,7 @@ func parseURL(address, base, part, value string) (any, error) {
 		"port": u.SetPort, "pathname": u.SetPathname, "search": u.SetSearch, "hash": u.SetHash,
 	}
 	if set := setters[part]; set != nil {
-		set(value)
+		set(setTo)
 	}
 	origin := "null"
 	if u.IsSpecialScheme() && u.Scheme() != "file" {

@@ -5,10 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
-	lib "modernc.org/libquickjs"
-
 	"queqiao-mcp/mcpclient/jsonenc"
-	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
 // fewestDigits is the length of the shortest integer that a number cannot hold safely.
@@ -29,26 +26,19 @@ func mayHaveLargeInteger[Char uint8 | uint16](text []Char) bool {
 	return false
 }
 
-func (e *engine) markIntegers(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	n := e.native
-	flat, text, ok := n.flatten(a[0])
-	if !ok {
-		return jsThrown
-	}
-	defer n.free(flat)
+func (e *engine) markIntegers(_ value, a []value) value {
+	flat, text := e.flatten(a[0])
+	defer e.free(flat)
 	if text.wide == 0 && !mayHaveLargeInteger(text.bytes()) || text.wide == 1 && !mayHaveLargeInteger(view[uint16](text.address, text.length)) {
 		return jsNull
 	}
-	mark, borrowed := n.goText(a[1]), n.borrowText(flat)
-	if borrowed == nil {
-		return jsThrown
-	}
+	mark, borrowed := e.textOf(a[1]), e.borrowText(flat)
 	marked := e.withMarks(unsafe.String(unsafe.SliceData(borrowed), len(borrowed)), mark)
-	n.releaseText(borrowed)
+	e.releaseText(borrowed)
 	if marked == nil {
 		return jsNull
 	}
-	return n.fromGo(asString, marked)
+	return e.fromGo(asString, marked)
 }
 
 // withMarks writes each large integer of JSON as a string that begins with mark. It returns nil if there is none.
@@ -73,7 +63,7 @@ func (e *engine) withMarks(json, mark string) (marked []byte) {
 	return append(marked, json[done:]...)
 }
 
-// noteIntegersIn tells a script of the integers in its own code that will not do what they seem to.
+// noteIntegersIn warns of integer literals that JavaScript rounds, or that the engine compares wrongly.
 func (e *engine) noteIntegersIn(source string) {
 	e.mayCompare = pattern(`<|[^=]>`).MatchString(source)
 	if pattern(`-\d+n\b`).MatchString(source) {
@@ -90,15 +80,14 @@ func (e *engine) noteIntegersIn(source string) {
 		}
 		return word
 	})
-	if !e.native.parses(spoilt) {
-		e.send(wire.Log, "[The code has an integer above 2^53, which JavaScript has rounded. Write n after its digits, or put it in quotes.]")
+	if !e.parses(spoilt) {
+		e.note("The code has an integer above 2^53, which JavaScript has rounded. Write n after its digits, or put it in quotes.")
 	}
 }
 
 // sawNegativeBigInt tells of a fault in QuickJS that we cannot mend from outside: it takes -5n < -0.5 for false.
 func (e *engine) sawNegativeBigInt() {
 	if e.mayCompare {
-		e.mayCompare = false // once is enough
-		e.send(wire.Log, "[Here < and > may be wrong between a negative BigInt and a negative number. Give both sides one type, with BigInt(…) or Number(…).]")
+		e.note("Here < and > may be wrong between a negative BigInt and a negative number. Give both sides one type, with BigInt(…) or Number(…).")
 	}
 }

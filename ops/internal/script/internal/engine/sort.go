@@ -12,39 +12,37 @@ import (
 // comparisons as V8, which matters if the comparator contradicts itself.
 type sorter struct {
 	native
-	compare lib.TJSValue
-	threw   bool
+	compare value
 }
 
 // longestInserted is the length up to which V8 sorts by insertion alone.
 const longestInserted = 63
 
-func (n native) sortItems(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	list, length, s := a[0], intOf(a[2]), sorter{native: n, compare: a[1]}
-	var items []lib.TJSValue
-	for len(items) < length {
-		item := lib.XJS_GetPropertyUint32(n.tls, n.context, list, uint32(len(items)))
-		if s.threw = item.Ftag == lib.EJS_TAG_EXCEPTION; s.threw || item.Ftag == lib.EJS_TAG_UNDEFINED {
+func (n native) sortItems(_ value, a []value) value {
+	list, length := a[0], intOf(a[2])
+	var items []value
+	defer func() {
+		for _, item := range items {
+			n.free(item)
+		}
+	}()
+	for i := range length {
+		item := must(lib.XJS_GetPropertyUint32(n.tls, n.context, list, uint32(i)))
+		if item.Ftag == lib.EJS_TAG_UNDEFINED {
 			break
 		}
 		items = append(items, item)
 	}
-	s.sort(items, make([]lib.TJSValue, len(items)/2))
-	for i, item := range items {
-		if s.threw {
-			n.free(item)
-			continue
-		}
-		s.threw = lib.XJS_SetPropertyUint32(n.tls, n.context, list, uint32(i), item) < 0
-	}
-	if s.threw {
-		return jsThrown
+	sorted := slices.Clone(items) // a comparator that throws may leave some items twice, and others not at all
+	(&sorter{n, a[1]}).sort(sorted, make([]value, len(items)/2))
+	for i, item := range sorted {
+		throwIf(lib.XJS_SetPropertyUint32(n.tls, n.context, list, uint32(i), n.dup(item)) < 0)
 	}
 	return jsUndefined
 }
 
 // sort merges sorted halves, with spare as room for the first.
-func (s *sorter) sort(items, spare []lib.TJSValue) {
+func (s *sorter) sort(items, spare []value) {
 	if len(items) <= longestInserted {
 		s.sortByInsertion(items)
 		return
@@ -66,7 +64,7 @@ func (s *sorter) sort(items, spare []lib.TJSValue) {
 }
 
 // sortByInsertion takes the ascending or descending run at the start, and inserts the rest by binary search.
-func (s *sorter) sortByInsertion(items []lib.TJSValue) {
+func (s *sorter) sortByInsertion(items []value) {
 	if len(items) < 2 {
 		return
 	}
@@ -91,26 +89,15 @@ func (s *sorter) sortByInsertion(items []lib.TJSValue) {
 	}
 }
 
-// goesBefore calls the comparator, unless that has thrown. Unlike Node it takes a BigInt, so that a.id - b.id sorts
-// ids of any size.
-func (s *sorter) goesBefore(later, earlier lib.TJSValue) bool {
-	if s.threw {
-		return false
-	}
+// goesBefore calls the comparator. Unlike Node it takes a BigInt, so that a.id - b.id sorts ids of any size.
+func (s *sorter) goesBefore(later, earlier value) bool {
 	order := s.call(s.compare, jsUndefined, later, earlier)
-	switch order.Ftag {
-	case lib.EJS_TAG_INT:
+	if order.Ftag == lib.EJS_TAG_INT {
 		return intOf(order) < 0
-	case lib.EJS_TAG_EXCEPTION:
-		s.threw = true
-		return false
 	}
 	defer s.free(order)
 	if order.Ftag == lib.EJS_TAG_SHORT_BIG_INT || order.Ftag == lib.EJS_TAG_BIG_INT {
-		return strings.HasPrefix(s.goText(order), "-")
+		return strings.HasPrefix(s.textOf(order), "-")
 	}
-	number := s.tls.Alloc(8)
-	defer s.tls.Free(8)
-	s.threw = lib.XJS_ToFloat64(s.tls, s.context, number, order) < 0
-	return view[float64](number, 1)[0] < 0
+	return s.numberOf(order) < 0
 }

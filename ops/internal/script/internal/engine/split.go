@@ -17,7 +17,7 @@ type matcher struct {
 }
 
 // newMatcher takes memory from the engine's stack, so matchers are closed in reverse order.
-func (n native) newMatcher(regExp lib.TJSValue, text chars) *matcher {
+func (n native) newMatcher(regExp value, text chars) *matcher {
 	compiled := view[lib.TJSRegExp](pointerOf(regExp)+unsafe.Offsetof(lib.TJSObject{}.Fu), 1)[0]
 	program := charsAt(compiled.Fbytecode).address
 	size := 8 * int(lib.Xlre_get_alloc_count(n.tls, program))
@@ -61,11 +61,8 @@ func skipper[Char uint8 | uint16](m *matcher) func(from int) int {
 }
 
 // split searches for each separator. The engine's own split calls exec at every character.
-func (n native) split(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	flat, text, ok := n.flatten(a[1])
-	if !ok {
-		return jsThrown
-	}
+func (n native) split(_ value, a []value) value {
+	flat, text := n.flatten(a[1])
 	defer n.free(flat)
 	separator := n.newMatcher(a[0], text)
 	defer separator.close()
@@ -79,35 +76,33 @@ func (n native) split(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
 			skip = skipper[uint8](first)
 		}
 	}
-	pieces := pieces{native: n, array: lib.XJS_NewArray(n.tls, n.context), text: flat, slice: a[3]}
-	if pieces.array.Ftag == lib.EJS_TAG_EXCEPTION {
-		return jsThrown
-	}
-	if !pieces.addAll(separator, skip) {
-		n.free(pieces.array)
-		n.dropException()
+	var isComplete bool
+	pieces := n.newArray(func(add func(value)) {
+		isComplete = separator.eachPiece(skip, func(start, end int) {
+			if start < 0 {
+				add(jsUndefined)
+			} else {
+				add(n.call(a[3], flat, n.newInt(start), n.newInt(end)))
+			}
+		})
+	})
+	if !isComplete {
+		n.free(pieces)
 		return jsNull
 	}
-	return pieces.array
+	return pieces
 }
 
-// pieces is an array of the parts of a text.
-type pieces struct {
-	native
-	array, text, slice lib.TJSValue
-	count              uint32
-}
-
-// addAll follows RegExp.prototype[Symbol.split] for a text that is not empty. It fails if memory or time runs out.
-func (p *pieces) addAll(separator *matcher, skip func(from int) int) bool {
-	length, groupCount := separator.text.length, int(lib.Xlre_get_capture_count(p.tls, separator.program))
+// eachPiece follows RegExp.prototype[Symbol.split] for a text that is not empty. It fails if exec does.
+func (m *matcher) eachPiece(skip func(from int) int, yield func(start, end int)) bool {
+	length, groupCount := m.text.length, int(lib.Xlre_get_capture_count(m.tls, m.program))
 	pieceStart := 0
 	for from := 0; from < length; {
-		found := separator.exec(skip(from))
+		found := m.exec(skip(from))
 		if found < 0 {
 			return false
 		}
-		start, end := separator.group(0)
+		start, end := m.group(0)
 		if found == 0 || start == length {
 			break
 		}
@@ -115,24 +110,12 @@ func (p *pieces) addAll(separator *matcher, skip func(from int) int) bool {
 			from++
 			continue
 		}
-		if !p.add(pieceStart, start) {
-			return false
-		}
+		yield(pieceStart, start)
 		for index := 1; index < groupCount; index++ {
-			if !p.add(separator.group(index)) {
-				return false
-			}
+			yield(m.group(index))
 		}
 		pieceStart, from = end, end
 	}
-	return p.add(pieceStart, length)
-}
-
-func (p *pieces) add(start, end int) bool {
-	piece := jsUndefined
-	if start >= 0 {
-		piece = p.call(p.slice, p.text, p.newInt(start), p.newInt(end))
-	}
-	p.count++
-	return piece.Ftag != lib.EJS_TAG_EXCEPTION && lib.XJS_DefinePropertyValueUint32(p.tls, p.context, p.array, p.count-1, piece, lib.MJS_PROP_C_W_E) >= 0
+	yield(pieceStart, length)
+	return true
 }

@@ -2,16 +2,14 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // for systems without a database of time zones
 
-	lib "modernc.org/libquickjs"
 	"modernc.org/quickjs/intl"
-
-	"queqiao-mcp/ops/internal/script/internal/wire"
 )
 
 // localZone returns the time zone that TZ names, or else the system's. Go alone would ignore TZ on Windows, and a
@@ -31,22 +29,20 @@ func (e *engine) localZone() *time.Location {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		e.send(wire.Log, fmt.Sprintf("[TZ is %.100q, which is no time zone such as Asia/Taipei, so local time is UTC.]", os.Getenv("TZ")))
+		e.note(fmt.Sprintf("TZ is %.100q, which is no time zone such as Asia/Taipei, so local time is UTC.", os.Getenv("TZ")))
 		zone = time.UTC
 	}
 	e.zone = zone
 	return zone
 }
 
-func (e *engine) zoneOffset(_ lib.TJSValue, a []lib.TJSValue) lib.TJSValue {
-	n := e.native
-	milliseconds := n.tls.Alloc(8)
-	defer n.tls.Free(8)
-	if lib.XJS_ToInt64(n.tls, n.context, milliseconds, a[0]) < 0 {
-		return jsThrown
+func (e *engine) zoneOffset(_ value, a []value) value {
+	moment := e.numberOf(a[0])
+	if math.IsNaN(moment) { // an invalid date
+		moment = 0
 	}
-	_, seconds := time.UnixMilli(view[int64](milliseconds, 1)[0]).In(e.localZone()).Zone()
-	return n.newInt(seconds * 1000)
+	_, seconds := time.UnixMilli(int64(moment)).In(e.localZone()).Zone()
+	return e.newInt(seconds * 1000)
 }
 
 // installIntl gives Intl the time zone that Date has.

@@ -1,7 +1,7 @@
 // Intl.Collator and localeCompare. The comparison itself is in ../collate.go.
 "use strict";
 const host = require("./host.cjs");
-const { firstTag, knownTag, notice } = require("./fallback.cjs");
+const { firstTag, knownTag } = require("./tags.cjs");
 
 /** @type {Record<string, string>} The keywords of UTS #35 for each sensitivity. */
 const STRENGTHS = { base: "ks-level1", accent: "ks-level2", case: "kc-true-ks-level1", variant: "ks-level3" };
@@ -27,10 +27,10 @@ function resolve(locales, options) {
   if (!Object.hasOwn(STRENGTHS, sensitivity)) throw new RangeError(`sensitivity is base, accent, case or variant, but not "${sensitivity}".`);
   const known = knownTag(locale);
   const chinese = locale.startsWith("zh") ? (CHINESE[collation] ?? CHINESE[/-(Hant|TW|HK|MO)/.test(locale) && !locale.includes("Hans") ? "stroke" : "pinyin"]) : undefined;
-  if (!known) notice(`The order of sorting for "${locale}" may differ from Node's.`);
-  if (sensitivity === "case") notice('With sensitivity "case", sorting tells accents apart too.');
-  if (caseFirst === "upper") notice('Sorting ignores caseFirst: "upper", so lower case comes first.');
-  if (collation !== "default" && !(collation in CHINESE)) notice(`Sorting ignores the collation "${collation}".`);
+  if (!known) host.note(`The order of sorting for "${locale}" may differ from Node's.`);
+  if (sensitivity === "case") host.note('With sensitivity "case", sorting tells accents apart too.');
+  if (caseFirst === "upper") host.note('Sorting ignores caseFirst: "upper", so lower case comes first.');
+  if (collation !== "default" && !(collation in CHINESE)) host.note(`Sorting ignores the collation "${collation}".`);
   const tag = `${chinese ?? (known ?? locale).split("-")[0]}-u-${ignorePunctuation ? "ka-shifted-" : ""}${STRENGTHS[sensitivity]}`;
   const key = `${tag} ${Boolean(numeric)}`;
   const number = numbers.get(key) ?? host.newCollator(tag, Boolean(numeric));

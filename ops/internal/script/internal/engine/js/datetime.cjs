@@ -1,7 +1,7 @@
 // Dates and times in the locales of locales.cjs. The library checks the options and finds the fields in a time zone,
 // and this lays them out.
 "use strict";
-const { notice } = require("./fallback.cjs");
+const host = require("./host.cjs");
 const { LOCALES } = require("./locales.cjs");
 
 /** @typedef {import("./locales.cjs").Locale} Locale */
@@ -93,7 +93,7 @@ function wholePattern(locale, options, hour12) {
   const time = timePattern(locale, options, hour12);
   if (date === undefined || time === undefined || options.era || options.dayPeriod || options.month === "narrow") return undefined;
   if (!date || !time) return date || time;
-  if (!/[yMd]/.test(date)) notice("A weekday with a time, but no date, may be laid out otherwise than in Node.");
+  if (!/[yMd]/.test(date)) host.note("A weekday with a time, but no date, may be laid out otherwise than in Node.");
   return `${date}'${joiner}'${time}`;
 }
 

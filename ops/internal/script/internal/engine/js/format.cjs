@@ -104,7 +104,7 @@ function noteIfInexact(holder, key, value) {
   if (kind === "" || noted.has(kind)) return;
   noted.add(kind);
   const says = kind === "rounded" ? `is ${value}, a number whose last digits may be rounded. A BigInt or a string keeps them` : `is ${kind}, which JSON writes as null`;
-  host.send("l", 0, `[${placeOf(holder, key)} ${says}.]`);
+  host.note(`${placeOf(holder, key)} ${says}.`);
 }
 
 /**

@@ -145,8 +145,9 @@ function refuseLastMatch() {
 
 /** @param {unknown} input */
 function installGlobals(input) {
-  Object.assign(globalThis, mcp, {
+  Object.assign(globalThis, mcp.globals, {
     input,
+    arguments: input,
     console: makeConsole(),
     performance: { now: host.now, timeOrigin: Date.now() - host.now() },
     sleep: (/** @type {number} */ ms) => new Promise((resolve) => timers.add(resolve, ms, [], false)),
@@ -181,7 +182,7 @@ function installGlobals(input) {
   );
   defineLazily([[String.prototype, "localeCompare"]], () => defineMethods(String.prototype, { localeCompare: require("./collate.cjs").localeCompare }));
   for (const name of ["toLocaleUpperCase", "toLocaleLowerCase"]) {
-    defineLazily([[String.prototype, name]], () => defineMethods(String.prototype, { [name]: require("./fallback.cjs").caseMethod(name) }));
+    defineLazily([[String.prototype, name]], () => defineMethods(String.prototype, { [name]: require("./tags.cjs").caseMethod(name) }));
   }
   defineMethods(JSON, { parse: json.parse, stringify: json.stringify });
   defineMethods(BigInt.prototype, { toJSON: json.toJSON });

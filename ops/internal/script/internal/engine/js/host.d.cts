@@ -1,5 +1,11 @@
 // The functions that ../host.go gives to these modules. Scripts cannot reach them.
 
+/** The script as a function. See ../compile.go for its parameters. */
+export function evaluate(): (run: Function, last: Function) => Promise<unknown>;
+/** Has the engine call back when a promise without a handler is rejected, and again if it gets one later. */
+export function trackRejections(onRejection: (promise: Promise<unknown>, reason: unknown, isHandled: number) => void): void;
+/** Writes a line of our own in the log, once. */
+export function note(text: string): void;
 /** Sends a message to the parent. The kinds are those of package wire. The process ends with the returned value. */
 export function send(kind: string, id: number, payload: string, content?: string | Uint8Array): void;
 /** Reports the script's failure, and ends the process. The causes are those of package wire. */
@@ -44,7 +50,7 @@ export function localeCompare(this: string, other: unknown, locales?: unknown, o
 /** Tells localeCompare how to find the number of the collator for its arguments. */
 export function chooseCollatorWith(choose: (locales: unknown, options?: Intl.CollatorOptions) => number): void;
 /** A table's rows and keys, or why it cannot be read. The options are those of readTable, as JSON. Notes go to the log. */
-export function parseTable(source: string | Uint8Array, options: string): [rows: unknown[], keys: string[]] | string;
+export function parseTable(source: string | Uint8Array, options: string): [rows: unknown[], ...keys: string[]] | string;
 /** CSV of the JSON of an array of arrays. */
 export function writeCSV(rows: string): string;
 /** A workbook of the JSON of pairs, each a sheet's name and its arrays, or why there is none. */

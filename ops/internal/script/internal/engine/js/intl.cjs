@@ -2,7 +2,7 @@
 // the locales of locales.cjs, and a line in the log wherever a script gets something else than Node would give.
 "use strict";
 const host = require("./host.cjs");
-const { TAGS, firstTag, knownTag, notice } = require("./fallback.cjs");
+const { TAGS, firstTag, knownTag } = require("./tags.cjs");
 
 /** @typedef {Record<string, any>} Options */
 /** @typedef {{type: string, value: string}} Part */
@@ -23,14 +23,14 @@ function localized(locales, options, american, layOut) {
   const [asked, extension = ""] = firstTag(locales).split("-u-");
   const { calendar = "gregory", numberingSystem = "latn" } = options;
   if (calendar !== "gregory" || numberingSystem !== "latn" || extension.replace(/ca-gregory|nu-latn|-/g, "") !== "") {
-    notice("Dates and numbers have only the Gregorian calendar and the digits 0 to 9, and ignore a locale's -u- keys.");
+    host.note("Dates and numbers have only the Gregorian calendar and the digits 0 to 9, and ignore a locale's -u- keys.");
   }
   const tag = knownTag(asked);
-  if (!tag) notice(`There is no locale "${asked}" here, so dates and numbers are written as in en-US. There are ${TAGS.join(", ")}.`);
+  if (!tag) host.note(`There is no locale "${asked}" here, so dates and numbers are written as in en-US. There are ${TAGS.join(", ")}.`);
   if (!tag || tag === "en-US") return american;
   const layout = layOut(tag);
   if (!layout) {
-    notice(`${tag} has no form for ${JSON.stringify(options)} here, so it is written as in en-US.`);
+    host.note(`${tag} has no form for ${JSON.stringify(options)} here, so it is written as in en-US.`);
     return american;
   }
   return {
@@ -47,7 +47,7 @@ function makeDateTimeFormat(locales, options = {}) {
   const isAmerican = knownTag(firstTag(locales)) === "en-US";
   const hasNoLocalName = /^(UTC|Asia\/(Taipei|Shanghai))$/.test(timeZone);
   const isExact = timeZoneName === "short" ? isAmerican || hasNoLocalName : /Offset/.test(timeZoneName) || (isAmerican && timeZone === "UTC");
-  if (timeZoneName && !isExact) notice(`The name of the time zone ${timeZone} may differ from Node's. The time itself is right.`);
+  if (timeZoneName && !isExact) host.note(`The name of the time zone ${timeZone} may differ from Node's. The time itself is right.`);
   const formatter = localized(locales, options, american, (tag) => require("./datetime.cjs").layOutDates(AmericanDates, tag, options));
   return options.timeZone === undefined && /^[+-]|^UTC$/.test(timeZone) ? followingSystemZone(formatter, locales, { ...options }) : formatter;
 }
@@ -78,8 +78,8 @@ function followingSystemZone(today, locales, options) {
 function makeNumberFormat(locales, options = {}) {
   const american = new AmericanNumbers("en-US", options);
   const { roundingIncrement = 1, roundingPriority = "auto", currencyDisplay } = options;
-  if (roundingIncrement !== 1 || roundingPriority !== "auto") notice("Numbers ignore roundingIncrement and roundingPriority.");
-  if (currencyDisplay === "name") notice("A currency is written as its code, not its name.");
+  if (roundingIncrement !== 1 || roundingPriority !== "auto") host.note("Numbers ignore roundingIncrement and roundingPriority.");
+  if (currencyDisplay === "name") host.note("A currency is written as its code, not its name.");
   return localized(locales, options, american, (tag) => require("./number.cjs").layOutNumbers(AmericanNumbers, tag, options));
 }
 

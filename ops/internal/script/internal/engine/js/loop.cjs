@@ -5,7 +5,7 @@ const { installGlobals } = require("./globals.cjs");
 const { describeThrown, guardPromises, toResult, toText } = require("./format.cjs");
 const { check, explain, watch } = require("./input.cjs");
 const { parse } = require("./json.cjs");
-const requests = require("./requests.cjs");
+const { pending } = require("./mcp.cjs");
 const timers = require("./timers.cjs");
 
 /** @type {{ value: unknown, isAnswer: boolean } | undefined} isAnswer says that the script itself chose to return a value. */
@@ -14,16 +14,14 @@ let returned;
 const unhandled = new Map();
 
 /**
- * @param {(run: Function, last: Function) => Promise<unknown>} body see ../compile.go for its parameters
  * @param {string} inputJson
- * @param {import("./requests.cjs").Limits} limits
  * @param {import("./input.cjs").Need[] | null} needs
  */
-function start(body, inputJson, limits, needs) {
+function start(inputJson, needs) {
+  host.trackRejections((promise, reason, isHandled) => void (isHandled ? unhandled.delete(promise) : unhandled.set(promise, reason)));
+  const body = host.evaluate();
   const input = watch(parse(inputJson), needs ?? []);
-  requests.setLimits(limits);
   installGlobals(input);
-  Object.assign(globalThis, { arguments: input });
   guardPromises();
   let isImplied = false;
   const run = (/** @type {unknown} */ given) => Promise.resolve(given).then((value) => (typeof value === "function" ? value(input) : value));
@@ -40,12 +38,12 @@ function start(body, inputJson, limits, needs) {
  */
 function step() {
   try {
-    if (returned && !requests.arePending() && !goesOn()) finish(returned.value);
+    if (returned && pending.size === 0 && !goesOn()) finish(returned.value);
     if (timers.runOneDue()) return true;
   } catch (thrown) {
     fail("threw", thrown);
   }
-  if (!requests.arePending() && timers.count() === 0) {
+  if (pending.size === 0 && timers.count() === 0) {
     failIfUnhandled();
     host.fail("stalled", "", "");
   }
@@ -64,18 +62,10 @@ function step() {
 function receive(kind, id, json, text) {
   // Where the engine had no room for a string, it passes a value that is none.
   if (typeof json !== "string" || typeof text !== "string") host.fail("memory", "", "");
-  if (kind === "T") timers.onAlarm();
-  else requests.settle(id, kind === "R", parse(json), text);
-}
-
-/**
- * @param {Promise<unknown>} promise
- * @param {unknown} reason
- * @param {number} isHandled
- */
-function onRejection(promise, reason, isHandled) {
-  if (isHandled) unhandled.delete(promise);
-  else unhandled.set(promise, reason);
+  if (kind === "T") return timers.onAlarm();
+  const settle = pending.get(id);
+  pending.delete(id);
+  settle?.(kind === "R", parse(json), text);
 }
 
 /**
@@ -90,7 +80,7 @@ function goesOn() {
 function finish(value) {
   if (unhandled.size > 0 && value !== undefined) host.send("l", 0, `[The script returned: ${toText(value)}]`);
   failIfUnhandled();
-  if (timers.count() > 0) host.send("l", 0, `[The script returned before ${timers.count()} of its timers or sleeps ended. They were dropped.]`);
+  if (timers.count() > 0) host.note(`The script returned before ${timers.count()} of its timers or sleeps ended. They were dropped.`);
   check(value);
   host.send("r", 0, toResult(value));
 }
@@ -108,4 +98,4 @@ function fail(cause, thrown) {
   host.fail(cause, `${describeThrown(thrown)}\n${explain()}`.trimEnd(), thrown?.stack);
 }
 
-module.exports = { start, step, receive, onRejection };
+module.exports = { start, step, receive };

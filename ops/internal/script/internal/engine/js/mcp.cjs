@@ -1,10 +1,14 @@
-// The functions through which a script uses MCP servers.
+// The functions through which a script uses MCP servers. The parent queues their requests, and sends none before
+// the script is idle.
 "use strict";
 const host = require("./host.cjs");
 const { toRequestJson, toText } = require("./format.cjs");
 const { check } = require("./input.cjs");
-const requests = require("./requests.cjs");
 const { Result, mediaIn, onlyBase64In, toCallResult } = require("./result.cjs");
+
+/** @type {Map<number, (succeeded: boolean, reply: any, text: string) => void>} What settles each request, by its id. */
+const pending = new Map();
+let lastId = 0;
 
 /**
  * Sends a request, and gives what convert makes of its answer. If either fails, the Error has the caller's line.
@@ -18,13 +22,13 @@ function request({ content, ...fields }, convert = (answer) => answer) {
   const payload = toRequestJson(fields);
   const { server, tool } = fields;
   return new Promise((resolve, reject) => {
-    /** @type {(failure: { code: string, message: string, answer?: any }, text: string) => void} */
-    const fail = ({ code, message, answer }, text) => {
-      Object.defineProperty(error, "message", { value: message, writable: true, configurable: true });
-      if (answer) Object.defineProperty(error, "result", { value: convert(answer, text), writable: true, configurable: true });
-      reject(Object.assign(error, { code, server, tool }));
-    };
-    requests.add(payload, (answer, text) => resolve(convert(answer, text)), fail, content);
+    host.send("q", ++lastId, payload, content);
+    pending.set(lastId, (succeeded, reply, text) => {
+      if (succeeded) return resolve(convert(reply, text));
+      Object.defineProperty(error, "message", { value: reply.message, writable: true, configurable: true });
+      if (reply.answer) Object.defineProperty(error, "result", { value: convert(reply.answer, text), writable: true, configurable: true });
+      reject(Object.assign(error, { code: reply.code, server, tool }));
+    });
   });
 }
 
@@ -139,4 +143,4 @@ const tools = withAnyName({}, (server) => {
   return withAnyName(Object.hasOwn(functions, server) ? Reflect.get(functions, server) : misuse, (tool) => (/** @type {object} */ args) => call(server, tool, args));
 });
 
-module.exports = { ...functions, tools };
+module.exports = { globals: { ...functions, tools }, pending };

@@ -1,6 +1,6 @@
 // Numbers in the locales of locales.cjs. The library checks the options and rounds, and this changes the signs.
 "use strict";
-const { notice } = require("./fallback.cjs");
+const host = require("./host.cjs");
 const { CURRENCIES, LOCALES } = require("./locales.cjs");
 
 /** @typedef {import("./locales.cjs").Locale} Locale */
@@ -48,10 +48,10 @@ function layOutNumbers(American, tag, options) {
   const locale = LOCALES[tag];
   const american = new American("en-US", locale.signsFollow ? { ...options, currencySign: undefined } : options);
   const { style, currency, currencyDisplay, notation, compactDisplay } = /** @type {Options} */ (american.resolvedOptions());
-  if (style === "unit") notice(`Units are named in English, not as in ${tag}.`);
-  if (notation === "compact" && (compactDisplay === "long" || style !== "decimal")) notice(`This compact form may differ from Node's for ${tag}.`);
+  if (style === "unit") host.note(`Units are named in English, not as in ${tag}.`);
+  if (notation === "compact" && (compactDisplay === "long" || style !== "decimal")) host.note(`This compact form may differ from Node's for ${tag}.`);
   if (currencyDisplay === "narrowSymbol" || (currencyDisplay === "symbol" && !CURRENCIES.includes(currency))) {
-    notice(`The symbol of ${currency} is that of en-US, and may differ from Node's for ${tag}.`);
+    host.note(`The symbol of ${currency} is that of en-US, and may differ from Node's for ${tag}.`);
   }
   const symbol = currencyDisplay === "symbol" ? locale.currencies[currency] : undefined;
   const signs = symbol ? { ...locale.signs, currency: symbol } : locale.signs;

@@ -25,7 +25,7 @@ function readTable(source, options) {
   }
   const found = host.parseTable(contentOf(source), JSON.stringify({ sheet, encoding, header: header === true ? undefined : header }));
   if (typeof found === "string") throw new Error(`readTable: ${found}.`);
-  const [rows, keys] = found;
+  const [rows, ...keys] = found;
   if (keys.some((key) => /^\d+$/.test(key))) reordered.set(JSON.stringify(keys), keys);
   return rows;
 }

@@ -1,4 +1,4 @@
-// Which locales a script has, and how it is told when it gets something else than it asked for.
+// Which locales a script has, and which of them a tag stands for.
 "use strict";
 const host = require("./host.cjs");
 
@@ -24,25 +24,14 @@ function firstTag(locales) {
 /** @type {(tag: string) => string | undefined} Which of TAGS a tag stands for. */
 const knownTag = (tag) => (TAGS.includes(tag) ? tag : ALIASES[tag]);
 
-const given = new Set();
-
-/**
- * Writes a line in the log, once.
- * @param {string} text
- */
-function notice(text) {
-  if (!given.has(text)) host.send("l", 0, `[${text}]`);
-  given.add(text);
-}
-
 /** @param {string} name toLocaleUpperCase or toLocaleLowerCase */
 function caseMethod(name) {
   const change = Reflect.get(String.prototype, name.replace("Locale", ""));
   /** @type {(this: string, locales?: unknown) => string} */
   return function (locales) {
-    if (locales !== undefined && /^(?:az|el|lt|tr)\b/.test(firstTag(locales))) notice(`${name} ignores the rules of "${firstTag(locales)}".`);
+    if (locales !== undefined && /^(?:az|el|lt|tr)\b/.test(firstTag(locales))) host.note(`${name} ignores the rules of "${firstTag(locales)}".`);
     return change.call(this);
   };
 }
 
-module.exports = { TAGS, firstTag, knownTag, notice, caseMethod };
+module.exports = { TAGS, firstTag, knownTag, caseMethod };
