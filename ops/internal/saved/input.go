@@ -19,48 +19,32 @@ import (
 // maxSchemaDepth is as many levels as a signature shows.
 const maxSchemaDepth = 4
 
-// A parameter is one key of the input.
-type parameter struct {
-	use
-	example    gjson.Result // it does not exist if only the code names the key
-	isRequired bool
-}
-
-func parametersOf(code string, arguments json.RawMessage) (all []parameter) {
-	example := gjson.ParseBytes(arguments)
-	values := example.Map()
-	for _, u := range usesOf(code, example) {
-		all = append(all, parameter{u, values[u.key], !u.isGuarded && (arguments == nil || values[u.key].Type != gjson.Null)})
-	}
-	return all
-}
-
-// Needs returns the keys for whose absence the script's code does not allow.
-func (s *Script) Needs() (needs []script.Need) {
-	for _, p := range s.parameters {
-		if !p.isGuarded {
-			needs = append(needs, script.Need{Key: p.key, AtOnce: p.isRequired && p.isDirect, AsArgument: p.example.Type != gjson.Null})
-		}
-	}
-	return needs
-}
+// Needs returns the keys that the script's code uses without a default or a test.
+func (s *Script) Needs() []script.Need { return s.needs }
 
 // describe sets what follows from the header and the code.
 func (s *Script) describe(code string) {
-	s.parameters = parametersOf(code, s.Arguments)
+	example := gjson.ParseBytes(s.Arguments)
+	values := example.Map()
 	var properties, required []string
-	for _, p := range s.parameters {
-		like := p.example
-		if literal := strings.ReplaceAll(p.fallback, "'", `"`); like.Type == gjson.Null && isLiteral(literal) {
-			like = gjson.Parse(literal)
+	s.needs = nil
+	for _, u := range usesOf(code, example) {
+		value := values[u.key]
+		isInExample := value.Type != gjson.Null
+		isRequired := !u.isGuarded && (isInExample || s.Arguments == nil)
+		if isRequired {
+			required = append(required, jsonenc.Quote(u.key))
 		}
-		properties = append(properties, jsonenc.Quote(p.key)+":"+schemaOf(like, maxSchemaDepth-1))
-		if p.isRequired {
-			required = append(required, jsonenc.Quote(p.key))
+		if !u.isGuarded {
+			s.needs = append(s.needs, script.Need{Key: u.key, AtOnce: isRequired && u.isDirect, AsArgument: isInExample})
 		}
+		if literal := strings.ReplaceAll(u.fallback, "'", `"`); !isInExample && isLiteral(literal) {
+			value = gjson.Parse(literal)
+		}
+		properties = append(properties, jsonenc.Quote(u.key)+":"+schemaOf(value, maxSchemaDepth-1))
 	}
 	schema := objectSchema(properties, required)
-	if s.Arguments != nil && !strings.Contains(string(s.Arguments), `:""`) { // an empty text shows nothing
+	if s.Arguments != nil && !strings.Contains(string(s.Arguments), `:""`) { // an example with an empty text would not help
 		schema = strings.TrimSuffix(schema, "}") + `,"examples":[` + string(s.Arguments) + "]}"
 	}
 	s.Definition = fmt.Appendf(nil, `{"name":%s,"description":%s,"inputSchema":%s}`, jsonenc.Quote(s.Name), jsonenc.Quote(s.Description), schema)

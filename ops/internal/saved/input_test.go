@@ -62,3 +62,27 @@ func TestAComparedInputIsNeededAtOnce(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAnInputThatWouldBeLostIsNeededAtOnce(t *testing.T) {
+	for code, want := range map[string]string{
+		"rows.slice(0, input.top)":                             "at once",
+		"const {top} = input; rows.slice(-top)":                "at once",
+		"rows.slice(0, Math.min(Number(input.top), 100))":      "at once",
+		"const n = input.top; text.substring(0, parseInt(n))":  "at once",
+		"rows.slice(0, input.top ?? 5)":                        "",
+		"rows.slice(0, Number(input.top) || 5)":                "",
+		"const {top = 5} = input; rows.slice(0, top)":          "",
+		"rows.filter(row => row.name.includes(input.q ?? ''))": "",
+		"rows.slice(1).map(row => send(row, input.top))":       "if it leaves a trace",
+	} {
+		var s Script
+		s.describe(code)
+		got := ""
+		for _, need := range s.Needs() {
+			got += map[bool]string{true: "at once", false: "if it leaves a trace"}[need.AtOnce]
+		}
+		if got != want {
+			t.Errorf("%s: %q, want %q", code, got, want)
+		}
+	}
+}

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/ops/internal/script"
 )
 
 const (
@@ -50,7 +51,7 @@ type Script struct {
 	// Err says why the file cannot be used.
 	Err error
 
-	parameters []parameter
+	needs []script.Need
 }
 
 // fold makes equal the names that differ only in case or in the width of their characters.

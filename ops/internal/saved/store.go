@@ -203,7 +203,7 @@ func notSaved(err error) error {
 	return fault.New(fault.TooLarge, "the script could not be saved (%v). The ones that were saved before are unchanged.", err)
 }
 
-// freePath passes over a file whose script the owner has given another name.
+// freePath returns the name's usual file, or a numbered one if that holds a script which the owner has renamed.
 func freePath(folder, name string) string {
 	path := filepath.Join(folder, usualFiles(name)[0])
 	for attempt, stem := 2, strings.TrimSuffix(path, extension); ; attempt++ {

@@ -18,7 +18,7 @@ type use struct {
 	key       string
 	isGuarded bool   // by a default or a test
 	fallback  string // the default, as it is written
-	// isDirect says that the value is computed with, and not only handed on to a variable, an object or a function.
+	// isDirect says that the value is computed with, and not only handed on to a variable, an object or a function of the script.
 	isDirect bool
 }
 
@@ -72,7 +72,7 @@ func (t tokens) at(i int) string {
 	return t[i]
 }
 
-// is reports whether a token is among some that spaces separate.
+// is reports whether a token is one of the choices, which are separated by spaces.
 func (t tokens) is(i int, choices string) bool {
 	return t.at(i) != "" && strings.Contains(" "+choices+" ", " "+t[i]+" ")
 }
@@ -131,20 +131,40 @@ func usesOf(code string, example gjson.Result) (uses []use) {
 	return t.judge(keys, variables)
 }
 
+// reach bounds how many tokens of a list of arguments or parameters are looked at.
+const reach = 50
+
+// callAround returns where the parenthesis opens within which i stands, or -1, and how many commas lie between.
+func (t tokens) callAround(i int) (open, commas int) {
+	for open = i - 1; open >= 0 && i-open <= reach && !t.is(open, ") { } ;"); open-- {
+		switch t[open] {
+		case "(":
+			return open, commas
+		case ",":
+			commas++
+		}
+	}
+	return -1, 0
+}
+
+// isLostAt reports whether the value at i goes, perhaps converted, to a method that accepts undefined or NaN in
+// silence: rows.slice(0, undefined) gives every row.
+func (t tokens) isLostAt(i int) bool {
+	open, _ := t.callAround(i)
+	for i-open < reach && t.is(open-1, "Number parseInt parseFloat min max") {
+		open, _ = t.callAround(open - 1)
+	}
+	return t.is(open-2, ". ?.") && t.is(open-1, "slice splice toSpliced substring substr at take drop split match indexOf lastIndexOf includes startsWith endsWith")
+}
+
 // takerOf returns the variable, or the parameter of one of the script's functions, that is given the value at i, or "".
 func (t tokens) takerOf(i int, functions map[string]int) string {
 	if t.is(i-1, "=") {
 		return t.at(i - 2)
 	}
-	const reach = 50 // in tokens; it bounds the work
-	commas := 0
-	for start := i; i > 0 && start-i < reach && !t.is(i-1, "( ) { } ;"); i-- {
-		if t[i-1] == "," {
-			commas++
-		}
-	}
-	open, isDeclared := functions[t.at(i-2)]
-	for at := open + 1; isDeclared && t.is(i-1, "(") && at < min(open+reach, len(t)) && t[at] != ")"; at++ {
+	call, commas := t.callAround(i)
+	open, isDeclared := functions[t.at(call-1)]
+	for at := open + 1; isDeclared && at < min(open+reach, len(t)) && t[at] != ")"; at++ {
 		if commas == 0 && isWord(t[at]) {
 			return t[at]
 		} else if t[at] == "," {
@@ -170,7 +190,7 @@ func (t tokens) eachInPattern(open int, yield func(key, variable string)) {
 	}
 }
 
-// judge looks at each place where a key, or a variable that took its value, stands.
+// judge finds the use of each key from the places that name it, or a variable that took its value.
 func (t tokens) judge(keys []string, variables map[string][]string) []use {
 	uses := make([]use, len(keys))
 	places := map[string][]int{}
@@ -209,15 +229,15 @@ func (t tokens) judgePlace(i int, u *use) {
 	for t.is(next, ")") && t.is(before, "(") || t.follows(next, ",", "10", ")") {
 		next += 1 + strings.Count(t[next], ",")
 	}
-	// A comparison with a missing value is merely false, and leaves no trace that a run could find.
-	isCompared := t.is(before, comparisons) || t.is(after, comparisons) || t.is(before, "(") && t.is(before-1, "includes startsWith endsWith")
+	isCompared := t.is(before, comparisons) || t.is(after, comparisons) || t.is(before-1, "includes startsWith endsWith") && t.is(before, "(") && t.is(after, ")")
 	isOperand := isCompared || t.is(before, "+ - * / %") || t.is(after, "+ - * / % . [") || t.is(before, "`") && t.is(after, "`")
+	// A comparison with a missing value is merely false, so like a lost argument it leaves no trace that a run could find.
+	u.isDirect = u.isDirect || isOperand && isMember || isCompared || t.isLostAt(before+1)
 	switch {
-	case t.is(before, "!") && t.is(after, ")") && (t.is(after+1, "throw") || t.follows(after+1, "{", "throw")): // it insists, in its own words
+	case t.is(before, "!") && t.is(after, ")") && (t.is(after+1, "throw") || t.follows(after+1, "{", "throw")): // the script reports the missing key itself, so it is required
 	case t.is(after, "== === != !==") && isLiteral(t.at(after+1)), t.is(before, "== === != !==") && isLiteral(t.at(before-1)), t.is(before, "! typeof"):
 		u.isGuarded = true
-	case isOperand:
-		u.isDirect = u.isDirect || isMember || isCompared
+	case isOperand: // a default or a test after it is that of the result
 	case t.is(next, "?? ??= || ||=") || t.is(after, "=") && (isMember || t.is(before, "{ , ( :")):
 		u.isGuarded, u.fallback = true, cmp.Or(u.fallback, t.at(next+1))
 	case t.is(next, "? ?. &&") || t.is(before, "&& ||") || t.is(before, "(") && t.is(before-1, "if while switch isArray isNaN isFinite isInteger Boolean"):
