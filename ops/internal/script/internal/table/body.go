@@ -33,10 +33,10 @@ func (r *reader) body(g grid, top, end int) ([]row, error) {
 		case repeats(each, header):
 			headers = append(headers, each)
 			continue
-		case (isTotal || isLast && isUnlabelled(each, header)) && sums.explain(each, isTotal && isTotalOf(group, data), data):
+		case (isTotal || isLast && isUnlabelled(each, header)) && sums.addUpTo(each, isTotal && isTotalOf(group, data), data):
 			totals = append(totals, each)
 			continue
-		case isTotal, isLoneRemark(header, rows, i), isLast && shapeOf(each.at(each.start())) == word && (isAverage(each) || sums.explain(each, false, data)):
+		case isTotal, isLoneRemark(header, rows, i), isLast && shapeOf(each.at(each.start())) == word && (isAverage(each) || sums.addUpTo(each, false, data)):
 			odd = append(odd, each)
 		case g.isSeparated && len(each.cells) < len(header.cells) && !header.at(len(each.cells)).isBlank():
 			short = append(short, each)
@@ -168,9 +168,10 @@ type runningSums struct {
 	all, atTotal      []float64
 }
 
-// explain reports whether a row has the sums of all the data so far, or of that since the last total. One sum will do
-// if its label is plainly a total's. Otherwise each number must be a sum, of at least two rows.
-func (s *runningSums) explain(total row, isPlain bool, data []row) bool {
+// addUpTo reports whether a row has the sums of all the data so far, or of that since the last total, and if so makes
+// it the last total. One sum will do if its label is plainly a total's. Otherwise each number must be a sum, of at least
+// two rows.
+func (s *runningSums) addUpTo(total row, isPlain bool, data []row) bool {
 	for ; s.rows < len(data); s.rows++ {
 		for column := range s.all {
 			s.all[column] += amountOf(data[s.rows].at(column))

@@ -14,7 +14,7 @@ import (
 // separators are those that are found without a line "sep=".
 const separators = "\t,;|"
 
-// A dialect is how a text parts its cells.
+// A dialect is how a text separates its cells.
 type dialect struct {
 	separator rune
 	isPadded  bool // spaces follow each separator
@@ -56,7 +56,7 @@ func dialectOf(text string) (dialect, string, error) {
 			}
 		}
 		switch {
-		case score == 0, score == 1 && separator != ',' && len(sample.rows[0].cells) == 1: // it is only in some text
+		case score == 0, score == 1 && separator != ',' && len(sample.rows[0].cells) == 1: // it is part of a cell, and separates nothing
 		case score > most:
 			best, rival, most = separator, separator, score
 		case score == most && best != '\t': // a tab is hardly ever part of a text
@@ -69,7 +69,7 @@ func dialectOf(text string) (dialect, string, error) {
 	return dialect{separator: best}.padded(text), text, nil
 }
 
-// padded sees whether the first row that has separators has a space after each.
+// padded sets isPadded if the first row that has separators has a space after each.
 func (d dialect) padded(text string) dialect {
 	sample, _ := d.read(text, sampleRows)
 	for _, each := range sample.rows {

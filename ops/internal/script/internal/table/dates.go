@@ -1,8 +1,10 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,43 +12,58 @@ import (
 	"queqiao-mcp/ops/internal/lazy"
 )
 
-// A clock says whether a cell's format shows its number of days as a date, a time of day or a duration.
-type clock struct{ hasDate, hasTime, isElapsed bool }
+// A timeFormat says whether a cell's format shows its number of days as a date, a time of day or a duration.
+type timeFormat struct{ hasDate, hasTime, isElapsed bool }
 
-func (w *workbook) clockOf(style string) clock {
-	found, isKnown := w.clocks[style]
-	if isKnown {
-		return found
+func (w *workbook) readStyles() error {
+	const part = "xl/styles.xml"
+	if w.parts[part] == nil {
+		return nil
 	}
-	index, _ := strconv.Atoi(style)
-	if w.Styles != nil && w.Styles.CellXfs != nil && index >= 0 && index < len(w.Styles.CellXfs.Xf) && w.Styles.CellXfs.Xf[index].NumFmtID != nil {
-		found = w.clockOfFormat(*w.Styles.CellXfs.Xf[index].NumFmtID)
+	type numberFormat struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
 	}
-	w.clocks[style] = found
-	return found
+	var styles struct {
+		Custom []numberFormat `xml:"numFmts>numFmt"`
+		Cells  []numberFormat `xml:"cellXfs>xf"`
+	}
+	err := w.decode(part, &styles)
+	custom := map[int]timeFormat{}
+	for _, each := range slices.Backward(styles.Custom) { // of two with one id, the first counts
+		custom[each.ID] = parseFormat(each.Code)
+	}
+	for _, each := range styles.Cells {
+		format, isCustom := custom[each.ID]
+		if !isCustom {
+			format = builtInFormat(each.ID)
+		}
+		w.formats = append(w.formats, format)
+	}
+	return err
 }
 
-// clockOfFormat knows the built-in formats of ECMA-376, part 1, 18.8.30, with those of East Asia and Thailand.
-func (w *workbook) clockOfFormat(id int) clock {
-	if w.Styles.NumFmts != nil {
-		for _, format := range w.Styles.NumFmts.NumFmt {
-			if format.NumFmtID == id {
-				return clockOfCode(format.FormatCode)
-			}
-		}
+func (w *workbook) formatOf(style string) timeFormat {
+	if index, _ := strconv.Atoi(cmp.Or(style, "0")); index >= 0 && index < len(w.formats) {
+		return w.formats[index]
 	}
+	return timeFormat{}
+}
+
+// builtInFormat knows those of ECMA-376, part 1, 18.8.30, with those of East Asia and Thailand.
+func builtInFormat(id int) timeFormat {
 	within := func(first, last int) bool { return first <= id && id <= last }
 	switch {
 	case id == 22, id == 77:
-		return clock{hasDate: true, hasTime: true}
+		return timeFormat{hasDate: true, hasTime: true}
 	case id == 46, id == 79:
-		return clock{isElapsed: true}
+		return timeFormat{isElapsed: true}
 	case within(18, 21), within(32, 35), within(45, 47), within(55, 56), within(75, 80):
-		return clock{hasTime: true}
+		return timeFormat{hasTime: true}
 	case within(14, 17), within(27, 36), within(50, 58), within(71, 81):
-		return clock{hasDate: true}
+		return timeFormat{hasDate: true}
 	}
-	return clock{}
+	return timeFormat{}
 }
 
 var (
@@ -58,26 +75,26 @@ var (
 	showsNumber = lazy.Matcher(`[0#?]|general|standard|^g/`)
 )
 
-// clockOfCode takes letters beside a place for digits for a unit, as in R$ #,##0.
-func clockOfCode(code string) clock {
+// parseFormat takes a format that shows digits for no date, whatever letters it has, as R$ #,##0 does.
+func parseFormat(code string) timeFormat {
 	code = strings.ToLower(code)
 	sections := literals().ReplaceAllString(fraction().ReplaceAllString(code, "s"), "")
 	letters, _, _ := strings.Cut(strings.TrimLeft(sections, ";"), ";")
 	if showsNumber(letters) {
-		return clock{}
+		return timeFormat{}
 	}
 	hasTime := strings.ContainsAny(letters, "hs")
-	return clock{hasDate: strings.ContainsAny(letters, "yde") || !hasTime && strings.ContainsAny(letters, "ma"), hasTime: hasTime, isElapsed: elapsed(code)}
+	return timeFormat{hasDate: strings.ContainsAny(letters, "yde") || !hasTime && strings.ContainsAny(letters, "ma"), hasTime: hasTime, isElapsed: elapsed(code)}
 }
 
-// format gives a number of days as ISO text, or a duration as 26:30:00. It is empty for what stays a number.
-func (c clock) format(days float64, isFrom1904 bool) string {
+// text gives a number of days as ISO text, or a duration as 26:30:00. It is empty for what stays a number.
+func (f timeFormat) text(days float64, isFrom1904 bool) string {
 	const dayMs, year10000 = 24 * 60 * 60 * 1000, 2958466
-	if c == (clock{}) || !(math.Abs(days) < year10000) {
+	if f == (timeFormat{}) || !(math.Abs(days) < year10000) {
 		return ""
 	}
 	ms := int64(math.Round(math.Abs(days) * dayMs))
-	if c.isElapsed || !c.hasDate && days < 366 || c.hasTime && days < 1 && !isFrom1904 {
+	if f.isElapsed || !f.hasDate && days < 366 || f.hasTime && days < 1 && !isFrom1904 {
 		if days < 0 {
 			return "-" + timeOf(ms)
 		}
@@ -93,7 +110,7 @@ func (c clock) format(days float64, isFrom1904 bool) string {
 		start = start.AddDate(0, 0, 1)
 	}
 	day := start.AddDate(0, 0, int(ms/dayMs)).Format(time.DateOnly)
-	if ms%dayMs == 0 && (!c.hasDate || !c.hasTime) {
+	if ms%dayMs == 0 && (!f.hasDate || !f.hasTime) {
 		return day
 	}
 	return day + "T" + timeOf(ms%dayMs)

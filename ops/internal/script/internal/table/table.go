@@ -14,7 +14,7 @@ import (
 // A Kind is the type that a cell has in a script.
 type Kind uint8
 
-// The kinds. Only a workbook has others than Text.
+// The kinds. Outside a workbook, every cell is Text.
 const (
 	Text Kind = iota
 	Number

@@ -289,19 +289,19 @@ func TestAWorkbooksCells(t *testing.T) {
 }
 
 func TestWhichFormatsShowATime(t *testing.T) {
-	for want, codes := range map[clock][]string{
+	for want, codes := range map[timeFormat][]string{
 		{}:                             {"R$ #,##0.00", "#,##0.00 USD", "HK$#,##0", "0.0 m", "G/標準", "General", "[Red]General", "Standard", "0.00E+00", "# ?/?", "@", `"days"`},
 		{hasDate: true}:                {"YYYY-MM-DD", `[$-F800]dddd\,\ mmmm\ dd`, "[$-409]mmm;@", "aaaa", `[=0]"";d/m/yy;0`, `"20"yy`},
 		{hasTime: true}:                {"h:mm AM/PM", "mm:ss.0"},
 		{hasDate: true, hasTime: true}: {"yyyy-mm-dd hh:mm:ss.000"},
 	} {
 		for _, code := range codes {
-			if got := clockOfCode(code); got != want {
+			if got := parseFormat(code); got != want {
 				t.Errorf("%s gives %+v", code, got)
 			}
 		}
 	}
-	if !clockOfCode("[ss].00").isElapsed {
+	if !parseFormat("[ss].00").isElapsed {
 		t.Error("[ss].00 is no duration")
 	}
 }

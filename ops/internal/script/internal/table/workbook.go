@@ -3,6 +3,7 @@ package table
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/net/html/charset"
 
 	"queqiao-mcp/ops/internal/lazy"
 )
@@ -33,13 +35,29 @@ func compoundFileError(data []byte) error {
 	return errors.New("that is an old .xls workbook, or another old Office file. Have it saved as .xlsx or CSV")
 }
 
-// A workbook is an open xlsx file. Excelize reads its list of sheets and its styles. The cells are streamed here, since
-// its own iterator tells neither a cell's type nor its style, and takes damage for the end of the sheet.
+// A workbook is an open xlsx file. It is not read by excelize, whose iterator tells neither a cell's type nor its style,
+// and mistakes damage for the end of the sheet.
 type workbook struct {
-	*excelize.File
 	parts   map[string]*zip.File // by their names in lower case
+	index   workbookIndex
+	paths   map[string]string // of the parts, by their ids
 	strings []string
-	clocks  map[string]clock // by style
+	formats []timeFormat // by style
+}
+
+// workbookIndex is xl/workbook.xml.
+type workbookIndex struct {
+	Sheets []struct {
+		Name  string `xml:"name,attr"`
+		State string `xml:"state,attr"`
+		ID    string `xml:"id,attr"`
+	} `xml:"sheets>sheet"`
+	Dates struct {
+		From1904 bool `xml:"date1904,attr"`
+	} `xml:"workbookPr"`
+	Calculation struct {
+		OnOpening bool `xml:"fullCalcOnLoad,attr"`
+	} `xml:"calcPr"`
 }
 
 func (r *reader) workbook(data []byte) (grid, error) {
@@ -47,7 +65,7 @@ func (r *reader) workbook(data []byte) (grid, error) {
 	if err != nil {
 		return grid{}, damaged(err)
 	}
-	w, size := &workbook{parts: map[string]*zip.File{}, clocks: map[string]clock{}}, 0.0
+	w, size := &workbook{parts: map[string]*zip.File{}, paths: map[string]string{}}, 0.0
 	for _, part := range archive.File {
 		w.parts[strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/"))] = part
 		size += float64(part.UncompressedSize64) // package zip reads no more than this
@@ -58,15 +76,14 @@ func (r *reader) workbook(data []byte) (grid, error) {
 	if w.parts[relationships] == nil {
 		return grid{}, errors.New("that is a ZIP file, but no xlsx workbook. Have an .ods, .xlsb or .numbers file saved as .xlsx or CSV")
 	}
-	paths, err := w.open(int64(r.MaxBytes))
-	if err != nil {
+	if err := w.open(); err != nil {
 		return grid{}, damaged(err)
 	}
 	var sheets []sheet
-	for _, each := range w.WorkBook.Sheets.Sheet {
+	for _, each := range w.index.Sheets {
 		sheets = append(sheets, sheet{name: each.Name, isHidden: each.State != "" && each.State != "visible", read: func() (grid, error) {
 			s := &sheetReader{workbook: w}
-			if err := w.scan(paths[each.ID], s.open, s.close); err != nil {
+			if err := w.scan(w.paths[each.ID], s.open, s.close); err != nil {
 				return grid{}, damaged(err)
 			}
 			return s.grid(r), nil
@@ -81,40 +98,34 @@ func damaged(err error) error {
 
 const relationships = "xl/_rels/workbook.xml.rels"
 
-// open reads all but the sheets, and gives the path of each part by its id.
-func (w *workbook) open(maxBytes int64) (map[string]string, error) {
-	// Excelize unpacks all that it is given, and large sheets into temporary files.
-	var small bytes.Buffer
-	copied := zip.NewWriter(&small)
-	for _, name := range []string{"_rels/.rels", relationships, "xl/workbook.xml", "xl/styles.xml"} {
-		if part := w.parts[name]; part != nil {
-			if err := copied.Copy(part); err != nil {
-				return nil, err
-			}
-		}
+// open reads all but the sheets.
+func (w *workbook) open() error {
+	var related struct {
+		All []struct {
+			ID     string `xml:"Id,attr"`
+			Type   string `xml:",attr"`
+			Target string `xml:",attr"`
+		} `xml:"Relationship"`
 	}
-	_ = copied.Close() // it writes to memory
-	var err error
-	if w.File, err = excelize.OpenReader(&small, excelize.Options{UnzipSizeLimit: maxBytes}); err != nil {
-		return nil, err
+	if err := cmp.Or(w.decode(relationships, &related), w.decode("xl/workbook.xml", &w.index), w.readStyles()); err != nil {
+		return err
 	}
-	paths, shared := map[string]string{}, ""
-	err = w.scan(relationships, func(element xml.StartElement) error {
-		target := strings.ToLower(valueOf(element, "Target"))
+	var shared string
+	for _, each := range related.All {
+		target := strings.ToLower(each.Target)
 		if !path.IsAbs(target) {
 			target = path.Join("/xl", target)
 		}
-		paths[valueOf(element, "Id")] = target[1:]
-		if strings.HasSuffix(valueOf(element, "Type"), "/sharedStrings") {
+		w.paths[each.ID] = target[1:]
+		if strings.HasSuffix(each.Type, "/sharedStrings") {
 			shared = target[1:]
 		}
+	}
+	if w.parts[shared] == nil {
 		return nil
-	}, func(string, []byte) error { return nil })
-	if err != nil || w.parts[shared] == nil {
-		return paths, err
 	}
 	var item []byte
-	return paths, w.scan(shared, func(xml.StartElement) error { return nil }, func(name string, text []byte) error {
+	return w.scan(shared, func(xml.StartElement) error { return nil }, func(name string, text []byte) error {
 		switch name {
 		case "t":
 			item = append(item, text...)
@@ -125,19 +136,31 @@ func (w *workbook) open(maxBytes int64) (map[string]string, error) {
 	})
 }
 
-// scan calls open and close for each element of a part, except within a guide to pronunciation. close gets the element's
-// own text, if it has no children.
-func (w *workbook) scan(name string, open func(xml.StartElement) error, close func(name string, text []byte) error) error {
+func (w *workbook) decoderOf(name string) (*xml.Decoder, error) {
 	if w.parts[name] == nil {
-		return fmt.Errorf("it lacks the part %q", name)
+		return nil, fmt.Errorf("it lacks the part %q", name)
 	}
-	part, err := w.parts[name].Open()
+	part, err := w.parts[name].Open() // it reads from memory, and need not be closed
+	if err != nil {
+		return nil, err
+	}
+	decoder := xml.NewDecoder(part)
+	decoder.CharsetReader = charset.NewReaderLabel
+	return decoder, nil
+}
+
+func (w *workbook) decode(name string, into any) error {
+	decoder, err := w.decoderOf(name)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = part.Close() }()
-	decoder := xml.NewDecoder(part)
-	decoder.CharsetReader = w.CharsetReader
+	return decoder.Decode(into)
+}
+
+// scan streams a large part. It calls open and close for each element, except within a phonetic guide. close gets the
+// element's own text, if it has no children.
+func (w *workbook) scan(name string, open func(xml.StartElement) error, close func(name string, text []byte) error) error {
+	decoder, err := w.decoderOf(name)
 	var text []byte
 	for depth, isGuide := 0, false; err == nil; {
 		var token xml.Token
@@ -161,7 +184,7 @@ func (w *workbook) scan(name string, open func(xml.StartElement) error, close fu
 	return err
 }
 
-func valueOf(element xml.StartElement, name string) string {
+func attributeOf(element xml.StartElement, name string) string {
 	for _, each := range element.Attr {
 		if each.Name.Local == name {
 			return each.Value
@@ -210,21 +233,21 @@ func (s *sheetReader) open(element xml.StartElement) error {
 			last := s.rows[len(s.rows)-1]
 			next = row{number: last.number + 1, cells: make([]Cell, 0, len(last.cells))}
 		}
-		if number, err := strconv.Atoi(valueOf(element, "r")); err == nil {
+		if number, err := strconv.Atoi(attributeOf(element, "r")); err == nil {
 			next.number = number
 		}
-		next.isHidden, _ = strconv.ParseBool(valueOf(element, "hidden"))
+		next.isHidden, _ = strconv.ParseBool(attributeOf(element, "hidden"))
 		s.rows, s.column = append(s.rows, next), 0
 	case "c":
-		s.cell = storedCell{kind: valueOf(element, "t"), style: valueOf(element, "s")}
+		s.cell = storedCell{kind: attributeOf(element, "t"), style: attributeOf(element, "s")}
 		s.column++
-		if name := valueOf(element, "r"); name != "" {
+		if name := attributeOf(element, "r"); name != "" {
 			var err error
 			s.column, err = excelize.ColumnNameToNumber(strings.TrimRight(name, "0123456789"))
 			return err
 		}
 	case "mergeCell":
-		s.merged = append(s.merged, valueOf(element, "ref"))
+		s.merged = append(s.merged, attributeOf(element, "ref"))
 	}
 	return nil
 }
@@ -236,7 +259,7 @@ func (s *sheetReader) close(name string, text []byte) error {
 	case name == "f":
 		s.cell.formula = "=" + string(text)
 	case name == "c" && len(s.rows) > 0:
-		cell, err := s.valueOf(s.cell)
+		cell, err := s.cellOf(s.cell)
 		if cell.Text != "" {
 			s.rows[len(s.rows)-1].set(s.column-1, cell)
 		}
@@ -245,11 +268,9 @@ func (s *sheetReader) close(name string, text []byte) error {
 	return nil
 }
 
-func (s *sheetReader) valueOf(c storedCell) (Cell, error) {
+func (s *sheetReader) cellOf(c storedCell) (Cell, error) {
 	// Programs that cannot calculate store no value, or 0 with the request to calculate on opening.
-	calculation := s.WorkBook.CalcPr
-	asksForIt := calculation != nil && calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad
-	isPending := c.value == "" && (c.kind != "str" || !c.hasValue) || c.value == "0" && asksForIt
+	isPending := c.value == "" && (c.kind != "str" || !c.hasValue) || c.value == "0" && s.index.Calculation.OnOpening
 	switch {
 	case c.formula != "" && isPending:
 		s.rows[len(s.rows)-1].hasUncalculated = true
@@ -273,7 +294,7 @@ func (s *sheetReader) valueOf(c storedCell) (Cell, error) {
 	if c.kind != "" && c.kind != "n" || err != nil {
 		return Cell{Text: unescape(c.value)}, nil
 	}
-	if moment := s.clockOf(c.style).format(value, s.WorkBook.WorkbookPr != nil && s.WorkBook.WorkbookPr.Date1904); moment != "" {
+	if moment := s.formatOf(c.style).text(value, s.index.Dates.From1904); moment != "" {
 		return Cell{Text: moment}, nil
 	}
 	if size := math.Abs(value); size >= 1<<53 && (size < 1e21 || !strings.ContainsAny(text, "eE")) {
