@@ -37,8 +37,8 @@ func insteadOf(name string) string {
 	return ""
 }
 
-// undefinedAdvice explains a name that is not defined. at is the place where it is used, or one before it on its line.
-func undefinedAdvice(name string, at place, code string) string {
+// undefinedAdvice explains a name that is not defined. at is the position where it is used, or one before it on its line.
+func undefinedAdvice(name string, at position, code string) string {
 	line, word := at.before+at.after, regexp.QuoteMeta(name)
 	const notInName = `[^\p{L}\p{N}_$.]`
 	declared := regexp.MustCompile(`\b(?:const|let|var|function|class)\s+([\p{L}\p{N}_$]+)`).FindAllStringSubmatch(code, 1000)
@@ -69,7 +69,7 @@ func undefinedAdvice(name string, at place, code string) string {
 }
 
 // advice explains the engine's messages that say too little. at is where the error was thrown.
-func (f *failure) advice(at place, code string) string {
+func (f *failure) advice(at position, code string) string {
 	message := f.Failure.Error
 	if f.Cause == wire.Syntax {
 		return syntaxAdvice(message, at)
@@ -105,7 +105,7 @@ func (f *failure) isFailedImport() bool {
 	return strings.HasPrefix(f.Failure.Error, "ReferenceError: could not load module")
 }
 
-func syntaxAdvice(message string, at place) string {
+func syntaxAdvice(message string, at position) string {
 	line := at.before + at.after
 	switch {
 	case matches(`^\s*import\b|^\s*export\b.*\bfrom\b`, line):

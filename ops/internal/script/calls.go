@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// keptResults is how many of the last results a failed script's successor can read again.
-	keptResults = 5
+	// recentResults is how many of a failed script's last results the next script can read.
+	recentResults = 5
 	// listedCalls is how many calls a report lists one by one. With more, the whole list is stored.
 	listedCalls = 20
 )
@@ -29,7 +29,7 @@ const (
 	outcomeNotSent    = "not sent"
 )
 
-// A callEntry is one call in a callRecord.
+// A callEntry is one call. The goroutine that makes the call fills it in, and then adds it to the callRecord.
 type callEntry struct {
 	Server    string          `json:"server"`
 	Tool      string          `json:"tool"`
@@ -40,97 +40,79 @@ type callEntry struct {
 
 	number  int
 	isWrite bool
-	result  []byte // of one of the last few
+	result  []byte // only while it is recent; guarded by callRecord.mu
+}
+
+func newCallEntry(q *request) *callEntry {
+	entry := &callEntry{Server: clip.Text(q.Server, 200), Tool: clip.Text(q.Tool, 200), Arguments: json.RawMessage("{}"), number: q.order, isWrite: q.isWrite}
+	if len(q.Arguments) > 0 {
+		entry.Arguments = abridge.Rules{MaxBytes: 2000}.Arguments(q.Arguments)
+	}
+	return entry
+}
+
+// outcomeOf says how a call ended, and with which error if that helps.
+func (e *callEntry) outcomeOf(err error) (outcome, reason string) {
+	if err == nil {
+		return outcomeDone, ""
+	}
+	failure := fault.From(err)
+	reason = clip.Text(failure.Error(), 200)
+	switch mayHaveRun := failure.Stage.MayHaveRun(); {
+	case mayHaveRun && !e.isWrite: // a read is safe to repeat
+		return outcomeFailed, reason
+	case mayHaveRun && failure.Code == fault.Downstream: // the server's own words say most
+		return outcomeMayHaveRun, reason
+	case mayHaveRun:
+		return outcomeMayHaveRun, string(failure.Code)
+	case failure.Stage == fault.Refused, failure.Code == codeToolError:
+		return outcomeFailed, reason
+	case failure.Code == fault.Cancelled:
+		return outcomeNotSent, ""
+	}
+	return outcomeNotSent, reason
 }
 
 // A callRecord is what became of each call of a script, so that after a failure the next script repeats no write.
 // It is safe for concurrent use.
 type callRecord struct {
 	mu      sync.Mutex
-	entries []*callEntry
+	entries []*callEntry // of the calls that have ended
 	recent  []*callEntry // those that still have their results
-	ended   int
-	share   *share // of the budget, which those results count against
+	share   *share       // of the budget, which those results count against
 }
 
-func (c *callRecord) add(q *request) *callEntry {
-	entry := &callEntry{Server: clip.Text(q.Server, 200), Tool: clip.Text(q.Tool, 200), Arguments: json.RawMessage("{}"), number: q.order, isWrite: q.isWrite}
-	if len(q.Arguments) > 0 {
-		entry.Arguments = abridge.Rules{MaxBytes: 2000}.Arguments(q.Arguments)
-	}
+func (c *callRecord) add(entry *callEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries = append(c.entries, entry)
-	return entry
 }
 
-// finish records a server's result, and drops the oldest one. While the budget for results is spent, it drops the
-// earlier large ones too. For an isError result, the caller then calls fail.
-func (c *callRecord) finish(entry *callEntry, result []byte) {
+func (c *callRecord) count() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ended++
-	entry.Outcome, entry.result = outcomeDone, result
-	var kept []*callEntry
+	return len(c.entries)
+}
+
+// retain gives an entry its result, and drops the oldest one. While the budget is spent, it drops the earlier large
+// ones too.
+func (c *callRecord) retain(entry *callEntry, result []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var recent []*callEntry
 	for i, earlier := range c.recent {
-		if len(c.recent)-i < keptResults && (len(earlier.result) < largeResult || !budgetIsSpent()) {
-			kept = append(kept, earlier)
+		if len(c.recent)-i < recentResults && (len(earlier.result) < largeResult || !budgetIsSpent()) {
+			recent = append(recent, earlier)
 			continue
 		}
 		c.share.add(-len(earlier.result))
 		earlier.result = nil
 	}
-	c.recent = append(kept, entry)
+	entry.result, c.recent = result, append(recent, entry)
 	c.share.add(len(result))
 }
 
-func (c *callRecord) finishFile(entry *callEntry, path string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ended++
-	entry.Outcome, entry.Path = outcomeDone, path
-}
-
-// fail records an error. entry is nil for a request that is no call.
-func (c *callRecord) fail(entry *callEntry, err *fault.Error) {
-	if entry == nil {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if entry.Outcome == "" {
-		c.ended++
-	}
-	entry.Outcome, entry.Error = outcomeFailed, clip.Text(err.Error(), 200)
-	switch {
-	case err.Stage.MayHaveRun() && !entry.isWrite: // a read is safe to repeat
-	case err.Stage.MayHaveRun() && err.Code == fault.Downstream: // the server's own words say most
-		entry.Outcome = outcomeMayHaveRun
-	case err.Stage.MayHaveRun():
-		entry.Outcome, entry.Error = outcomeMayHaveRun, string(err.Code)
-	case err.Stage == fault.Refused, err.Code == codeToolError:
-	case err.Code == fault.Cancelled:
-		entry.Outcome, entry.Error = outcomeNotSent, ""
-	default:
-		entry.Outcome = outcomeNotSent
-	}
-}
-
-// refuse records a call that was not approved.
-func (c *callRecord) refuse(entry *callEntry, err *fault.Error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ended++
-	entry.Outcome, entry.Error = outcomeNotSent, string(err.Code)
-}
-
-func (c *callRecord) endedCount() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.ended
-}
-
-// report words the record, once all calls have ended. It stores the last results, and the list if that is long.
+// report describes the calls, once all have ended. It stores the last results, and the list if that is long.
 func (c *callRecord) report(host Host) string {
 	if len(c.entries) == 0 {
 		return "No call was sent."
@@ -144,7 +126,7 @@ func (c *callRecord) report(host Host) string {
 	if len(listed) > listedCalls {
 		lines = append(lines, c.totalsByTool()...)
 		all, _ := jsonenc.Marshal(c.entries) // the arguments are valid JSON
-		lines = append(lines, fmt.Sprintf("All %d, each as {server, tool, arguments, outcome}: (%s).data. The last ones:", len(listed), keepText(host, string(all))))
+		lines = append(lines, fmt.Sprintf("All %d, each as {server, tool, arguments, outcome}: (%s).data. The last ones:", len(listed), storeText(host, string(all))))
 		listed = c.excerpt()
 	}
 	for _, entry := range listed {
@@ -160,7 +142,7 @@ func (c *callRecord) excerpt() (picked []*callEntry) {
 		if entry.Outcome != outcomeDone {
 			notDone++
 		}
-		if entry.result != nil || entry.Outcome != outcomeDone && notDone <= listedCalls-keptResults {
+		if entry.result != nil || entry.Outcome != outcomeDone && notDone <= listedCalls-recentResults {
 			picked = append(picked, entry)
 		}
 	}
@@ -211,7 +193,7 @@ func (e *callEntry) line(host Host) string {
 	if e.result == nil {
 		return line
 	}
-	line += "\n   " + keep(host, e.result)
+	line += "\n   " + store(host, e.result)
 	const shownBytes = 300
 	switch value := results.CallValue(e.result); {
 	case e.Outcome != outcomeDone:

@@ -36,21 +36,21 @@ func crash(status, stderr string) *failure {
 
 // explain says what happened, where, and what to do about it.
 func (f *failure) explain(script wire.Script) string {
-	places := placesIn(f.Stack, script.Code)
+	positions := positionsIn(f.Stack, script.Code)
 	lines := []string{f.headline(script.Limits)}
-	if len(places) == 0 && f.isFailedImport() {
-		places = placeOf("import(", script.Code)
+	if len(positions) == 0 && f.isFailedImport() {
+		positions = positionOf("import(", script.Code)
 	}
 	where := "at"
-	if f.Cause == wire.ComputeLimit || f.Cause == wire.MemoryLimit { // the engine knows only the last place that could throw
+	if f.Cause == wire.ComputeLimit || f.Cause == wire.MemoryLimit { // the engine knows only the last position that could throw
 		where = "near"
 	}
-	for _, place := range places {
-		lines = append(lines, fmt.Sprintf("  %s line %d: %s", where, place.line, place.excerpt()))
+	for _, at := range positions {
+		lines = append(lines, fmt.Sprintf("  %s line %d: %s", where, at.line, at.excerpt()))
 	}
-	var at place
-	if len(places) > 0 {
-		at = places[0]
+	var at position
+	if len(positions) > 0 {
+		at = positions[0]
 	}
 	if advice := f.advice(at, script.Code); advice != "" {
 		lines = append(lines, advice)
@@ -88,14 +88,14 @@ func (f *failure) headline(limits wire.Limits) string {
 	return "The script's process sent a message that is not allowed, and was ended."
 }
 
-// A place is a position in a script.
-type place struct {
+// A position is a point in a script's code.
+type position struct {
 	line          int
 	before, after string // the line's text on either side of the position
 }
 
-// placesIn returns the first few lines of the script that a backtrace names, innermost first.
-func placesIn(stack, code string) (places []place) {
+// positionsIn returns the first few lines of the script that a backtrace names, innermost first.
+func positionsIn(stack, code string) (positions []position) {
 	const most = 3
 	lines := strings.Split(strings.TrimRight(code, " \t\n"), "\n")
 	frame := regexp.MustCompile(`(?m)[ (]` + wire.FileName + `:(\d{1,9}):(\d{1,9})\)?$`)
@@ -108,30 +108,30 @@ func placesIn(stack, code string) (places []place) {
 		if line > len(lines) { // something is not closed
 			line, column = len(lines), len(code)+1
 		}
-		if line < 1 || len(places) > 0 && places[len(places)-1].line == line {
+		if line < 1 || len(positions) > 0 && positions[len(positions)-1].line == line {
 			continue
 		}
 		text := []rune(lines[line-1])
 		column = min(max(column-1, 0), len(text))
-		if places = append(places, place{line, string(text[:column]), string(text[column:])}); len(places) == most {
+		if positions = append(positions, position{line, string(text[:column]), string(text[column:])}); len(positions) == most {
 			break
 		}
 	}
-	return places
+	return positions
 }
 
-// placeOf returns the first place that has this text, if any.
-func placeOf(text, code string) []place {
+// positionOf returns the first position that has this text, if any.
+func positionOf(text, code string) []position {
 	for i, line := range strings.Split(code, "\n") {
 		if at := strings.Index(line, text); at >= 0 {
-			return []place{{i + 1, line[:at], line[at:]}}
+			return []position{{i + 1, line[:at], line[at:]}}
 		}
 	}
 	return nil
 }
 
 // excerpt returns the line or, of a long one, the part around the position.
-func (p place) excerpt() string {
+func (p position) excerpt() string {
 	const side = 150
 	before := p.before
 	if len(before) > side {

@@ -7,7 +7,7 @@ import (
 
 // All scripts of a process share one budget for the results that the parent holds for them. A call reserves as much as
 // its server's last answer took, which is nothing for the first ones. The amount is corrected when its answer has come,
-// and freed when the engine has taken that. The results that are kept for a failure's report count too.
+// and freed when the engine has taken that. The results retained for a failure's report count too.
 //
 // While the budget is spent, a script has only one call at a time on each server whose answers are large. It always
 // has that one, so no script can block another.

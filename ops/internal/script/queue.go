@@ -28,7 +28,7 @@ type queue struct {
 	limits  wire.Limits
 	share   *share
 	stopped context.Context // ends when the script does
-	// perform answers a request that has got its place, and refuse one that gets none.
+	// perform answers a request that may run, and refuse one that may not.
 	perform func(*request)
 	refuse  func(*request, error)
 	// workers are the goroutines that ask the host or write an answer.
@@ -110,7 +110,7 @@ func (q *queue) setAlarm(at time.Time) {
 	q.alarmAt = at
 }
 
-// childIsIdle acts on the child's word that it has dealt with one message, and has nothing left to run.
+// childIsIdle is called when the child has dealt with one message, and has nothing left to run.
 func (q *queue) childIsIdle(hasValue bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -147,7 +147,7 @@ func (s *serverQueue) running(r *request) *int {
 	return &s.reading
 }
 
-// check lines a request up for the host's word. Each server's are asked about in turn, which keeps their order.
+// check has the host preview a request. Those to one server are previewed one at a time, which keeps their order.
 func (q *queue) check(r *request) {
 	server := q.servers[r.Server]
 	if server == nil {
@@ -179,7 +179,7 @@ func (q *queue) preview(r *request) {
 	r.isWrite, r.isHeld, r.mistake = outlook.IsWrite, outlook.IsHeld, err
 }
 
-// checked moves on a server's first unchecked request, and returns the next one, if any.
+// checked queues, holds or fails a server's first unchecked request, and returns the next one, if any.
 func (q *queue) checked(server *serverQueue) *request {
 	q.mu.Lock()
 	defer q.mu.Unlock()

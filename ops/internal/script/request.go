@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -78,46 +79,58 @@ func parseRequest(message wire.Message) *request {
 
 // perform answers a request that has left the queue.
 func (r *run) perform(ctx context.Context, q *request) {
-	var entry *callEntry
-	if q.method == methodCall || q.method == methodWriteFile {
-		entry = r.calls.add(q)
-	}
+	entry := newCallEntry(q)
 	answer, err := r.answer(ctx, q, entry)
-	r.queue.answered(q, answer.size(), err)
+	r.queue.answered(q, totalLength(answer), err)
+	if q.method == methodCall || q.method == methodWriteFile {
+		entry.Outcome, entry.Error = entry.outcomeOf(err)
+		r.calls.add(entry)
+	}
 	if err != nil {
-		r.calls.fail(entry, fault.From(err))
-		r.send(wire.Reject, q, rejection(fault.From(err), answer).parts()...)
+		r.reject(q, fault.From(err), answer)
 		return
 	}
-	r.send(wire.Resolve, q, answer.parts()...)
+	r.send(wire.Resolve, q, answer...)
 }
 
 // refuse rejects a call that was not approved.
 func (r *run) refuse(q *request, err error) {
 	r.host.RecordRefusal(&q.Call, err)
-	r.calls.refuse(r.calls.add(q), fault.From(err))
-	r.send(wire.Reject, q, rejection(fault.From(err), reply{}).parts()...)
+	entry := newCallEntry(q)
+	entry.Outcome, entry.Error = outcomeNotSent, string(fault.From(err).Code)
+	r.calls.add(entry)
+	r.reject(q, fault.From(err), nil)
+}
+
+// reject answers a request that has failed. Only a tool's own error comes with its result.
+func (r *run) reject(q *request, failure *fault.Error, result reply) {
+	head := `{"code":` + jsonenc.Quote(string(failure.Code)) + `,"message":` + jsonenc.Quote(failure.Message)
+	if failure.Code != codeToolError {
+		r.send(wire.Reject, q, head, "}")
+		return
+	}
+	r.send(wire.Reject, q, slices.Concat(reply{head, ","}, result[1:])...)
 }
 
 // answer serves a request. A tool's own error comes with a reply too.
 func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply, err error) {
 	defer fault.Recover(&err)
 	if r.stopped.Err() != nil {
-		return reply{}, errScriptFailed
+		return nil, errScriptFailed
 	}
 	switch {
 	case q.mistake != nil:
-		return reply{}, q.mistake
+		return nil, q.mistake
 	case q.method == methodCall:
 		return r.call(ctx, q, entry)
 	case q.method == methodWriteFile:
 		return r.writeFile(q, entry)
 	case q.method == "search":
 		matches, err := r.host.Search(ctx, q.options)
-		return plainReply(string(matches)), err
+		return reply{string(matches)}, err
 	case q.method == "describe":
 		definition, err := r.host.Describe(ctx, q.Server, q.Tool)
-		return plainReply(string(definition)), err
+		return reply{string(definition)}, err
 	case q.method == "read" && q.Server == "":
 		value, err := r.host.Load(q.handle)
 		r.noteIfGarbled("", q.handle, value.Text)
@@ -125,13 +138,13 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 	case q.method == "read":
 		resource, err := r.host.ReadResource(ctx, q.Server, q.uri)
 		if err != nil {
-			return reply{}, err
+			return nil, err
 		}
 		value := results.ResourceValue(resource)
 		r.noteIfGarbled(q.Server, q.uri, value.Text)
 		return resultReply(value), nil
 	}
-	return reply{}, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
+	return nil, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
 }
 
 func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, error) {
@@ -143,9 +156,9 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	}
 	result, err := r.host.Call(ctx, &q.Call)
 	if err != nil {
-		return reply{}, err
+		return nil, err
 	}
-	r.calls.finish(entry, result.Raw)
+	r.calls.retain(entry, result.Raw)
 	value := r.valueOf(result.Raw)
 	if result.IsError {
 		const longest = 2000 // the Error's result has all of it
@@ -172,18 +185,49 @@ func (r *run) writeFile(q *request, entry *callEntry) (reply, error) {
 	if q.isBase64 {
 		var err error
 		if content, err = base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(content, "=\r\n")); err != nil {
-			return reply{}, fault.New(fault.InvalidRequest, "the block's data is not valid base64, so nothing was written.")
+			return nil, fault.New(fault.InvalidRequest, "the block's data is not valid base64, so nothing was written.")
 		}
 	}
 	if r.files.Add(1) > maxFiles {
 		r.files.Add(-1)
-		return reply{}, fault.New(fault.TooLarge, "a script writes at most %d files. Divide the work among several runs.", maxFiles)
+		return nil, fault.New(fault.TooLarge, "a script writes at most %d files. Divide the work among several runs.", maxFiles)
 	}
 	path, err := r.host.WriteFile(gjson.GetBytes(q.Arguments, "name").Str, content)
 	if err != nil {
 		r.files.Add(-1)
-		return reply{}, err
+		return nil, err
 	}
-	r.calls.finishFile(entry, path)
-	return plainReply(jsonenc.Quote(path)), nil
+	entry.Path = path
+	return reply{jsonenc.Quote(path)}, nil
+}
+
+// A reply is the payload that answers a request. It is in parts, so that a large result is not copied.
+type reply []string
+
+func totalLength(parts []string) (length int) {
+	for _, part := range parts {
+		length += len(part)
+	}
+	return length
+}
+
+// resultReply encodes a result for js/result.cjs. Its text follows the JSON, so that the engine holds it once and need
+// not parse it. Where the child can take the data from what it has already, it is told where, and gets no second copy.
+// The opening brace is a part of its own, so that reject can put members after it.
+func resultReply(value results.Value) reply {
+	outline := value.Outline()
+	leftOut, _ := jsonenc.Marshal(outline) // only numbers and text
+	parts := reply{"{", `"result":`, outline.JSON, `,"leftOut":`, string(leftOut)}
+	switch {
+	case value.Data == "":
+	case value.DataWithNaN != "":
+		parts = append(parts, `,"nan":`, results.NaNMark, `,"data":`, value.DataWithNaN)
+	case value.DataIsText():
+		parts = append(parts, `,"dataIn":"text"`)
+	case value.DataIsStructured():
+		parts = append(parts, `,"dataIn":"structuredContent"`)
+	default:
+		parts = append(parts, `,"data":`, value.Data)
+	}
+	return append(parts, "}", wire.BeforeText, value.Text)
 }

@@ -35,19 +35,12 @@ func markedBlock(part, text string) []byte {
 
 // returnedResult puts together the returned value's blocks, what was shown, and the log.
 func (r *run) returnedResult() ToolResult {
+	returned := gjson.ParseBytes(r.returned).Map()
+	structured, isError := returned["structuredContent"].Raw, returned["isError"].Type == gjson.True
 	var blocks [][]byte
-	var structured string
-	var isError bool
-	for name, value := range gjson.ParseBytes(r.returned).ForEach {
-		switch {
-		case name.Str == "content" && value.IsArray():
-			for _, block := range value.Array() {
-				blocks = append(blocks, []byte(block.Raw))
-			}
-		case name.Str == "structuredContent":
-			structured = value.Raw
-		case name.Str == "isError":
-			isError = value.Type == gjson.True
+	if content := returned["content"]; content.IsArray() {
+		for _, block := range content.Array() {
+			blocks = append(blocks, []byte(block.Raw))
 		}
 	}
 	hasNoValue := len(blocks) == 0 && structured == ""
@@ -81,7 +74,7 @@ func (r *run) failedResult(explanation string) ToolResult {
 	if log := r.logText(); r.log.Len() > 0 {
 		const head, tail = 1000, 3000
 		if len(log) > 2*(head+tail) {
-			log = fmt.Sprintf("%s\n[… The whole log has %d bytes: %s]\n%s", log[:head], len(log), keepText(r.host, log), log[len(log)-tail:])
+			log = fmt.Sprintf("%s\n[… The whole log has %d bytes: %s]\n%s", log[:head], len(log), storeText(r.host, log), log[len(log)-tail:])
 		}
 		blocks = append(blocks, markedBlock("log", LogHeading+log))
 	}
@@ -112,8 +105,8 @@ func textBlock(text string) []byte {
 	return []byte(`{"type":"text","text":` + jsonenc.Quote(strings.ToValidUTF8(text, "")) + "}")
 }
 
-// keep stores a result, and returns how a script reads it again, or why it cannot.
-func keep(host Host, result []byte) string {
+// store returns the code with which a script reads a result again, or why it cannot.
+func store(host Host, result []byte) string {
 	handle, err := host.Put(result)
 	if err != nil {
 		return "(it could not be stored)"
@@ -121,6 +114,6 @@ func keep(host Host, result []byte) string {
 	return fmt.Sprintf("await read(%q)", handle)
 }
 
-func keepText(host Host, text string) string {
-	return keep(host, newResult([][]byte{textBlock(text)}, "", false).Raw)
+func storeText(host Host, text string) string {
+	return store(host, newResult([][]byte{textBlock(text)}, "", false).Raw)
 }

@@ -152,7 +152,7 @@ func (r *run) watch() {
 		case usage.ResidentBytes > r.limits.MemoryBytes+processHeadroom:
 			r.stop(failed(wire.MemoryLimit))
 		}
-		if ended := r.calls.endedCount(); ended > reported {
+		if ended := r.calls.count(); ended > reported {
 			reported = ended
 			r.host.Progress(ended)
 		}

@@ -2,12 +2,14 @@
 //
 // No engine stops every runaway from within its own process, so each script runs in a child of this executable
 // (packages engine and sandbox). This package is the parent's side. It trusts nothing that the child says: it checks
-// each message, enforces each limit itself, and keeps its own record of the calls.
+// each message, enforces each limit itself, and has its own record of the calls.
 package script
 
 import (
 	"context"
 	"encoding/json"
+	"regexp"
+	"strings"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
@@ -103,4 +105,18 @@ type Need = wire.Need
 func Check(ctx context.Context, code string) error {
 	_, err := start(ctx, nil, wire.Script{Code: code, Limits: defaultLimits, OnlyParse: true})
 	return err
+}
+
+// plainCode removes what may surround JavaScript as people and models write it: a byte order mark, a Markdown fence
+// and a "#!" line. Each line keeps its number.
+func plainCode(code string) string {
+	code = strings.ReplaceAll(strings.TrimPrefix(code, "\uFEFF"), "\r\n", "\n")
+	if strings.HasPrefix(code, "#!") {
+		return "//" + code[2:]
+	}
+	if !strings.HasPrefix(strings.TrimSpace(code), "```") {
+		return code
+	}
+	fence := regexp.MustCompile("(?s)^(\\s*)`{3,}(?:(?:js|javascript) |[\\w ]*(\\n))?(.*?)(?:`{3,}\\s*)?$")
+	return fence.ReplaceAllString(code, "$1$2$3")
 }

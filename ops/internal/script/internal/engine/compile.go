@@ -256,8 +256,8 @@ func (e *engine) startsStatement(before, last string) bool {
 	return !couldContinue || !e.parses(asBody(before+"\n* 1"))
 }
 
-// takerOf names the parameter that takes a last expression. A function is called, unless the code may have done so.
-// Any other variable, or a call of a function that the code has declared, is as good as returned.
+// takerOf names the parameter that takes a last expression: $run for a function that the code cannot have called, none
+// for another variable or a call of the code's own function, which count as returned, and $last for anything else.
 func (e *engine) takerOf(before, expression string) string {
 	if begins(expression, `async\b|function\b|(?:\([^()]*\)|[\w$]+)\s*=>`) {
 		return "$run"

@@ -17,7 +17,7 @@ type Kind byte
 const (
 	Start   Kind = 'S' // a Script; the first message
 	Resolve Kind = 'R' // the JSON that answers the request with this id
-	Reject  Kind = 'E' // the code and message of that request's failure
+	Reject  Kind = 'E' // the code and message of that request's failure, beside the members of a tool's own result
 	Tick    Kind = 'T' // the time that the last Alarm asked for has come
 )
 
@@ -52,7 +52,7 @@ type Script struct {
 	OnlyParse bool
 }
 
-// A Need is a key of the input for whose absence a script's code does not allow. If the script reads the key and it is
+// A Need is a key of the input that a script's code uses without a default or a test. If the script reads it and it is
 // missing, the script fails with its name before it sends or returns "undefined" or NaN.
 type Need struct {
 	Key string `json:"key"`

@@ -1,4 +1,4 @@
-// Names a key that a saved script needs and its input lacks, before that does harm. wire.Need says when.
+// Fails a saved script that uses a key which its input lacks, and names the key. See wire.Need for when.
 "use strict";
 const host = require("./host.cjs");
 

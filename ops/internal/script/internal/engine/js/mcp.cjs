@@ -26,7 +26,7 @@ function request({ content, ...fields }, convert = (answer) => answer) {
     pending.set(lastId, (succeeded, reply, text) => {
       if (succeeded) return resolve(convert(reply, text));
       Object.defineProperty(error, "message", { value: reply.message, writable: true, configurable: true });
-      if (reply.answer) Object.defineProperty(error, "result", { value: convert(reply.answer, text), writable: true, configurable: true });
+      if ("result" in reply) Object.defineProperty(error, "result", { value: convert(reply, text), writable: true, configurable: true });
       reject(Object.assign(error, { code: reply.code, server, tool }));
     });
   });

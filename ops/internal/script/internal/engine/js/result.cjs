@@ -24,7 +24,7 @@ class Result {
 }
 
 /**
- * @typedef {object} Reply see resultReply in ../../../reply.go
+ * @typedef {object} Reply see resultReply in ../../../request.go
  * @property {any} result
  * @property {{ cuts?: number[][], wrapper?: { repeats: string, key?: string } }} leftOut
  * @property {"structuredContent" | "text"} [dataIn]
