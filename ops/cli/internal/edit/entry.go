@@ -45,16 +45,16 @@ type Entry struct {
 	ConfirmBy     string   `json:"confirmBy,omitempty"`
 }
 
-// AddConfirm makes more calls need approval: those that may change something, and those of the tools that globs name.
+// AddConfirm makes more calls need approval: writes, and those of the tools that globs name.
 // "confirm" cannot say both at once, so both together become "*".
-func (e *Entry) AddConfirm(changes bool, globs ...string) {
+func (e *Entry) AddConfirm(writes bool, globs ...string) {
 	all, _ := e.Confirm.([]string)
 	all = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all, globs))))
-	changes = changes || e.Confirm == true
+	writes = writes || e.Confirm == true
 	switch {
-	case changes && len(all) > 0, slices.Contains(all, "*"):
+	case writes && len(all) > 0, slices.Contains(all, "*"):
 		e.Confirm = []string{"*"}
-	case changes:
+	case writes:
 		e.Confirm = true
 	case len(all) > 0:
 		e.Confirm = all

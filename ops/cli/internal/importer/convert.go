@@ -6,18 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/gobwas/glob"
+	"time"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/cli/internal/edit"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
-// A candidate is another client's server on its way into our file. After convert, its entry has our keys, but still
+// A candidate is a server that was found in another client's file. After convert, its entry has our keys, but still
 // holds the secrets.
 type candidate struct {
 	source
@@ -35,12 +34,23 @@ func (c *candidate) note(format string, args ...any) {
 	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
 }
 
+// appendNew appends the items that a list lacks.
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
 // disable makes the server arrive switched off, and says why.
 func (c *candidate) disable(format string, args ...any) {
 	c.entry.Enabled = new(false)
 	c.note(format, args...)
 }
 
+// convert makes the entry from the server's node.
 func (c *candidate) convert() {
 	c.entry.Env, c.entry.Headers, c.entry.OAuth = map[string]any{}, map[string]any{}, map[string]any{}
 	for _, n := range c.node.Members() {
@@ -115,7 +125,7 @@ func (c *candidate) convertNestedLaunch(n *jsonc.Node) {
 func (c *candidate) convertKey(n *jsonc.Node) bool {
 	names, isList := texts(n)
 	switch n.Key {
-	case "env_vars": // Codex passes on those of these variables, and of the headers below, that are set
+	case "env_vars": // Codex passes these variables, and the headers of the next case, only if they are set
 		for _, item := range itemsOf(n) {
 			if name := cmp.Or(item.Text, textAt(item, "name")); c.entry.Env[name] == nil {
 				c.entry.Env[name] = edit.Reference{Env: name, Optional: true}
@@ -135,7 +145,7 @@ func (c *candidate) convertKey(n *jsonc.Node) bool {
 		for _, member := range n.Members() {
 			c.convertOAuthKey(member)
 		}
-		// A login is used here only when a server asks for one, so switching it on or off says nothing.
+		// We log in whenever a server asks for it, so true and false need no conversion.
 		if n.Kind != jsonc.Object && n.Kind != jsonc.Bool && !slices.Contains([]string{"oauth", "none", "dynamic_discovery"}, n.Text) {
 			c.disable(`Its %q names a way to log in that only that client has. Give it "headers" or "oauth", then enable it.`, n.Key)
 		}
@@ -155,59 +165,20 @@ func (c *candidate) convertKey(n *jsonc.Node) bool {
 	case "default_tools_approval_mode":
 		c.convertApprovalMode(n, "*")
 	case "autoApprove", "alwaysAllow", "trust": // tools that need no question add nothing
+	case "timeout":
+		return c.convertTimeout(n)
+	case "timeoutMs", "timeout_ms":
+		return c.raiseTimeout(n, time.Millisecond, minCallTimeout)
+	case "tool_timeout_sec":
+		return c.raiseTimeout(n, time.Second, minCallTimeout)
+	case "startup_timeout_ms":
+		return c.raiseTimeout(n, time.Millisecond, minStartTimeout)
+	case "startup_timeout_sec":
+		return c.raiseTimeout(n, time.Second, minStartTimeout)
 	default:
-		return c.convertSwitchKey(n) || c.convertAskKey(n) || c.convertTimeoutKey(n) || c.convertOwnKey(n)
+		return c.convertSwitchKey(n) || c.convertAskKey(n) || c.convertOwnKey(n)
 	}
 	return true
-}
-
-// toolPatterns turns a list of tools into globs. In the keys that only other clients have, * is the one wildcard.
-func (c *candidate) toolPatterns(key string, names []string) []string {
-	for i, name := range names {
-		switch {
-		case key != "includeTools" && key != "excludeTools":
-			names[i] = quoteGlob(name, "*")
-		case c.client.syntax == likeGemini: // it allows a tool that is written as name(…)
-			names[i], _, _ = strings.Cut(name, "(")
-		}
-	}
-	return names
-}
-
-// quoteGlob escapes the characters that are special in our globs, except the given wildcards.
-func quoteGlob(pattern, wildcards string) string {
-	pattern = glob.QuoteMeta(pattern)
-	for _, wildcard := range wildcards {
-		pattern = strings.ReplaceAll(pattern, `\`+string(wildcard), string(wildcard))
-	}
-	return pattern
-}
-
-func (c *candidate) exclude(globs ...string) {
-	c.entry.ExcludeTools = appendNew(c.entry.ExcludeTools, globs...)
-}
-
-// includeOnly sets the entry's allow list. Two lists that differ cannot be written as one.
-func (c *candidate) includeOnly(globs []string) {
-	if c.entry.IncludeTools == nil {
-		c.entry.IncludeTools = globs
-	} else if !slices.Equal(slices.Sorted(slices.Values(c.entry.IncludeTools)), slices.Sorted(slices.Values(globs))) {
-		c.disable(`It has two different lists of allowed tools, and "includeTools" holds the first. Compare the two, then enable it.`)
-	}
-}
-
-var (
-	meansOn  = lazy.Matcher(`^(is)?(enabled?|active|approved|trusted)$`)
-	meansOff = lazy.Matcher(`^(is)?(disabled|inactive|off|quarantined?|blocked|paused|suspended|archived)$`)
-)
-
-func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {
-	key := config.Fold(n.Key)
-	isOff := meansOn(key) && n.Text != "true" || meansOff(key) && n.Text != "false" || (key == "status" || key == "state") && meansOff(fold(n.Text))
-	if isOff {
-		c.disable("It is switched off in that client, by its %q.", n.Key)
-	}
-	return isOff || meansOn(key) || meansOff(key)
 }
 
 // ownKeys are those of our own format that are copied as they are.
@@ -217,7 +188,7 @@ func (c *candidate) convertOwnKey(n *jsonc.Node) bool {
 	switch {
 	case !slices.Contains(ownKeys, n.Key), n.Key == "roots" && strings.Contains(n.Raw, "://"): // ours are paths
 		return false
-	case n.Raw == "false": // the default, except that it might mean no Workspace
+	case n.Raw == "false": // the default, except that "workspaces": false might mean none
 		return n.Key != "workspaces"
 	}
 	value := any(n.Text)
@@ -253,7 +224,7 @@ func (c *candidate) dropKey(n *jsonc.Node) {
 	case (n.Key == "name" || n.Key == "id") && (n.Text == c.name || n.Text == c.node.Key):
 	case n.Key == "sandbox" && cmp.Or(n.Get("filesystem"), n.Get("network")) != nil: // VS Code applies it only with sandboxEnabled
 	case isListed && (advice == "" || isOff), n.Key == "sandbox" && isOff:
-	case isListed || n.Key == "workspaces" || isNegative(fold(n.Key)) && !isOff || config.CheckEntry("probe", probe) != nil:
+	case isListed || n.Key == "workspaces" || isNegative(keyWords(n.Key)) && !isOff || config.CheckEntry("probe", probe) != nil:
 		c.disable("Its %.80q could not be carried over. %s", n.Key, cmp.Or(advice, "It may restrict the server, or be needed. Make up for that, then enable it."))
 	default:
 		c.note("Its %.80q is not used here, and was left out.", n.Key)
@@ -283,4 +254,65 @@ func valueOf(n *jsonc.Node) any {
 		Env: textAt(n, "env"), Secret: textAt(n, "secret"), File: textAt(n, "file"), Value: textAt(n, "value"),
 		Prefix: textAt(n, "prefix"), Optional: textAt(n, "optional") == "true",
 	}
+}
+
+// Our one timeout bounds both the start and each call, so a short limit on the start must not lower it.
+const (
+	minCallTimeout  = config.MinTimeout
+	minStartTimeout = 30 * time.Second
+)
+
+// convertTimeout reads the key "timeout", which is in seconds for some clients and in milliseconds for others.
+func (c *candidate) convertTimeout(n *jsonc.Node) bool {
+	if c.client == opencode { // a number bounds the listing of tools; an object has a number for each phase
+		for _, phase := range n.Members() {
+			c.raiseTimeout(phase, time.Millisecond, minStartTimeout)
+		}
+		return n.Kind == jsonc.Object || c.raiseTimeout(n, time.Millisecond, minStartTimeout)
+	}
+	unit := c.client.timeoutUnit
+	// Nobody means a call to have less than a second, or more than an hour.
+	switch number, _ := strconv.ParseFloat(n.Text, 64); {
+	case number > 0 && (unit == 0 && number <= 3600 || unit == time.Millisecond && number < 1000):
+		unit = time.Second
+		c.note(`Its "timeout" of %g was taken for seconds.`, number)
+	case unit == 0:
+		unit = time.Millisecond
+	}
+	return c.raiseTimeout(n, unit, minCallTimeout)
+}
+
+// takeTimeoutVariables reads Trae's timeouts, which stand among a server's variables or headers but are not meant for it.
+func (c *candidate) takeTimeoutVariables() {
+	for name, least := range map[string]time.Duration{"START_MCP_TIMEOUT_MS": minStartTimeout, "RUN_MCP_TIMEOUT_MS": minCallTimeout} {
+		for key, values := range map[string]map[string]any{"env": c.entry.Env, "headers": c.entry.Headers} {
+			if n := c.node.Get(key, name); n != nil && c.raiseTimeout(n, time.Millisecond, least) {
+				delete(values, name)
+			}
+		}
+	}
+}
+
+// inheritTimeout applies the timeout that opencode or Zed has for all its servers.
+func (c *candidate) inheritTimeout() {
+	for _, shared := range []*jsonc.Node{c.root.Get("mcp", "timeout"), c.root.Get("context_server_timeout")} {
+		if shared != nil && c.entry.TimeoutMs == 0 {
+			c.convertTimeout(shared)
+		}
+	}
+}
+
+// raiseTimeout makes the entry's timeout at least as long as n, within our limits. It reports whether n is a length of time.
+func (c *candidate) raiseTimeout(n *jsonc.Node, unit, least time.Duration) bool {
+	number, _ := strconv.ParseFloat(n.Text, 64)
+	if !(number > 0) { // also NaN
+		return false
+	}
+	wanted := number * float64(unit)
+	if wanted > float64(config.MaxTimeout) {
+		c.note("Its timeout was lowered to the limit of %g s. A background call may take longer.", config.MaxTimeout.Seconds())
+	}
+	timeout := max(least, time.Duration(min(wanted, float64(config.MaxTimeout))))
+	c.entry.TimeoutMs = max(c.entry.TimeoutMs, int(timeout.Milliseconds()))
+	return true
 }

@@ -282,18 +282,3 @@ func (c *candidate) launch() edit.Entry {
 	e.Enabled, e.IncludeTools, e.ExcludeTools, e.Confirm, e.TimeoutMs, e.Description = nil, nil, nil, nil, 0, ""
 	return e
 }
-
-func (c *candidate) addRestrictionsOf(other *candidate) {
-	c.exclude(other.entry.ExcludeTools...)
-	if c.entry.Confirm == nil {
-		c.entry.Confirm = other.entry.Confirm
-	}
-	globs, _ := other.entry.Confirm.([]string)
-	c.ask(other.entry.Confirm == true, globs...)
-	if other.entry.IncludeTools != nil {
-		c.includeOnly(other.entry.IncludeTools)
-	}
-	if other.entry.Enabled != nil {
-		c.disable("It is off or restricted in %s: %s", other.label(), strings.Join(other.notes, " "))
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/paths"
+	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A source is a file or a snippet that may define servers.
@@ -55,7 +56,7 @@ func ownAccount() account {
 }
 
 // currentProject returns the project whose settings apply. A user's own servers take those of the current folder,
-// because it is safer to hide a tool needlessly than to expose one.
+// because it is safer to exclude a tool needlessly than to expose one.
 func (s source) currentProject() string { return cmp.Or(s.project, paths.Absolute(".")) }
 
 // expand returns the paths that one of a client's patterns stands for. BESIDE is the source's own folder.
@@ -79,7 +80,13 @@ func (s source) expand(pattern string) []string {
 // usualSources lists where each client keeps its servers: for this user, for a project and, under WSL, for the user's
 // account in Windows.
 func usualSources(project string) (sources []source) {
-	for _, a := range append([]account{ownAccount()}, windowsAccounts()...) {
+	accounts := []account{ownAccount()}
+	if home := windowsProfile(); home != "" {
+		inWindows := newAccount(home, filepath.Join(home, "AppData", "Roaming"), filepath.Join(home, "AppData", "Local"), func(string) string { return "" })
+		inWindows.windowsSide = true
+		accounts = append(accounts, inWindows)
+	}
+	for _, a := range accounts {
 		for _, c := range clients {
 			for _, pattern := range c.files {
 				from := source{client: c, account: a}
@@ -166,12 +173,46 @@ func (s source) settingsFiles() (files []string) {
 	return appendNew(files, s.path)
 }
 
-// appendNew appends the items that a list lacks.
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
+// profilePath finds a Windows profile as WSL mounts it, such as /mnt/c/Users/me, and the folder that holds the drives.
+var profilePath = lazy.Regexp(`(?i)^(.*/)[a-z]/Users/[^/]+`)
+
+// windowsProfile returns the user's home folder in Windows, or "" outside WSL. It starts no Windows program to ask:
+// WSL appends the Windows PATH to ours, and that has folders in the user's AppData.
+func windowsProfile() string {
+	if !paths.UnderWSL() {
+		return ""
+	}
+	if profile := os.Getenv("USERPROFILE"); profilePath().MatchString(profile) { // passed on by WSLENV
+		return profile
+	}
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		if profile := profilePath().FindString(folder); profile != "" && strings.HasPrefix(folder, profile+"/AppData/") {
+			return profile
 		}
 	}
-	return list
+	// WSL can be set not to append it. Of all the profiles, Windows lets us list only our own and the default one.
+	profiles, _ := filepath.Glob("/mnt/c/Users/*/AppData/Roaming")
+	profiles = slices.DeleteFunc(profiles, func(path string) bool { return strings.HasPrefix(path, "/mnt/c/Users/Default") })
+	if len(profiles) != 1 {
+		return ""
+	}
+	return profilePath().FindString(profiles[0])
+}
+
+// fromWindowsPath returns the name that WSL has for a Windows path. Any other text, and any text outside WSL, is
+// returned as it is.
+func fromWindowsPath(path string) string {
+	local, distribution := paths.FromWindows(path)
+	switch {
+	case local == "" || !paths.UnderWSL():
+		return path
+	case strings.EqualFold(distribution, os.Getenv("WSL_DISTRO_NAME")):
+		return local
+	case distribution != "", strings.Contains(path, ";"): // another distribution's, or a list of paths
+		return path
+	}
+	if profile := profilePath().FindStringSubmatch(windowsProfile()); profile != nil { // it shows where the drives are mounted
+		return profile[1] + strings.TrimPrefix(local, "/mnt/")
+	}
+	return local
 }

@@ -3,6 +3,7 @@ package importer
 import (
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,28 +13,7 @@ import (
 	"queqiao-mcp/ops/internal/lazy"
 )
 
-// finishAddress completes the entry of a remote server. It states the transport, which would no longer be evident
-// if the address became a variable.
-func (c *candidate) finishAddress() {
-	e := &c.entry
-	if len(e.Env) > 0 {
-		c.note(`Its "env" was left out, because it is an address and not a program.`)
-	}
-	e.Args, e.Cwd, e.Env = nil, "", nil
-	if e.URL == "" {
-		return
-	}
-	switch {
-	case e.Transport == "ws" || strings.HasPrefix(e.URL, "ws"):
-		c.skipReason = "It uses WebSocket, which is not supported. Ask its provider for a Streamable HTTP address."
-	case e.Transport == "http" || e.Transport == "streamableHttp" || c.node.Get("httpUrl") != nil:
-		e.Transport = config.StreamableHTTP
-	case e.Transport == "" || e.Transport == "remote":
-		e.Transport = config.TransportOf(e.URL)
-	}
-	c.fillFolders()
-	c.convertRedirect()
-}
+const onWindows = runtime.GOOS == "windows"
 
 var runsOurServe = lazy.Regexp(`(?i)\bqueqiao-mcp(\.\w+|@\S+)? (.* )?serve( |$)`)
 
@@ -117,6 +97,8 @@ func isInstalled(command string) bool {
 	return err == nil
 }
 
+var isDrivePath = lazy.Matcher(`^[A-Za-z]:[\\/][^;]*$`)
+
 // adaptToSystem converts a program and paths that were written for another system, or says that it cannot.
 func (c *candidate) adaptToSystem() {
 	e := &c.entry
@@ -129,7 +111,7 @@ func (c *candidate) adaptToSystem() {
 	if onWindows {
 		return
 	}
-	if underWSL() && strings.EqualFold(filepath.Ext(e.Command), ".exe") {
+	if paths.UnderWSL() && strings.EqualFold(filepath.Ext(e.Command), ".exe") {
 		// WSL runs it as a Windows program, whose arguments are Windows paths.
 		e.Command, e.Cwd = fromWindowsPath(e.Command), fromWindowsPath(e.Cwd)
 		return
@@ -140,7 +122,7 @@ func (c *candidate) adaptToSystem() {
 		case local != path:
 			c.note("Its Windows paths were rewritten for WSL.")
 			return flag + local
-		case drivePath().MatchString(path):
+		case isDrivePath(path):
 			c.note("It names a Windows path, which this system does not have. Correct that in its entry.")
 		}
 		return text

@@ -145,7 +145,7 @@ func findCandidates(from source, root *jsonc.Node) (found []*candidate) {
 		inProject.project = localPath(project.Key)
 		add(inProject, entriesIn(project.Get("mcpServers")))
 	}
-	// Only these can lack a wrapper. In a client's settings, an object with a "command" is something else.
+	// Only these files may have servers at their top level. In a client's settings, a "command" there is something else.
 	if found == nil && (from.client == unknownClient || filepath.Base(from.path) == ".mcp.json") {
 		if isEntry(root) {
 			add(from, []*jsonc.Node{root})

@@ -24,28 +24,28 @@ var translations = []struct {
 	path   string
 	read   reader
 }{
-	{nil, "permissions/deny/*", claudeRule(hide)},
-	{nil, "permissions/ask/*", claudeRule(ask)},
+	{nil, "permissions/deny/*", claudeRule(alwaysDeny)},
+	{nil, "permissions/ask/*", claudeRule(askIfAllowed)},
 	{nil, "deniedMcpServers/*", (*candidate).readDeniedServer},
 	{nil, "allowedMcpServers", (*candidate).readAllowedServers},
-	{nil, "enabledMcpjsonServers", restrictsNothing},    // these start without a question
-	{claudeCode, "enabledMcpServers", restrictsNothing}, // its own servers that are off by default
+	{nil, "enabledMcpjsonServers", restrictsNothing},    // servers that start without a question
+	{claudeCode, "enabledMcpServers", restrictsNothing}, // switches on servers that are built into it
 	{nil, "tools/exclude/*", (*candidate).readGeminiExclusion},
 	{nil, "excludeTools/*", (*candidate).readGeminiExclusion},
 	{geminiCLI, "rule/*", (*candidate).readGeminiPolicy},
-	{opencode, "tools/*", opencodeRule(func(n *jsonc.Node) (string, string, string) { return n.Key, "*", n.Text })},
-	{opencode, "permission", opencodeRule(func(n *jsonc.Node) (string, string, string) { return "*", "*", n.Text })},
-	{opencode, "permission/*", opencodeRule(func(n *jsonc.Node) (string, string, string) { return n.Key, "*", n.Text })},
-	{opencode, "permission/*/*", opencodeRule(func(n *jsonc.Node) (string, string, string) { return n.Parent.Key, n.Key, n.Text })},
-	{opencode, "permissions/*", opencodeRule(func(n *jsonc.Node) (string, string, string) {
-		return textAt(n, "action"), textAt(n, "resource"), textAt(n, "effect")
-	})},
-	{zed, "agent/tool_permissions/default", func(_ *candidate, n *jsonc.Node) bool { return n.Text == "confirm" }}, // as without it
+	{opencode, "tools/*", func(c *candidate, n *jsonc.Node) bool { return c.addOpencodeRule(n.Key, "*", n.Text) }},
+	{opencode, "permission", func(c *candidate, n *jsonc.Node) bool { return c.addOpencodeRule("*", "*", n.Text) }},
+	{opencode, "permission/*", func(c *candidate, n *jsonc.Node) bool { return c.addOpencodeRule(n.Key, "*", n.Text) }},
+	{opencode, "permission/*/*", func(c *candidate, n *jsonc.Node) bool { return c.addOpencodeRule(n.Parent.Key, n.Key, n.Text) }},
+	{opencode, "permissions/*", func(c *candidate, n *jsonc.Node) bool {
+		return c.addOpencodeRule(textAt(n, "action"), textAt(n, "resource"), textAt(n, "effect"))
+	}},
+	{zed, "agent/tool_permissions/default", func(_ *candidate, n *jsonc.Node) bool { return n.Text == "confirm" }}, // Zed's default
 	{zed, "agent/tool_permissions/tools/*/default", func(c *candidate, n *jsonc.Node) bool { return c.addRule(effects[n.Text], "mcp:SERVER:", n.Parent.Key) }},
 	{kiro, "tools", func(c *candidate, n *jsonc.Node) bool {
 		return n.Kind == jsonc.List && c.addRule(deny, "", "*") && c.addKiroRule(allow, textsAt(n)...)
 	}},
-	{kiro, "excludedTools/*", func(c *candidate, n *jsonc.Node) bool { return c.addKiroRule(hide, n.Text) }},
+	{kiro, "excludedTools/*", func(c *candidate, n *jsonc.Node) bool { return c.addKiroRule(alwaysDeny, n.Text) }},
 	{kiro, "permissions/rules/*", (*candidate).readKiroPermission},
 }
 
@@ -68,20 +68,21 @@ func nodesAt(n *jsonc.Node, path string) (found []*jsonc.Node) {
 // An effect is what a client does when the model calls a tool.
 type effect int
 
+// The zero effect is one that we do not know.
 const (
-	allow  effect = iota + 1
-	prompt        // allow, after asking
-	deny
-	ask  // as prompt, but it lifts no denial
-	hide // as deny, but no rule lifts it
+	allow        effect = iota + 1
+	allowAndAsk         // the tool is allowed, and the client asks first
+	deny                // a later rule may allow the tool again
+	askIfAllowed        // the client asks first, but a tool that is denied stays so
+	alwaysDeny          // no rule allows the tool again
 )
 
-var effects = map[string]effect{"allow": allow, "true": allow, "ask": prompt, "ask_user": prompt, "confirm": prompt, "deny": deny, "false": deny}
+var effects = map[string]effect{"allow": allow, "true": allow, "ask": allowAndAsk, "ask_user": allowAndAsk, "confirm": allowAndAsk, "deny": deny, "false": deny}
 
 // forSomeArguments returns the effect of a rule with a condition, which we cannot test. A restriction then covers
 // the whole tool, and a permission is dropped.
 func (e effect) forSomeArguments() effect {
-	return map[effect]effect{prompt: ask, deny: deny}[e]
+	return map[effect]effect{allowAndAsk: askIfAllowed, deny: deny}[e]
 }
 
 // A rule is an effect on the tools that one of our globs matches. It overrides those of lower priority, and earlier ones.
@@ -94,19 +95,25 @@ type rule struct {
 // notInToolName matches the characters that clients replace when they put a server's name into a tool's.
 var notInToolName = lazy.Regexp(`[^\w-]`)
 
+// spellings returns a server's name as it is, and as it appears in a tool's name.
+func spellings(server string) []string {
+	return []string{server, notInToolName().ReplaceAllString(server, "_")}
+}
+
 // addRule records an effect on the server's tools that patterns cover, and reports whether the effect is known.
 // prefix is what the client puts before a tool's own name, with SERVER for the server's.
 func (c *candidate) addRule(e effect, prefix string, patterns ...string) bool {
 	var priority float64
-	if e == hide {
+	if e == alwaysDeny {
 		priority = math.Inf(1)
 	}
 	lead, separator, _ := strings.Cut(prefix, "SERVER")
 	for _, pattern := range patterns {
 		var covered []string
-		for _, name := range []string{c.name, notInToolName().ReplaceAllString(c.name, "_")} {
+		for _, name := range spellings(c.name) {
 			rest, hasLead := strings.CutPrefix(pattern, lead)
-			// Unless the separator is a mere underscore, it tells where a pattern for servers ends.
+			// A separator such as "__" splits mcp__*__drop into servers and tools. A single underscore may be part of
+			// either name, so then every ending that could be a tool's name counts.
 			if servers, tools, _ := strings.Cut(rest, separator); !hasLead || lead == "" || separator == "_" || tools != "" && !strings.Contains(servers, "*") {
 				covered = append(covered, afterPrefix(pattern, strings.ReplaceAll(prefix, "SERVER", name))...)
 			} else if matches(servers, name) {
@@ -117,8 +124,9 @@ func (c *candidate) addRule(e effect, prefix string, patterns ...string) bool {
 			covered = []string{"*"}
 		}
 		for _, tools := range covered {
-			if (e == ask || e == prompt) && strings.Contains(pattern, "*") && !strings.Contains(tools, "*") {
-				tools = "*" + tools // it may not be this server's, and in "confirm" a name that no tool bears holds every write
+			if (e == askIfAllowed || e == allowAndAsk) && strings.Contains(pattern, "*") && !strings.Contains(tools, "*") {
+				// This server may lack the tool, and a plain name in "confirm" that no tool bears would hold every write.
+				tools = "*" + tools
 			}
 			if e != 0 && tools != "" {
 				c.rules = append(c.rules, rule{e, quoteGlob(tools, "*?"), priority})
@@ -159,13 +167,13 @@ func (c *candidate) applyRules() {
 	slices.SortStableFunc(c.rules, func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
 	var include, exclude, confirm []string // a nil include allows all
 	for _, r := range c.rules {
-		denies, isSame := r.effect == deny || r.effect == hide, func(earlier string) bool { return earlier == r.tools }
+		denies, isSame := r.effect == deny || r.effect == alwaysDeny, func(earlier string) bool { return earlier == r.tools }
 		switch {
 		case denies && r.tools == "*":
 			include, exclude, confirm = []string{}, nil, nil
 		case denies:
 			exclude = append(exclude, r.tools)
-		case r.effect == ask:
+		case r.effect == askIfAllowed:
 		case r.tools == "*":
 			include, exclude, confirm = nil, nil, nil
 		default:
@@ -177,12 +185,12 @@ func (c *candidate) applyRules() {
 				include = appendNew(include, r.tools)
 			}
 		}
-		if r.effect == ask || r.effect == prompt {
+		if r.effect == askIfAllowed || r.effect == allowAndAsk {
 			confirm = append(confirm, r.tools)
 		}
 	}
 	c.exclude(exclude...)
-	c.ask(false, confirm...)
+	c.confirm(false, confirm...)
 	if len(include) > 0 {
 		c.includeOnly(include)
 	} else if include != nil {
@@ -205,7 +213,8 @@ func (c *candidate) readDeniedServer(n *jsonc.Node) bool {
 	return n.Kind == jsonc.Object
 }
 
-// readAllowedServers reads a list in which a name counts only if no entry gives a command or an address.
+// readAllowedServers reads Claude Code's allow list. If any of its entries gives a command, a program must match by its
+// command and not by its name. The same holds for an address.
 func (c *candidate) readAllowedServers(n *jsonc.Node) bool {
 	stricterKey := map[bool]string{true: "serverCommand", false: "serverUrl"}[c.entry.Command != ""]
 	entries := slices.DeleteFunc(slices.Clone(n.Children), func(entry *jsonc.Node) bool { return entry.Get(stricterKey) == nil })
@@ -231,7 +240,7 @@ func (c *candidate) isClaudeEntry(entry *jsonc.Node) bool {
 func (c *candidate) readGeminiExclusion(n *jsonc.Node) bool {
 	for _, form := range [][2]string{{"mcp__*", "mcp__SERVER__"}, {"mcp_*", "mcp_SERVER_"}, {"*__*", "SERVER__"}, {"*", ""}} {
 		if matches(form[0], n.Text) {
-			return !strings.ContainsAny(n.Text, "(/:") && c.addRule(hide, form[1], n.Text)
+			return !strings.ContainsAny(n.Text, "(/:") && c.addRule(alwaysDeny, form[1], n.Text)
 		}
 	}
 	return false
@@ -251,7 +260,7 @@ func (c *candidate) readGeminiPolicy(n *jsonc.Node) bool {
 	}
 	if server := textAt(n, "mcpName"); server == "" {
 		c.addRule(e, "mcp_SERVER_", tools...)
-	} else if matches(server, c.name) || matches(server, notInToolName().ReplaceAllString(c.name, "_")) {
+	} else if slices.ContainsFunc(spellings(c.name), func(name string) bool { return matches(server, name) }) {
 		c.addRule(e, "", tools...)
 	}
 	for i := first; i < len(c.rules); i++ {
@@ -260,15 +269,12 @@ func (c *candidate) readGeminiPolicy(n *jsonc.Node) bool {
 	return e != 0
 }
 
-// opencodeRule reads one of the forms that opencode has had for permissions.
-func opencodeRule(parts func(*jsonc.Node) (tools, arguments, decision string)) reader {
-	return func(c *candidate, n *jsonc.Node) bool {
-		tools, arguments, decision := parts(n)
-		if arguments != "*" {
-			return c.addRule(effects[decision].forSomeArguments(), "SERVER_", tools)
-		}
-		return c.addRule(effects[decision], "SERVER_", tools)
+func (c *candidate) addOpencodeRule(tools, arguments, decision string) bool {
+	e := effects[decision]
+	if arguments != "*" {
+		e = e.forSomeArguments()
 	}
+	return c.addRule(e, "SERVER_", tools)
 }
 
 func (c *candidate) addKiroRule(e effect, names ...string) bool {

@@ -47,8 +47,8 @@ var secretPatterns = []func() *regexp.Regexp{
 	lazy.Regexp(`https?://[^\s?]*/(?P<secret>[A-Za-z0-9_=]{32,})(?:[/?]|$)`),
 }
 
-// command matches the start of a text that a shell, or a client such as pi, replaces by a command's output.
-var command = lazy.Regexp("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
+// commandOutput matches the start of a text that a shell, or a client such as pi, replaces by a command's output.
+var commandOutput = lazy.Regexp("^(\\$\\([a-z<~./][^)]*\\)+|`[a-z~./][^`]*`|![a-z~./][\\w./-]* .+)")
 
 // isShellCode reports whether the part that is being scrubbed is read by a shell.
 func (s *scrubber) isShellCode() bool {
@@ -58,7 +58,7 @@ func (s *scrubber) isShellCode() bool {
 // noteCommand reports a text that relies on a command's output.
 func (s *scrubber) noteCommand(text string) {
 	_, value := config.CutScheme(text)
-	if at := strings.Index(text, "$("); !s.isShellCode() && (command().MatchString(value) || at >= 0 && command().MatchString(text[at:])) {
+	if at := strings.Index(text, "$("); !s.isShellCode() && (commandOutput().MatchString(value) || at >= 0 && commandOutput().MatchString(text[at:])) {
 		s.note(`Its %.80q holds a command, which is not run here. Give what the command prints, or a file as {"file": "PATH"}.`, s.key)
 	}
 }
@@ -90,10 +90,10 @@ func (s *scrubber) scrubbed() edit.Entry {
 	}
 	e.Env, e.Headers, e.OAuth = s.values("env", e.Env), s.values("headers", e.Headers), s.values("oauth", e.OAuth)
 	s.key = "command"
-	e.Command, e.Cwd = s.translate(e.Command), s.translate(e.Cwd)
+	e.Command, e.Cwd = s.convertReferences(e.Command), s.convertReferences(e.Cwd)
 	e.Roots = slices.Clone(e.Roots)
 	for i, root := range e.Roots {
-		e.Roots[i] = s.translate(root)
+		e.Roots[i] = s.convertReferences(root)
 	}
 	e.Args, e.URL = s.args(), s.url()
 	s.notePlaceholders(e)
@@ -116,24 +116,25 @@ func (s *scrubber) notePlaceholders(e edit.Entry) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		if slices.ContainsFunc(texts[key], func(text string) bool { return config.IsPlaceholder(placeholder().ReplaceAllString(text, "")) }) {
+		if slices.ContainsFunc(texts[key], func(text string) bool { return config.IsPlaceholder(bracedText().ReplaceAllString(text, "")) }) {
 			s.foundPlaceholder = true
 			s.note("Its %q seems to hold a placeholder. Put your own value there.", key)
 		}
 	}
 }
 
-// hide returns the reference that takes a secret's place. what tells the user which part of the source it was.
-func (s *scrubber) hide(preferred, secret, what string) edit.Reference {
+// replacement returns the reference that takes a secret's place. what tells the user which part of the source it was.
+func (s *scrubber) replacement(preferred, secret, what string) edit.Reference {
 	content, source := strings.TrimSpace(strings.ReplaceAll(secret, "$${", "${")), s.locate(what)
-	storable := s.usesStore && secrets.Check(config.VariableName(s.server, preferred, "1000"), content) == nil // under any name that it may get
-	if command().MatchString(content) {
+	storable := s.usesStore && secrets.Check(config.VariableName(s.server, preferred, "1000"), content) == nil // the longest name that it may get
+	switch {
+	case commandOutput().MatchString(content):
 		content, source = placeholderContent+s.server, "your own secret: "+source+" is a command, so give what it prints"
 		s.foundPlaceholder = true
-	} else if config.IsPlaceholder(content) {
+	case config.IsPlaceholder(content):
 		content, source = placeholderContent+s.server, "your own secret: "+source+" is a placeholder"
 		s.foundPlaceholder = true
-	} else {
+	default:
 		s.foundSecret = true
 	}
 	if storable {
@@ -142,9 +143,9 @@ func (s *scrubber) hide(preferred, secret, what string) edit.Reference {
 	return edit.Reference{Env: s.variables.assign(s.server, preferred, content, source)}
 }
 
-// hideInText is hide for a secret that is part of a text.
-func (s *scrubber) hideInText(preferred, secret, what string) string {
-	reference := s.hide(preferred, secret, what)
+// replacementInText is replacement for a secret that is part of a text.
+func (s *scrubber) replacementInText(preferred, secret, what string) string {
+	reference := s.replacement(preferred, secret, what)
 	if reference.Secret != "" {
 		return "${secret:" + reference.Secret + "}"
 	}
@@ -164,7 +165,7 @@ func (s *scrubber) values(key string, values map[string]any) map[string]any {
 
 // value returns the string or edit.Reference that stands in our file for one variable, header or OAuth setting.
 func (s *scrubber) value(name, written string) any {
-	text := s.translate(written)
+	text := s.convertReferences(written)
 	switch {
 	case text == "" || hasReference(text):
 		return s.replaceSecrets(text)
@@ -173,7 +174,7 @@ func (s *scrubber) value(name, written string) any {
 	case isSetting(text) || !isSecretName(name) && s.findSecret(text) == nil:
 		return text
 	case strings.HasPrefix(s.key, "env."):
-		return s.hide(s.qualify(name), text, "the value")
+		return s.replacement(s.qualify(name), text, "the value")
 	}
 	scheme, secret := config.CutScheme(text)
 	what := "the value"
@@ -183,7 +184,7 @@ func (s *scrubber) value(name, written string) any {
 	if strings.EqualFold(name, "Authorization") {
 		name = "token"
 	}
-	reference := s.hide(s.server+"_"+strings.TrimPrefix(name, "X-"), secret, what)
+	reference := s.replacement(s.server+"_"+strings.TrimPrefix(name, "X-"), secret, what)
 	reference.Prefix = scheme
 	return reference
 }
@@ -192,10 +193,10 @@ func (s *scrubber) args() (args []string) {
 	s.key = "args"
 	flag := ""
 	for _, written := range s.entry.Args {
-		arg := s.translate(written)
+		arg := s.convertReferences(written)
 		followsFlag := strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(flag, "--no-") && isSecretName(flag)
-		if followsFlag && arg != "" && !strings.HasPrefix(arg, "--") && !placeholder().MatchString(arg) && !isSetting(arg) {
-			arg = s.hideInText(s.server+"_"+flag, arg, "the argument after "+flag)
+		if followsFlag && arg != "" && !strings.HasPrefix(arg, "--") && !bracedText().MatchString(arg) && !isSetting(arg) {
+			arg = s.replacementInText(s.server+"_"+flag, arg, "the argument after "+flag)
 		}
 		args, flag = append(args, s.replaceSecrets(arg)), written
 	}
@@ -204,10 +205,10 @@ func (s *scrubber) args() (args []string) {
 
 func (s *scrubber) url() string {
 	s.key = "url"
-	address := s.translate(s.entry.URL)
-	// A variable in an address is escaped, so it could not take a secret that is escaped already.
+	address := s.convertReferences(s.entry.URL)
+	// A reference in an address is percent-encoded when it is filled in, which would encode such a secret twice.
 	if s.findSecret(address) != nil && strings.ContainsAny(address, "%+") && !hasReference(address) {
-		return s.hideInText(s.server+"_url", address, "the whole address")
+		return s.replacementInText(s.server+"_url", address, "the whole address")
 	}
 	return s.replaceSecrets(address)
 }
@@ -219,28 +220,28 @@ func (s *scrubber) replaceSecrets(text string) string {
 		if found.name != "" {
 			what = fmt.Sprintf("the value of %.80s", found.name)
 		}
-		text = text[:found.from] + s.hideInText(s.server+"_"+cmp.Or(found.name, "secret"), text[found.from:found.to], what) + text[found.to:]
+		text = text[:found.from] + s.replacementInText(s.server+"_"+cmp.Or(found.name, "secret"), text[found.from:found.to], what) + text[found.to:]
 	}
 	return text
 }
 
-// A secret is a span of a text, with the name that the text gives to it, if any.
-type secret struct {
+// A secretSpan is where a secret stands in a text, with the name that the text gives to it, if any.
+type secretSpan struct {
 	from, to int
 	name     string
 }
 
 // findSecret returns a secret that is written out in text, or nil.
-func (s *scrubber) findSecret(text string) *secret {
-	references := placeholder().FindAllStringIndex(text, -1)
+func (s *scrubber) findSecret(text string) *secretSpan {
+	references := bracedText().FindAllStringIndex(text, -1)
 	for _, compiled := range secretPatterns {
 		pattern := compiled()
 		group := 2 * pattern.SubexpIndex("secret")
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			found := &secret{match[group], match[group+1], string(pattern.ExpandString(nil, "$name", text, match))}
+			found := &secretSpan{match[group], match[group+1], string(pattern.ExpandString(nil, "$name", text, match))}
 			if s.isShellCode() && strings.ContainsAny(text[found.from:found.from+1], "$`") { // the shell fills it in
 				continue
-			} else if whole := command().FindString(text[found.from:]); whole != "" {
+			} else if whole := commandOutput().FindString(text[found.from:]); whole != "" {
 				found.to = found.from + len(whole)
 			}
 			overlaps := func(span []int) bool { return span[0] < found.to && found.from < span[1] }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/edit"
 	"queqiao-mcp/ops/internal/lazy"
 )
@@ -34,7 +35,9 @@ func (c *candidate) removeShell(forWindows bool) {
 	case name == "wsl" && !forWindows && lacksProgram:
 		c.removeWSL()
 	case slices.Contains([]string{"sh", "bash", "zsh"}, name) && forWindows && lacksProgram:
-		c.removeSh()
+		if args := c.entry.Args; len(args) == 2 && (args[0] == "-c" || args[0] == "-lc") {
+			c.replaceShell(splitWords(args[1], shWord()))
+		}
 	case name == "env" && forWindows && lacksProgram:
 		c.replaceShell(c.entry.Args, true)
 	}
@@ -73,7 +76,8 @@ func (c *candidate) removeCmd(forWindows bool) {
 	}
 	words, ok := slices.Clone(args[at+1:]), true
 	hasOperators := slices.ContainsFunc(words, isCmdOperator)
-	// Windows runs one argument as shell code, and several as plain words. Only operators among several go wrong.
+	// On Windows we pass one argument to cmd as shell code, and several as quoted words. So an entry works there as it
+	// is, unless it has operators among several arguments.
 	if forWindows && (len(words) == 1 || !hasOperators) {
 		return
 	}
@@ -105,12 +109,6 @@ func joinForCmd(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-func (c *candidate) removeSh() {
-	if args := c.entry.Args; len(args) == 2 && (args[0] == "-c" || args[0] == "-lc") {
-		c.replaceShell(splitWords(args[1], shWord()))
-	}
-}
-
 // removeWSL takes off wsl.exe, unless it is needed to reach another distribution or user.
 func (c *candidate) removeWSL() {
 	e := &c.entry
@@ -134,7 +132,7 @@ func (c *candidate) removeWSL() {
 	switch {
 	case len(args) == 0:
 		return
-	case isElsewhere && underWSL():
+	case isElsewhere && paths.UnderWSL():
 		e.Command = "wsl.exe"
 		return
 	case usesShell && (strings.ContainsAny(args[0], " =") || slices.ContainsFunc(args, isCmdOperator)):

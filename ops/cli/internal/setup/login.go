@@ -15,6 +15,7 @@ import (
 
 	"queqiao-mcp/mcpclient"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
 )
@@ -74,7 +75,7 @@ func readPasted(lines chan<- string) {
 }
 
 func openBrowser(ui *cmdutil.UI, url string) {
-	if os.Getenv("WSL_DISTRO_NAME") != "" && openInWindows(url) == nil {
+	if paths.UnderWSL() && openInWindows(url) == nil {
 		return
 	}
 	browser.Stdout, browser.Stderr = io.Discard, io.Discard

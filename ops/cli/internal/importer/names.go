@@ -30,7 +30,7 @@ type namespaces struct {
 	usesStore         bool
 }
 
-// unknownContent starts the stand-in for a value that we cannot read. No variable can hold it.
+// unknownContent starts the text that stands in contents for a value which we cannot read. No real value holds a NUL.
 const unknownContent = "\x00"
 
 // placeholderContent, with a server's name, stands for a secret for which the source has only a placeholder.
@@ -68,7 +68,7 @@ func newNamespaces(configText string, found []*candidate, store state.Dir) names
 	readStore := func(name string) string {
 		content, err := secrets.Get(store, name)
 		if err != nil && !errors.Is(err, secrets.ErrNotStored) {
-			return unknownContent // what cannot be read is not replaced
+			return unknownContent // so that a secret which cannot be read is not overwritten
 		}
 		return content
 	}

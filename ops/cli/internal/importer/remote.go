@@ -6,9 +6,33 @@ import (
 	"strconv"
 	"strings"
 
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
 	"queqiao-mcp/ops/internal/lazy"
 )
+
+// finishAddress completes the entry of a remote server. It states the transport, which would no longer be evident
+// if the address became a variable.
+func (c *candidate) finishAddress() {
+	e := &c.entry
+	if len(e.Env) > 0 {
+		c.note(`Its "env" was left out, because it is an address and not a program.`)
+	}
+	e.Args, e.Cwd, e.Env = nil, "", nil
+	if e.URL == "" {
+		return
+	}
+	switch {
+	case e.Transport == "ws" || strings.HasPrefix(e.URL, "ws"):
+		c.skipReason = "It uses WebSocket, which is not supported. Ask its provider for a Streamable HTTP address."
+	case e.Transport == "http" || e.Transport == "streamableHttp" || c.node.Get("httpUrl") != nil:
+		e.Transport = config.StreamableHTTP
+	case e.Transport == "" || e.Transport == "remote":
+		e.Transport = config.TransportOf(e.URL)
+	}
+	c.fillFolders()
+	c.convertRedirect()
+}
 
 // oauthSpellings maps other clients' OAuth keys, in lower case and without underscores, to ours.
 var oauthSpellings = map[string]string{
@@ -22,7 +46,7 @@ func (c *candidate) convertOAuthKey(n *jsonc.Node) {
 	key := oauthSpellings[strings.ToLower(strings.ReplaceAll(n.Key, "_", ""))]
 	switch {
 	case n.Key == "enabled" || n.Kind == jsonc.Null:
-	// Our "issuer" relaxes a check, and another client's key of that name does not ask for that.
+	// Our "issuer" relaxes a check, which a known client's key of that name does not mean to do.
 	case key == "" || key == "issuer" && c.client != unknownClient:
 		c.note("Its OAuth setting %.80q is not used here, and was left out.", n.Key)
 	case key == "scopes":

@@ -16,12 +16,12 @@ import (
 	"queqiao-mcp/ops/internal/lazy"
 )
 
-// A placeholder is text that a client fills in. It is converted in three steps: normalizeVariables rewrites each
-// client's syntax as ${…}, fillFolders writes out the folders that we know, and the scrubber's translate deals with
-// what is left, since that may need a new variable.
+// A reference is text that a client fills in, such as ${workspaceFolder}. It is converted in three steps:
+// normalizeVariables rewrites each client's syntax as ${…}, fillFolders writes out the folders that we know, and the
+// scrubber's convertReferences deals with what is left, since that may need a new variable.
 
 var (
-	placeholder  = lazy.Regexp(`\$?\$\{[^{}]*\}|\$?\$\{`)
+	bracedText   = lazy.Regexp(`\$?\$\{[^{}]*\}|\$?\$\{`)
 	ourReference = lazy.Regexp(`^\$\{(?:env:)?([A-Za-z_][\w()]*)(:-.*)?\}$`)
 
 	opencodeVariable = lazy.Regexp(`\$*\{env:\w+\}`)
@@ -35,7 +35,7 @@ var (
 // escapeReferences returns the text that our file needs for a literal string.
 func escapeReferences(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-// rewriteTexts applies rewrite to every string of the entry that may hold a placeholder or a path.
+// rewriteTexts applies rewrite to every string of the entry that may hold a reference or a path.
 func (c *candidate) rewriteTexts(rewrite func(string) string) {
 	e := &c.entry
 	e.Command, e.Cwd, e.URL = rewrite(e.Command), rewrite(e.Cwd), rewrite(e.URL)
@@ -117,11 +117,11 @@ func (c *candidate) normalizeValue(text string) any {
 	return match[1] + "${" + name + "}" + match[5]
 }
 
-// fillFolders writes out the placeholders that stand for the project's folder, the file's or the user's.
-// If the project is not known, its placeholders all become ${workspaceFolder}.
+// fillFolders writes out the references that stand for the project's folder, the file's or the user's.
+// If the project is not known, its references all become ${workspaceFolder}.
 func (c *candidate) fillFolders() {
 	c.rewriteTexts(func(text string) string {
-		text = placeholder().ReplaceAllStringFunc(text, c.fillFolder)
+		text = bracedText().ReplaceAllStringFunc(text, c.fillFolder)
 		for _, match := range nestedDefault().FindAllStringSubmatch(text, -1) {
 			c.note("The default of its variable %s refers to another variable, and was left out.", match[1])
 			text = strings.Replace(text, match[0], c.fillFolder("${"+match[1]+"}"), 1)
@@ -166,10 +166,10 @@ func (c *candidate) projectFolder() string {
 	return here
 }
 
-// translate rewrites each ${…} that is left in a text, so that it means here what it meant to the other client.
-func (s *scrubber) translate(text string) string {
+// convertReferences rewrites each ${…} that is left in a text, so that it means here what it meant to the other client.
+func (s *scrubber) convertReferences(text string) string {
 	s.noteCommand(text)
-	return placeholder().ReplaceAllStringFunc(text, func(written string) string {
+	return bracedText().ReplaceAllStringFunc(text, func(written string) string {
 		kind, id, _ := strings.Cut(strings.TrimSuffix(written[2:], "}"), ":")
 		switch {
 		case strings.HasPrefix(written, "$$"), kind == "config", kind == "command":
@@ -219,7 +219,7 @@ func (s *scrubber) inputVariable(id, what string) string {
 		}
 		question = cmp.Or(textAt(input, "description"), id)
 		if value := textAt(input, "default"); value != "" && textAt(input, "password") != "true" && !isSecretName(id) {
-			fallback = ":-" + placeholder().ReplaceAllStringFunc(value, s.fillFolder)
+			fallback = ":-" + bracedText().ReplaceAllStringFunc(value, s.fillFolder)
 		}
 	}
 	if strings.ContainsAny(fallback, "{}") { // a default cannot hold these
