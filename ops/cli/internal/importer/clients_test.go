@@ -126,11 +126,11 @@ modes = ["plan"]`)
 		"local": {"transport": "stdio", "command": "node", "args": ["./server.js", "${Q_DIR}/a", "echo $1 $x"], "cwd": "PROJECT",
 			"env": {"A_TOKEN": {"env": "A_TOKEN"}}, "timeoutMs": 120000, "includeTools": ["a"]},
 		"web": {"transport": "streamable-http", "url": "https://h/sse", "headers": {"Authorization": "Bearer ${Q_PAT}"}, "timeoutMs": 45000,
-			"oauth": {"clientId": "a", "redirectUri": "http://localhost/oauth/callback"}, "includeTools": ["get", "list"], "excludeTools": ["drop"]},
+			"oauth": {"clientId": "a", "redirectUri": "http://localhost/oauth/callback"}, "enabled": false, "excludeTools": ["drop"]},
 		"off": {"transport": "streamable-http", "url": "http://h", "enabled": false},
 		"unlisted": {"transport": "streamable-http", "url": "http://h", "enabled": false}}`)
 	m.same("A_TOKEN Q_DIR Q_PAT", variableNames(report))
-	m.wantSaid(report, "timeout was lowered", `"issuer" is not used`)
+	m.wantSaid(report, "timeout was lowered", `"issuer" is not used`, filepath.Join(m.home, ".gemini", "policies", "mine.toml")+" deny all its tools")
 }
 
 func TestOpencode(t *testing.T) {
@@ -149,10 +149,19 @@ func TestOpencode(t *testing.T) {
 		"mine": {"transport": "streamable-http", "url": "http://h", "enabled": false},
 		"git": {"transport": "stdio", "command": "x", "args": ["${Q_A}"], "cwd": "PROJECT", "env": {"A_TOKEN": {"file": ` + asJSON(filepath.Join(m.project, "token")) + `}},
 			"timeoutMs": 30000, "excludeTools": ["push", "reset"]},
-		"web": {"transport": "streamable-http", "url": "http://h", "headers": {"Authorization": "Bearer ${Q_B}"}, "includeTools": ["get"], "confirm": ["get"],
+		"web": {"transport": "streamable-http", "url": "http://h", "headers": {"Authorization": "Bearer ${Q_B}"}, "enabled": false, "confirm": ["get"],
 			"oauth": {"clientId": "a", "scopes": ["b", "c"], "redirectUri": "http://127.0.0.1:19876/mcp/oauth/callback"}},
 		"all": {"transport": "streamable-http", "url": "http://h", "enabled": false}}`)
-	m.wantSaid(report, "single agents", "asks before", "deny all its tools")
+	m.wantSaid(report, "single agents", "asks before", filepath.Join(m.project, "opencode.json")+" deny all its tools")
+}
+
+// A user's server is imported for every Workspace, so what one project allows must not lift the user's rules.
+func TestAProjectLiftsNoRestriction(t *testing.T) {
+	m := newMachine(t)
+	m.write(m.home, ".config/opencode/opencode.json", `{"mcp": {"git": {"type": "remote", "url": "http://h"}}, "permission": {"git_push": "deny", "git_reset": "ask"}}`)
+	m.write(m.project, "opencode.json", `{"permission": "allow"}`)
+	m.run("")
+	m.wantServers(`{"git": {"transport": "streamable-http", "url": "http://h", "excludeTools": ["push"], "confirm": ["reset"]}}`)
 }
 
 func TestOpencodeVersion2(t *testing.T) {

@@ -24,7 +24,6 @@ type candidate struct {
 	name       string      // in the source
 
 	entry      edit.Entry
-	rules      []rule // from its client's settings
 	notes      []string
 	skipReason string // why it cannot be imported
 }

@@ -56,7 +56,7 @@ func (c *candidate) applySettings(all []settings, others []*jsonc.Node) {
 		understood := map[*jsonc.Node]bool{}
 		for _, t := range translations {
 			for _, n := range nodesAt(s.root, t.path) {
-				understood[n] = understood[n] || (t.client == nil || t.client == c.client) && t.read(c, n)
+				understood[n] = understood[n] || (t.client == nil || t.client == c.client) && t.read(translator{c, s.file}, n)
 			}
 		}
 		for _, r := range s.restrictions {
@@ -74,7 +74,6 @@ func (c *candidate) applySettings(all []settings, others []*jsonc.Node) {
 			}
 		}
 	}
-	c.applyRules()
 }
 
 // These match what keyWords makes of keys and values.
