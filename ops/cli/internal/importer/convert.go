@@ -223,7 +223,7 @@ func (c *candidate) dropKey(n *jsonc.Node) {
 	case (n.Key == "name" || n.Key == "id") && (n.Text == c.name || n.Text == c.node.Key):
 	case n.Key == "sandbox" && cmp.Or(n.Get("filesystem"), n.Get("network")) != nil: // VS Code applies it only with sandboxEnabled
 	case isListed && (advice == "" || isOff), n.Key == "sandbox" && isOff:
-	case isListed || n.Key == "workspaces" || isNegative(keyWords(n.Key)) && !isOff || config.CheckEntry("probe", probe) != nil:
+	case isListed || n.Key == "workspaces" || isNegative(foldKeys(n.Key)) && !isOff || config.CheckEntry("probe", probe) != nil:
 		c.disable("Its %.80q could not be carried over. %s", n.Key, cmp.Or(advice, "It may restrict the server, or be needed. Make up for that, then enable it."))
 	default:
 		c.note("Its %.80q is not used here, and was left out.", n.Key)

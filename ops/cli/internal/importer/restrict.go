@@ -56,7 +56,7 @@ var (
 // convertSwitchKey reports whether n is a key that switches the server on or off.
 func (c *candidate) convertSwitchKey(n *jsonc.Node) bool {
 	key := config.Fold(n.Key)
-	isOff := meansOn(key) && n.Text != "true" || meansOff(key) && n.Text != "false" || (key == "status" || key == "state") && meansOff(keyWords(n.Text))
+	isOff := meansOn(key) && n.Text != "true" || meansOff(key) && n.Text != "false" || (key == "status" || key == "state") && meansOff(foldKeys(n.Text))
 	if isOff {
 		c.disable("It is switched off in that client, by its %q.", n.Key)
 	}

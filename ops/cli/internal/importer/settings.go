@@ -76,7 +76,7 @@ func (c *candidate) applySettings(all []settings, others []*jsonc.Node) {
 	}
 }
 
-// These match what keyWords makes of keys and values.
+// These match what foldKeys makes of keys and values.
 const (
 	topicWords    = `mcp(json)?|tools?|servers?|permissions?`
 	negativeWords = `den(y|ied)|disabled?|disallow(ed)?|block(ed)?|excluded?|forbid(den)?|reject(ed)?|hidden|confirm(ation)?|approv(e|al)|\bask|prompt\b`
@@ -101,9 +101,9 @@ var (
 		`list_directory|(save_)?memory|todo_?write|task|agent|skill)$`)
 )
 
-// keyWords joins words with dots, in lower case and without other separators. It rewrites "autoApprove" and "approved", which
+// foldKeys joins words with dots, in lower case and without other separators. It rewrites "autoApprove" and "approved", which
 // lift a restriction, so that they do not match negativeWords.
-func keyWords(words ...string) string {
+func foldKeys(words ...string) string {
 	text := strings.NewReplacer("_", "", "-", "", " ", "", "*", "").Replace(strings.ToLower(strings.Join(words, ".")))
 	return strings.NewReplacer("autoapprov", "auto", "approved", "trusted").Replace(text)
 }
@@ -123,7 +123,7 @@ func (s *settings) findRestrictions(n *jsonc.Node, keys []string) {
 	if isBlock || isEntry(n) || len(keys) == 1 && n.Key == "projects" {
 		return
 	}
-	path := keyWords(keys...)
+	path := foldKeys(keys...)
 	isOnTopic := isTopic(path) || isTopic(filepath.Base(s.file))
 	add := func(r restriction) {
 		r.node, r.keys = n, slices.Clone(keys)
@@ -132,12 +132,12 @@ func (s *settings) findRestrictions(n *jsonc.Node, keys []string) {
 	names, isList := texts(n)
 	isItem := n.Parent != nil && n.Parent.Kind == jsonc.List
 	switch {
-	case isItem && slices.ContainsFunc(n.Members(), func(m *jsonc.Node) bool { return isRefusal(keyWords(m.Text)) }):
+	case isItem && slices.ContainsFunc(n.Members(), func(m *jsonc.Node) bool { return isRefusal(foldKeys(m.Text)) }):
 		// A rule such as {"capability": "mcp", "match": ["git/push"], "effect": "deny"}
 		var isAboutTools bool
 		for _, m := range n.Members() {
-			isAboutTools = isAboutTools || isTopic(keyWords(m.Key)) || m.Text == "all" || strings.HasPrefix(keyWords(m.Text), "mcp")
-			names = append(names, slices.DeleteFunc(textsAt(m), func(text string) bool { return isGeneral(keyWords(text)) })...)
+			isAboutTools = isAboutTools || isTopic(foldKeys(m.Key)) || m.Text == "all" || strings.HasPrefix(foldKeys(m.Text), "mcp")
+			names = append(names, slices.DeleteFunc(textsAt(m), func(text string) bool { return isGeneral(foldKeys(text)) })...)
 		}
 		if isAboutTools {
 			add(restriction{names: names})
@@ -153,25 +153,25 @@ func (s *settings) findRestrictions(n *jsonc.Node, keys []string) {
 		add(restriction{names: []string{n.Text}})
 	case n.Key == "matcher" && strings.Contains(path, "pretool"): // a hook can refuse a call
 		add(restriction{names: strings.Split(n.Text, "|")})
-	case n.Kind == jsonc.Bool && trueRefuses(n) == (n.Text == "true"), !isItem && n.Kind == jsonc.String && isRefusal(keyWords(n.Text)):
+	case n.Kind == jsonc.Bool && trueRefuses(n) == (n.Text == "true"), !isItem && n.Kind == jsonc.String && isRefusal(foldKeys(n.Text)):
 		add(restriction{})
 	}
 }
 
 // trueRefuses reports whether a switch restricts when it is on, as in {"disabled": true} and {"disabledServers": {"git": true}}.
 func trueRefuses(n *jsonc.Node) bool {
-	parent := keyWords(n.Parent.Key)
-	return isNegative(keyWords(n.Key)) || isNegative(parent) && isTopic(parent)
+	parent := foldKeys(n.Parent.Key)
+	return isNegative(foldKeys(n.Key)) || isNegative(parent) && isTopic(parent)
 }
 
 // concerns reports whether the restriction may apply to a server.
 func (r restriction) concerns(c *candidate, others []*jsonc.Node) bool {
-	path := keyWords(r.keys...)
+	path := foldKeys(r.keys...)
 	general := isGeneral(path)
 	listsServers := r.node.Kind != jsonc.Object && isTopic(path) && !strings.Contains(path, "tool") && !strings.Contains(path, "permission")
 	isServer := func(name string) bool { return matches(strings.ToLower(name), strings.ToLower(c.name)) }
 	for i, key := range r.keys {
-		before := keyWords(r.keys[:i]...)
+		before := foldKeys(r.keys[:i]...)
 		isOwnTool := strings.HasSuffix(before, "tools") && isBuiltIn(key)
 		if !isOwnTool && isOfServer(key, c.name) && (isQualified(key) || endsInTopic(before) || isGeneral(before) && (i > 0 || !isTopic(path))) {
 			return true
