@@ -163,7 +163,6 @@ func openPipes() (ours, theirs stdio, err error) {
 		theirs.close()
 		return stdio{}, stdio{}, err
 	}
-	enlargePipe(theirs.out)
 	return ours, theirs, nil
 }
 

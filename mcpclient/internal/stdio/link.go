@@ -148,13 +148,12 @@ func (l *Link) Write(ctx context.Context, message jsonrpc.Message) error {
 
 // writeOutbox writes the queued messages to stdin until the connection ends.
 func (l *Link) writeOutbox() {
-	writer := bufio.NewWriter(l.process.Stdin)
 	for {
 		select {
 		case <-l.conn.Life().Done():
 			return
 		case out := <-l.outbox:
-			if err := l.write(writer, out); err != nil {
+			if err := l.write(out); err != nil {
 				l.endAfterExit(fmt.Errorf("the server (command %q) closed its input", l.command))
 				return
 			}
@@ -162,19 +161,17 @@ func (l *Link) writeOutbox() {
 	}
 }
 
-// write buffers a message, and flushes unless more are queued, so that a burst takes one system call. A cancellation is
-// always flushed, because its caller is waiting to exit.
-func (l *Link) write(writer *bufio.Writer, out outgoing) error {
-	if out.request == nil || out.request.MarkSent() { // a withdrawn request needs no cancellation either
-		l.conn.Log.Trace("->", out.line)
-		_, _ = writer.Write(out.line) // Flush repeats the error
-	}
+// write writes a message, unless its request has been withdrawn. Such a request needs no cancellation either.
+func (l *Link) write(out outgoing) error {
 	if out.request != nil && out.isCancellation {
 		defer out.request.MarkCancelSent()
-	} else if len(l.outbox) > 0 {
+	}
+	if out.request != nil && !out.request.MarkSent() {
 		return nil
 	}
-	return writer.Flush()
+	l.conn.Log.Trace("->", out.line)
+	_, err := l.process.Stdin.Write(out.line)
+	return err
 }
 
 // watchExit notices an exit that the pipe does not show, because a descendant still holds it.

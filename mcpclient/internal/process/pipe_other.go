@@ -1,8 +1,0 @@
-//go:build !linux
-
-package process
-
-import "os"
-
-// enlargePipe does nothing, since only Linux can resize a pipe.
-func enlargePipe(*os.File) {}
