@@ -273,7 +273,7 @@ func testMishap(t *testing.T, w way, phase string, m mishap, wantCalls int32) {
 		m.inject(u, v)
 	})
 	close(ready)
-	options := RequestOptions{Supervisor: testCaller{}}
+	options := RequestOptions{Supervisor: testSupervisor{}}
 	if m.name == "silence" {
 		options.InactivityTimeout = 3 * time.Second
 	}
@@ -304,7 +304,7 @@ func TestACheckThatStopsALaterRoundDoesNotSayThatNothingWasSent(t *testing.T) {
 				w.goOn(u, "a later round")
 			})
 			allowed := map[string]int32{legacy: 2, modern: 1}[w.revision] // the first round, and the reply at the URL
-			_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testCaller{check: func(*catalog.Catalog) error {
+			_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testSupervisor{check: func(*catalog.Catalog) error {
 				if checks.Add(1) <= allowed {
 					return nil
 				}

@@ -47,7 +47,7 @@ func TestTheCheckSeesAnEditThatCameDuringTheStart(t *testing.T) {
 		return counting("tools/call", &calls)(e)
 	})
 	forbidden := errors.New("forbidden")
-	_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testCaller{check: func(*catalog.Catalog) error {
+	_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testSupervisor{check: func(*catalog.Catalog) error {
 		if server.pool.Current(); !server.Config().AllowsTool("a") {
 			return forbidden
 		}
@@ -72,7 +72,7 @@ func TestAnEditThatTheCheckAppliesDecidesWhereTheCallGoes(t *testing.T) {
 		server, _ := scripted(t, legacy, func(e exchange) bool {
 			return counting("initialize", &started)(e) || counting("tools/call", &calls)(e)
 		})
-		_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testCaller{check: func(tools *catalog.Catalog) error {
+		_, err := server.CallTool(t.Context(), RequestOptions{Supervisor: testSupervisor{check: func(tools *catalog.Catalog) error {
 			if checks.Add(1) == 1 {
 				editEntry(t, server, members)
 			}

@@ -63,7 +63,7 @@ func TestAListingThatWeCutShortIsNotLoggedAsAFailure(t *testing.T) {
 
 // checkedVersion makes a call whose check reads the definition, and returns the description that the check saw.
 func checkedVersion(t *testing.T, server *Server) (seen string) {
-	caller := testCaller{check: func(tools *catalog.Catalog) error {
+	caller := testSupervisor{check: func(tools *catalog.Catalog) error {
 		seen = "no list"
 		if tools != nil {
 			seen = gjson.GetBytes(tools.Tool("a"), "description").Str

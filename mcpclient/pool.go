@@ -118,7 +118,7 @@ func (p *Pool) Close() {
 	}
 	p.cancel(errShutdown)
 	p.mu.Unlock()
-	p.connections.wait()
+	p.connections.running.Wait()
 }
 
 // A connectionSet runs a pool's connections, and keeps a new one from overlapping with those that it replaces. It
@@ -163,8 +163,6 @@ func (set *connectionSet) vacate(c *connection) {
 		delete(set.occupied, c)
 	}
 }
-
-func (set *connectionSet) wait() { set.running.Wait() }
 
 // Init must be the first call in main. In a process that was started as a watchdog for servers, it does not return.
 func Init() { process.Init() }

@@ -143,7 +143,7 @@ func TestAResultThatIsNotUTF8IsSaidToBeSo(t *testing.T) {
 		} {
 			server := w.serve(t, "", func(u turn) { u.send(strings.Replace(line, "ID", u.Get("id").Raw, 1)) })
 			told := false
-			_, err := server.CallTool(t.Context(), RequestOptions{InactivityTimeout: time.Minute, Supervisor: testCaller{report: func(news event.Event) { told = news.NotUTF8 }}}, "a", nil)
+			_, err := server.CallTool(t.Context(), RequestOptions{InactivityTimeout: time.Minute, Supervisor: testSupervisor{report: func(news event.Event) { told = news.NotUTF8 }}}, "a", nil)
 			if !told && !strings.Contains(fmt.Sprint(err), "not UTF-8") {
 				t.Errorf("%v: %q gave %v", w, line, err)
 			}

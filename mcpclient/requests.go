@@ -22,7 +22,8 @@ type RequestOptions struct {
 	InactivityTimeout time.Duration
 	// NeedsToolList says that Supervisor.Check decides by a tool's definition, so that the call waits for a fresh list.
 	NeedsToolList bool
-	// Checked spares a call's first attempt the Supervisor's check, if it goes to the connection that was prepared.
+	// Checked says that the call has just been checked against this result of Prepare. If its first attempt goes to
+	// the same connection, Supervisor.Check is skipped.
 	Checked Prepared
 	// ReadOnly says that the tool changes nothing, so that a failure can call it safe to repeat.
 	ReadOnly bool
@@ -47,8 +48,8 @@ type Supervisor interface {
 // A ToolResult is a server's answer to a tool call.
 type ToolResult struct {
 	Raw []byte // the CallToolResult as it was sent
-	// Restarted is set on a principal's first result from a process or session that replaced one which it had called,
-	// unless its own refresh replaced it.
+	// Restarted says that the server has lost its state since this principal's last call. It is set once, and not after
+	// a refresh that the principal asked for.
 	Restarted bool
 }
 
@@ -129,16 +130,19 @@ func (s *Server) try(ctx context.Context, a *attempt, isCall bool, request func(
 	err = request(a)
 	if failure, ok := errors.AsType[*fault.Failure](err); ok && fault.Is(failure, fault.AuthRequired) && c.credentialsChanged() {
 		c.session.Expire()
-		outdated := *failure // a listing's is shared
+		outdated := *failure // a copy, since all who wait for a listing share its failure
 		outdated.Ended = c.session.Err()
 		return &outdated
 	}
 	return err
 }
 
-// send lets request run if the caller's check allows that. It sends nothing on a connection that we have stopped, not
+// A sendFunc sends a request on a connection.
+type sendFunc = func(*connection, session.CallOptions) ([]byte, *fault.Failure)
+
+// send lets request run if the Supervisor's check allows that. It sends nothing on a connection that we have stopped, not
 // even if the check stopped it by applying an edit of the config.
-func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([]byte, *fault.Failure)) ([]byte, error) {
+func (a *attempt) send(ctx context.Context, request sendFunc) ([]byte, error) {
 	if a.options.Checked.connection != a.connection {
 		tools, err := a.firstTools(ctx)
 		if err != nil {
@@ -158,7 +162,7 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 	case a.stopped.Load():
 		return nil, &fault.Failure{Cause: errEntryChanged, Stage: fault.NotSent}
 	}
-	result, failure := request(options)
+	result, failure := request(a.connection, options)
 	if failure != nil {
 		failure.IsReadOnly = a.options.ReadOnly
 		return nil, failure
@@ -166,7 +170,7 @@ func (a *attempt) send(ctx context.Context, request func(session.CallOptions) ([
 	return result, nil
 }
 
-// firstTools is toolsForCall for a call that has not left.
+// firstTools is toolsForCall for a call that has not been sent yet, where a missing tool is a refusal.
 func (a *attempt) firstTools(ctx context.Context) (*catalog.Catalog, error) {
 	tools, err := a.toolsForCall(ctx, a.began)
 	if errors.Is(err, ErrNoSuchTool) {
@@ -185,18 +189,24 @@ func (a *attempt) AllowRound(ctx context.Context) error {
 
 func (a *attempt) AllowReply() error { return a.options.Supervisor.Check(a.server.Cached()) }
 
+// call makes a request that a Supervisor checks. tool is empty unless it is a tool call.
+func (s *Server) call(ctx context.Context, options RequestOptions, tool string, request sendFunc) (result []byte, err error) {
+	err = s.use(ctx, options, true, func(a *attempt) error {
+		a.tool = tool
+		result, err = a.send(ctx, request)
+		return err
+	})
+	return result, err
+}
+
 // CallTool calls a tool, or returns ErrNoSuchTool.
 func (s *Server) CallTool(ctx context.Context, options RequestOptions, name string, arguments json.RawMessage) (result ToolResult, err error) {
-	err = s.use(ctx, options, true, func(a *attempt) error {
-		a.tool = name
-		result.Raw, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
-			raw, failure := a.session.CallTool(ctx, options, name, arguments)
-			if (failure == nil || failure.Stage.MayHaveRun()) && a.holdsState() {
-				result.Restarted = s.noteToolCall(a.connection, options.Principal, failure == nil)
-			}
-			return raw, failure
-		})
-		return err
+	result.Raw, err = s.call(ctx, options, name, func(c *connection, options session.CallOptions) ([]byte, *fault.Failure) {
+		raw, failure := c.session.CallTool(ctx, options, name, arguments)
+		if (failure == nil || failure.Stage.MayHaveRun()) && c.holdsState() {
+			result.Restarted = s.noteToolCall(c, options.Principal, failure == nil)
+		}
+		return raw, failure
 	})
 	return result, err
 }
@@ -208,25 +218,17 @@ func (c *connection) holdsState() bool {
 }
 
 // ReadResource returns the server's ReadResourceResult as it was sent.
-func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri string) (result []byte, err error) {
-	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
-			return a.session.ReadResource(ctx, options, uri)
-		})
-		return err
+func (s *Server) ReadResource(ctx context.Context, options RequestOptions, uri string) ([]byte, error) {
+	return s.call(ctx, options, "", func(c *connection, options session.CallOptions) ([]byte, *fault.Failure) {
+		return c.session.ReadResource(ctx, options, uri)
 	})
-	return result, err
 }
 
 // GetPrompt returns the server's GetPromptResult as it was sent.
-func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name string, arguments map[string]string) (result []byte, err error) {
-	err = s.use(ctx, options, true, func(a *attempt) error {
-		result, err = a.send(ctx, func(options session.CallOptions) ([]byte, *fault.Failure) {
-			return a.session.GetPrompt(ctx, options, name, arguments)
-		})
-		return err
+func (s *Server) GetPrompt(ctx context.Context, options RequestOptions, name string, arguments map[string]string) ([]byte, error) {
+	return s.call(ctx, options, "", func(c *connection, options session.CallOptions) ([]byte, *fault.Failure) {
+		return c.session.GetPrompt(ctx, options, name, arguments)
 	})
-	return result, err
 }
 
 // Resources lists the server's resources and resource templates.

@@ -11,29 +11,29 @@ import (
 	"queqiao-mcp/mcpclient/event"
 )
 
-// A testCaller allows everything and accepts every question, except where it has a function.
-type testCaller struct {
+// A testSupervisor allows everything and accepts every question, except where it has a function.
+type testSupervisor struct {
 	check  func(*catalog.Catalog) error
 	report func(event.Event)
 }
 
-func (c testCaller) Check(tools *catalog.Catalog) error {
+func (c testSupervisor) Check(tools *catalog.Catalog) error {
 	if c.check == nil {
 		return nil
 	}
 	return c.check(tools)
 }
 
-func (c testCaller) Report(news event.Event) {
+func (c testSupervisor) Report(news event.Event) {
 	if c.report != nil {
 		c.report(news)
 	}
 }
 
-func (testCaller) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
+func (testSupervisor) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
 	return elicit.Reply{Action: "accept"}, nil
 }
-func (testCaller) Awaited() <-chan struct{} { return nil }
+func (testSupervisor) Awaited() <-chan struct{} { return nil }
 
 func TestAQuestionThatAListMayHaveRaisedIsNotShownToAnotherWorkspace(t *testing.T) {
 	called, replied := make(chan turn, 1), make(chan string, 1)
@@ -52,7 +52,7 @@ func TestAQuestionThatAListMayHaveRaisedIsNotShownToAnotherWorkspace(t *testing.
 	var told string
 	var requests sync.WaitGroup
 	requests.Go(func() {
-		_, _ = server.CallTool(t.Context(), RequestOptions{Principal: "B", Supervisor: testCaller{report: func(news event.Event) { told = news.Unanswered }}}, "a", nil)
+		_, _ = server.CallTool(t.Context(), RequestOptions{Principal: "B", Supervisor: testSupervisor{report: func(news event.Event) { told = news.Unanswered }}}, "a", nil)
 	})
 	toFinish = append(toFinish, <-called)
 	requests.Go(func() { _, _ = server.Prompts(t.Context(), RequestOptions{Principal: "A"}) })

@@ -69,7 +69,7 @@ type Server struct {
 	retired  error // why it will never start again, or nil
 
 	starts int // how many connections it has had; they are numbered from 1
-	// stateOn has, for each principal that has called a tool, the number of the connection whose state it counts on.
+	// stateOn maps each principal that has called a tool to the number of the connection that holds its state.
 	stateOn map[string]int
 }
 
@@ -226,7 +226,7 @@ func (s *Server) stopForRefresh(principal string, keepRunning bool) (spared bool
 		}
 	}
 	s.stopLocked(errRefreshed)
-	delete(s.stateOn, principal) // it knows that the state is gone
+	delete(s.stateOn, principal) // the principal that asked need not be told of the restart
 	return false
 }
 

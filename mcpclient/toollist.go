@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -62,8 +63,8 @@ func (s *Server) catalogKey(launch *config.Launch) string {
 }
 
 // catalogID identifies this instance among all that share the state folder.
-func (s *Server) catalogID() catalog.ServerID {
-	return catalog.ServerIDOf(s.pool.source.Path(), s.Name, s.workspace.ID, s.workspace.Root)
+func (s *Server) catalogID() string {
+	return state.Hash(8, strings.Join([]string{s.pool.source.Path(), s.Name, s.workspace.ID, s.workspace.Root}, "\x00"))
 }
 
 // Cached returns the last catalogue for the server's present launch and credentials, or nil. It never connects.

@@ -180,7 +180,7 @@ func TestAPanicWhileReadingEndsOnlyThatConnection(t *testing.T) {
 		}
 		silentStream(`data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1,"progressToken":` + e.params.Get("_meta.progressToken").Raw + "}}\n\n")(e)
 	})
-	options := RequestOptions{Supervisor: testCaller{report: func(event.Event) { panic("a bug") }}}
+	options := RequestOptions{Supervisor: testSupervisor{report: func(event.Event) { panic("a bug") }}}
 	if _, err := server.CallTool(t.Context(), options, "a", []byte("{}")); !strings.Contains(fmt.Sprint(err), "outcome_unknown: queqiao-mcp hit a bug") {
 		t.Errorf("got %v", err)
 	}

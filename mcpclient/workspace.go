@@ -36,16 +36,15 @@ func newServerGroup(pool *Pool, entry *config.Server) *serverGroup {
 // has perWorkspace. It starts nothing, and may be called on any instance.
 func (s *Server) For(workspace Workspace) *Server {
 	g := s.group
-	if !g.shared.Config().PerWorkspace {
-		return g.shared
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	entry := g.shared.Config()
 	if !entry.PerWorkspace {
 		return g.shared
 	}
-	workspace = instanceKey(entry, workspace)
+	if !entry.UsesWorkspaceFolder() {
+		workspace.Root = "" // so that the owner has one instance in whatever folder
+	}
 	instance := g.own[workspace]
 	if instance == nil {
 		instance = &Server{Name: s.Name, pool: s.pool, group: g, log: s.log, workspace: workspace, retired: g.shared.retiredError()}
@@ -53,14 +52,6 @@ func (s *Server) For(workspace Workspace) *Server {
 		g.own[workspace] = instance
 	}
 	return instance
-}
-
-// instanceKey drops the root unless the entry uses it, so that the owner has one instance in whatever folder.
-func instanceKey(entry *config.Server, workspace Workspace) Workspace {
-	if !entry.UsesWorkspaceFolder() {
-		workspace.Root = ""
-	}
-	return workspace
 }
 
 // Workspace returns whose instance this is. It is the zero value for a server that all Workspaces share.

@@ -1,5 +1,5 @@
-// Package catalog keeps servers' tool lists on disk, so that finding a tool needs no running server.
-// It is a cache: whatever cannot be read or written is listed again.
+// Package catalog describes what a server offers, and keeps tool lists on disk, so that finding a tool needs no running
+// server. The files are a cache: whatever cannot be read or written is listed again.
 package catalog
 
 import (
@@ -61,7 +61,7 @@ type List struct {
 	TTL *time.Duration `json:"ttlNanoseconds,omitempty"`
 }
 
-// A Catalog is what one listing found. It never changes.
+// A Catalog is a server's tools and its description of itself, as one listing found them. It never changes.
 type Catalog struct {
 	Version  int       `json:"version"`
 	Key      string    `json:"key"`
@@ -115,16 +115,9 @@ func (s *Store) Key(launch *config.Launch, identity string) string {
 	return fmt.Sprintf("%x", fingerprint.Sum(nil)[:16])
 }
 
-// A ServerID names the server that a catalogue is stored for. It stays the same when the server's key changes.
-type ServerID string
-
-// ServerIDOf returns the ServerID that these names identify together.
-func ServerIDOf(names ...string) ServerID {
-	return ServerID(state.Hash(8, strings.Join(names, "\x00")))
-}
-
-// Load returns the stored catalogue, or nil if there is no valid one. file spares it reading the same file again.
-func (s *Store) Load(server ServerID, key string, file *state.FileCache[*Catalog]) *Catalog {
+// Load returns the stored catalogue, or nil if there is no valid one. server is an id that can start a file's name, and
+// that stays the same when the key changes. file caches what was read.
+func (s *Store) Load(server string, key string, file *state.FileCache[*Catalog]) *Catalog {
 	path := s.path(server, key)
 	stored, _ := file.Get(path, func(*Catalog) (*Catalog, error) {
 		var catalog Catalog
@@ -140,7 +133,7 @@ func (s *Store) Load(server ServerID, key string, file *state.FileCache[*Catalog
 }
 
 // Save writes a catalogue, unless redact finds a secret in it, and removes those that are no longer needed.
-func (s *Store) Save(server ServerID, catalog *Catalog, redact func(string) string) error {
+func (s *Store) Save(server string, catalog *Catalog, redact func(string) string) error {
 	data, err := jsonenc.Marshal(catalog)
 	if err != nil {
 		return err
@@ -156,7 +149,7 @@ func (s *Store) Save(server ServerID, catalog *Catalog, redact func(string) stri
 
 // prune makes room for the server's file of this name. It removes the server's oldest other files, which are left by
 // rotated tokens and edited entries, and any file that has aged out.
-func (s *Store) prune(server ServerID, name string) {
+func (s *Store) prune(server string, name string) {
 	var others []fs.FileInfo
 	entries, _ := os.ReadDir(s.dir.Path(folder))
 	for _, entry := range entries {
@@ -164,7 +157,7 @@ func (s *Store) prune(server ServerID, name string) {
 		case err != nil || entry.Name() == name:
 		case time.Since(info.ModTime()) >= maxAge:
 			_ = os.Remove(s.dir.Path(folder, entry.Name()))
-		case strings.HasPrefix(entry.Name(), string(server)+"-"):
+		case strings.HasPrefix(entry.Name(), server+"-"):
 			others = append(others, info)
 		}
 	}
@@ -174,8 +167,8 @@ func (s *Store) prune(server ServerID, name string) {
 	}
 }
 
-func (s *Store) path(server ServerID, key string) string {
-	return s.dir.Path(folder, string(server)+"-"+key+".json")
+func (s *Store) path(server string, key string) string {
+	return s.dir.Path(folder, server+"-"+key+".json")
 }
 
 // loadSalt returns the state folder's salt, and creates it on first use. If it cannot be stored, it lasts for this process.

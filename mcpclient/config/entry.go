@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -24,66 +25,59 @@ const (
 // largestAnswer is the most that maxResultBytes and maxAnswerBytes can allow.
 const largestAnswer = 6_000_000
 
-// An entry is a Server while it is being read, with the reader that collects its mistakes.
-type entry struct {
+// An entryReader reads one entry into a Server.
+type entryReader struct {
 	reader
 	*Server
 }
 
-// A serverKey says how one key of an entry is read.
-type serverKey struct {
-	read   func(*entry, *jsonc.Node)
-	traits trait
-}
-
-type trait int
-
-const (
-	// refusesNull marks a key whose null could mean all or none. Elsewhere null means absent.
-	refusesNull trait = 1 << iota
-	// takesWorkspaceFolder marks a key that may hold ${workspaceFolder}.
-	takesWorkspaceFolder
+var (
+	// keysThatRefuseNull are those whose null could mean all or none. Elsewhere null means absent.
+	keysThatRefuseNull = []string{"enabled", "includeTools", "workspaces", "readOnly", "confirm"}
+	// keysWithWorkspaceFolder may hold ${workspaceFolder}.
+	keysWithWorkspaceFolder = []string{"args", "cwd", "env", "roots"}
 )
 
-func (k serverKey) is(t trait) bool { return k.traits&t != 0 }
+// serverKeys has the function that reads each key of an entry.
+var serverKeys = map[string]func(*entryReader, *jsonc.Node){
+	"transport": (*entryReader).transport,
+	"type":      (*entryReader).transport,
+	"command":   func(e *entryReader, n *jsonc.Node) { e.recipe.Command = e.command(n) },
+	"args":      func(e *entryReader, n *jsonc.Node) { e.recipe.Args = list(&e.reader, n, e.value) },
+	"cwd":       func(e *entryReader, n *jsonc.Node) { e.recipe.Cwd = e.path(n) },
+	"env":       func(e *entryReader, n *jsonc.Node) { e.recipe.Env = e.environment(n) },
+	"url":       func(e *entryReader, n *jsonc.Node) { e.recipe.URL = e.url(n) },
+	"headers":   func(e *entryReader, n *jsonc.Node) { e.recipe.Headers = e.headers(n) },
+	"oauth":     func(e *entryReader, n *jsonc.Node) { e.recipe.OAuth = e.oauth(n) },
 
-var serverKeys = map[string]serverKey{
-	"transport": {(*entry).transport, 0},
-	"type":      {(*entry).transport, 0},
-	"command":   {func(e *entry, n *jsonc.Node) { e.recipe.Command = e.command(n) }, 0},
-	"args":      {func(e *entry, n *jsonc.Node) { e.recipe.Args = list(&e.reader, n, e.value) }, takesWorkspaceFolder},
-	"cwd":       {func(e *entry, n *jsonc.Node) { e.recipe.Cwd = e.path(n) }, takesWorkspaceFolder},
-	"env":       {func(e *entry, n *jsonc.Node) { e.recipe.Env = e.environment(n) }, takesWorkspaceFolder},
-	"url":       {func(e *entry, n *jsonc.Node) { e.recipe.URL = e.url(n) }, 0},
-	"headers":   {func(e *entry, n *jsonc.Node) { e.recipe.Headers = e.headers(n) }, 0},
-	"oauth":     {func(e *entry, n *jsonc.Node) { e.recipe.OAuth = e.oauth(n) }, 0},
-
-	"enabled":  {(*entry).enabled, refusesNull},
-	"disabled": {(*entry).enabled, 0},
-	"timeoutMs": {func(e *entry, n *jsonc.Node) {
+	"enabled":  (*entryReader).enabled,
+	"disabled": (*entryReader).enabled,
+	"timeoutMs": func(e *entryReader, n *jsonc.Node) {
 		e.Timeout, e.SetsTimeout = e.milliseconds(n, MinTimeout, MaxTimeout), true
-	}, 0},
-	"idleTimeoutMs":  {func(e *entry, n *jsonc.Node) { e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond) }, 0},
-	"includeTools":   {func(e *entry, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) }, refusesNull},
-	"excludeTools":   {func(e *entry, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.caselessPattern) }, 0},
-	"workspaces":     {(*entry).workspaceIDs, refusesNull},
-	"maxResultBytes": {func(e *entry, n *jsonc.Node) { e.MaxResultBytes = e.integer(n, 1, largestAnswer) }, 0},
-	"media":          {func(e *entry, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") }, 0},
-	"description":    {func(e *entry, n *jsonc.Node) { e.Description = e.text(n) }, 0},
+	},
+	"idleTimeoutMs": func(e *entryReader, n *jsonc.Node) {
+		e.IdleTimeout = e.milliseconds(n, 0, math.MaxInt32*time.Millisecond)
+	},
+	"includeTools":   func(e *entryReader, n *jsonc.Node) { e.include = list(&e.reader, n, e.pattern) },
+	"excludeTools":   func(e *entryReader, n *jsonc.Node) { e.exclude = list(&e.reader, n, e.caselessPattern) },
+	"workspaces":     (*entryReader).workspaceIDs,
+	"maxResultBytes": func(e *entryReader, n *jsonc.Node) { e.MaxResultBytes = e.integer(n, 1, largestAnswer) },
+	"media":          func(e *entryReader, n *jsonc.Node) { e.Media = e.choice(n, "auto", "inline", "file") },
+	"description":    func(e *entryReader, n *jsonc.Node) { e.Description = e.text(n) },
 
-	"roots":         {(*entry).roots, takesWorkspaceFolder},
-	"elicitation":   {func(e *entry, n *jsonc.Node) { e.Elicitation = e.boolean(n) }, 0},
-	"perWorkspace":  {func(e *entry, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) }, 0},
-	"pinned":        {func(e *entry, n *jsonc.Node) { e.Pinned = e.boolean(n) }, 0},
-	"readOnly":      {(*entry).readOnly, refusesNull},
-	"readOnlyTools": {func(e *entry, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) }, 0},
-	"confirm":       {(*entry).confirm, refusesNull},
-	"confirmBy":     {func(e *entry, n *jsonc.Node) { e.ConfirmByChat = e.choice(n, "owner", "chat") == "chat" }, 0},
+	"roots":         (*entryReader).roots,
+	"elicitation":   func(e *entryReader, n *jsonc.Node) { e.Elicitation = e.boolean(n) },
+	"perWorkspace":  func(e *entryReader, n *jsonc.Node) { e.PerWorkspace = e.boolean(n) },
+	"pinned":        func(e *entryReader, n *jsonc.Node) { e.Pinned = e.boolean(n) },
+	"readOnly":      (*entryReader).readOnly,
+	"readOnlyTools": func(e *entryReader, n *jsonc.Node) { e.readOnlyTools = list(&e.reader, n, e.pattern) },
+	"confirm":       (*entryReader).confirm,
+	"confirmBy":     func(e *entryReader, n *jsonc.Node) { e.ConfirmByChat = e.choice(n, "owner", "chat") == "chat" },
 }
 
 // readServer reads one entry. It always returns a Server, whose Err holds the first mistake.
 func readServer(config *Config, n *jsonc.Node) *Server {
-	e := &entry{reader{config: config}, &Server{
+	e := &entryReader{reader{config: config}, &Server{
 		Name: n.Key, Enabled: true, Timeout: defaultTimeout, Media: "auto", Confirm: Confirm{Deletes: true},
 	}}
 	switch {
@@ -93,13 +87,13 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 		e.failKey(n, "a whole block was pasted in the place of one server. Move its entries up one level.")
 	}
 	for _, member := range e.members(n, `{"command": "npx", "args": […]} or {"url": "https://…"}`) {
-		key, known := serverKeys[member.Key]
-		e.allowsWorkspaceFolder = key.is(takesWorkspaceFolder)
+		read, known := serverKeys[member.Key]
+		e.allowsWorkspaceFolder = slices.Contains(keysWithWorkspaceFolder, member.Key)
 		switch {
 		case !known:
 			e.unknownServerKey(member)
-		case member.Kind != jsonc.Null || key.is(refusesNull):
-			key.read(e, member)
+		case member.Kind != jsonc.Null || slices.Contains(keysThatRefuseNull, member.Key):
+			read(e, member)
 		}
 	}
 	if by := n.Get("confirmBy"); by == nil || by.Kind == jsonc.Null {
@@ -121,7 +115,7 @@ func readServer(config *Config, n *jsonc.Node) *Server {
 
 // unknownServerKey handles a key that we do not know. A misspelt "workspaces" still hides the entry from other
 // Workspaces, which must not learn of it from its error.
-func (e *entry) unknownServerKey(n *jsonc.Node) {
+func (e *entryReader) unknownServerKey(n *jsonc.Node) {
 	if e.unknownKey(n, serverKeyNames()) == "workspaces" {
 		e.workspaceIDs(n)
 	}
@@ -129,14 +123,14 @@ func (e *entry) unknownServerKey(n *jsonc.Node) {
 
 // workspaceIDs reads the workspaces key. If it is no list, the entry and its mistake are visible only to the Workspace
 // that it seems to name.
-func (e *entry) workspaceIDs(n *jsonc.Node) {
+func (e *entryReader) workspaceIDs(n *jsonc.Node) {
 	e.workspaces = list(&e.reader, n, e.text)
 	if n.Kind == jsonc.String {
 		e.workspaces = []string{n.Text}
 	}
 }
 
-func (e *entry) roots(n *jsonc.Node) {
+func (e *entryReader) roots(n *jsonc.Node) {
 	e.recipe.Roots = list(&e.reader, n, func(item *jsonc.Node) *value {
 		switch {
 		case item.Kind != jsonc.String || strings.Contains(item.Text, "://"):
@@ -151,7 +145,7 @@ func (e *entry) roots(n *jsonc.Node) {
 // workspaceIDForm matches the ids that Queqiao gives to Workspaces.
 var workspaceIDForm = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 
-func (e *entry) readOnly(n *jsonc.Node) {
+func (e *entryReader) readOnly(n *jsonc.Node) {
 	switch {
 	case isBoolean(n):
 		e.readOnlyForAll = e.boolean(n)
@@ -163,7 +157,7 @@ func (e *entry) readOnly(n *jsonc.Node) {
 }
 
 // readOnlyID refuses an id that no Workspace can have, since the Workspace that was meant would be left free to write.
-func (e *entry) readOnlyID(n *jsonc.Node) string {
+func (e *entryReader) readOnlyID(n *jsonc.Node) string {
 	id := strings.ToLower(e.text(n))
 	if !workspaceIDForm.MatchString(id) {
 		e.fail(n, "this is not a Workspace's id, which begins with a letter and has only a to z, digits, _ and -. "+
@@ -172,7 +166,7 @@ func (e *entry) readOnlyID(n *jsonc.Node) string {
 	return id
 }
 
-func (e *entry) confirm(n *jsonc.Node) {
+func (e *entryReader) confirm(n *jsonc.Node) {
 	e.Confirm = Confirm{Deletes: true, IsSet: true}
 	switch {
 	case isBoolean(n):
@@ -186,7 +180,7 @@ func (e *entry) confirm(n *jsonc.Node) {
 }
 
 // enabled reads the key "enabled" or its opposite, "disabled".
-func (e *entry) enabled(n *jsonc.Node) {
+func (e *entryReader) enabled(n *jsonc.Node) {
 	enabled := e.boolean(n) == (n.Key == "enabled")
 	if other := n.Parent.Get("enabled"); n.Key == "disabled" && other != nil && Fold(other.Text) == Fold(n.Text) {
 		e.failKey(n, `this contradicts "enabled". Remove one of the two.`)
@@ -200,7 +194,7 @@ var transportSpellings = map[string]Transport{
 	"streamable": StreamableHTTP, "remote": StreamableHTTP,
 }
 
-func (e *entry) transport(n *jsonc.Node) {
+func (e *entryReader) transport(n *jsonc.Node) {
 	transport, known := transportSpellings[Fold(n.Text)]
 	switch {
 	case !known:
@@ -213,7 +207,7 @@ func (e *entry) transport(n *jsonc.Node) {
 }
 
 // inferTransport infers a transport that is not stated, and checks that the other keys suit it.
-func (e *entry) inferTransport(n *jsonc.Node) {
+func (e *entryReader) inferTransport(n *jsonc.Node) {
 	command, url := e.recipe.Command, e.recipe.URL
 	if e.Transport == "" && command == nil && url != nil {
 		e.Transport = TransportOf(url.literalText())

@@ -53,7 +53,7 @@ func (s *Server) UnmatchedNames(toolNames []string) map[string][]string {
 }
 
 // pattern reads a glob in which case counts.
-func (e *entry) pattern(n *jsonc.Node) pattern {
+func (e *entryReader) pattern(n *jsonc.Node) pattern {
 	text := strings.TrimSpace(e.text(n))
 	if strings.ContainsAny(text, ",，、") && !strings.ContainsAny(text, `{[\`) {
 		e.fail(n, `this is several names in one text. Write each in its own quotes, like ["first", "second"].`)
@@ -67,7 +67,7 @@ func (e *entry) pattern(n *jsonc.Node) pattern {
 }
 
 // caselessPattern reads a glob that also matches in another case.
-func (e *entry) caselessPattern(n *jsonc.Node) pattern {
+func (e *entryReader) caselessPattern(n *jsonc.Node) pattern {
 	p := e.pattern(n)
 	if lower, err := glob.Compile(strings.ToLower(p.text)); err == nil { // a range such as [Z-a] has no lower case
 		p.lower = lower

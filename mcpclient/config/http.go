@@ -32,7 +32,7 @@ func IsThisMachine(host string) bool {
 // userinfo captures the password in an address, or the user name (often a token) if it has no password.
 var userinfo = regexp.MustCompile(`^[^/]*//(?:[^/?#:]*:)?([^/?#]*)@`)
 
-func (e *entry) url(n *jsonc.Node) *value {
+func (e *entryReader) url(n *jsonc.Node) *value {
 	v := e.value(n)
 	if match := userinfo.FindStringSubmatch(v.literalText()); match != nil && !strings.Contains(match[1], placeholder) && !v.Verbatim {
 		variable := VariableName(e.Name, "password")
@@ -51,7 +51,7 @@ func isHeaderValue(text string) bool {
 	return !strings.ContainsFunc(strings.TrimSpace(text), func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
 }
 
-func (e *entry) headers(n *jsonc.Node) map[string]*value {
+func (e *entryReader) headers(n *jsonc.Node) map[string]*value {
 	values, seen := map[string]*value{}, map[string]bool{}
 	for _, member := range e.members(n, `{"Name": "text"}`) {
 		name := textproto.CanonicalMIMEHeaderKey(member.Key)

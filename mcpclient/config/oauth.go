@@ -31,7 +31,7 @@ type oauthRecipe struct {
 
 var oauthKeys = []string{"grant", "clientId", "clientSecret", "clientMetadataUrl", "scopes", "callbackPort", "redirectUri", "issuer", "assumePkce"}
 
-func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
+func (e *entryReader) oauth(n *jsonc.Node) *oauthRecipe {
 	o := &oauthRecipe{Settings: OAuth{Grant: "authorization_code"}}
 	for _, member := range e.members(n, `{"clientId": "…"}, or leave it out: a login needs no settings`) {
 		switch member.Key {
@@ -74,7 +74,7 @@ func (e *entry) oauth(n *jsonc.Node) *oauthRecipe {
 }
 
 // address reads an http or https address. wanted describes one that is usable.
-func (e *entry) address(n *jsonc.Node, usable func(*url.URL) bool, wanted string) string {
+func (e *entryReader) address(n *jsonc.Node, usable func(*url.URL) bool, wanted string) string {
 	if n.Kind == jsonc.Null {
 		return ""
 	}

@@ -36,8 +36,8 @@ func (p place) mistake(format string, args ...any) *fault.Error {
 	return fault.New(fault.ConfigInvalid, "%v: %s", p, fmt.Sprintf(format, args...))
 }
 
-// A reader turns nodes into Go values. It keeps the first mistake and carries on, so that an entry's workspaces
-// hold even when something else in it is wrong.
+// A reader turns nodes into Go values. It keeps the first mistake and carries on, so that an entry's "workspaces"
+// still applies when something else in it is wrong.
 type reader struct {
 	config *Config
 	err    *fault.Error
@@ -46,7 +46,7 @@ type reader struct {
 	usesWorkspaceFolder   bool // anywhere so far
 }
 
-// A focus is a range of the text, with the first thing in it that is wrong or ignored.
+// A focus is the range of the text that CheckKey asks about. err is the first mistake or ignored key in it.
 type focus struct {
 	from, to int
 	err      *fault.Error

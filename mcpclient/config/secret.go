@@ -45,7 +45,7 @@ func CutScheme(header string) (scheme, secret string) {
 }
 
 // namedValue reads a value, and refuses a secret that is written out. variable is the name to suggest for it.
-func (e *entry) namedValue(n *jsonc.Node, variable string) *value {
+func (e *entryReader) namedValue(n *jsonc.Node, variable string) *value {
 	v := e.value(n)
 	if IsCredentialName(n.Key) && !v.hasReference() && !v.Verbatim && n.Kind != jsonc.Bool && n.Text != "" {
 		prefix := ""
@@ -91,8 +91,8 @@ func isPrivate(variable, content string) bool {
 
 var keyName = regexp.MustCompile(`(?i)(key|passwd|passphrase|(^|[_.-])(pass|pwd|pat))$`)
 
-// isKey reports whether a value is a credential by a name that a setting may have too, as SORT_KEY=date does. Such a
-// value may be written in the config. The path of a key's file is no credential.
+// isKey reports whether a value is a credential although its name could be a setting's, as in SORT_KEY=date. That takes
+// a long value that is no path. It is redacted, but it may be written out in the config.
 func isKey(name, text string) bool {
 	if len(text) < redact.MinResultBytes || !keyName.MatchString(name) {
 		return false
@@ -114,11 +114,12 @@ func privateValues(text string) (found []redact.Secret) {
 	return found
 }
 
-// keyMaterial matches a line that is a secret by itself. One such as "kind: Config" is in other files too.
+// keyMaterial matches a line of a long credential that is secret by itself. Its other lines, such as "kind: Config",
+// occur in ordinary files too, and so stay in results.
 var keyMaterial = regexp.MustCompile(`^[\w+/][\w+/-]*=*$`)
 
-// sampleText matches what a pasted entry has in a credential's place, as the docs and code that a model reads do too. It
-// is stricter than IsPlaceholder, which a real password may satisfy.
+// sampleText matches a placeholder such as YOUR_API_KEY. It is not redacted in results, because the docs and code that
+// a model reads have the same text. It is stricter than IsPlaceholder, which a real password may satisfy.
 var sampleText = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(<[a-z_ -]+>|([a-z]+[_ -])?(x+|your[_-]([a-z]+[_-])*(key|token|secret|password)([_-]here)?))$`)
 })

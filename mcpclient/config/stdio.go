@@ -15,7 +15,7 @@ const commandLineAdvice = `"command" is the program alone, and this looks like a
 	`Move the rest into "args", as in "command": "npx", "args": ["-y", "some-server"]. ` +
 	`Start a relative path that has a space in it with ./ instead.`
 
-func (e *entry) command(n *jsonc.Node) *value {
+func (e *entryReader) command(n *jsonc.Node) *value {
 	if n.Kind == jsonc.List {
 		e.fail(n, "%s", commandLineAdvice)
 	}
@@ -32,7 +32,7 @@ func (e *entry) command(n *jsonc.Node) *value {
 // shellReference finds $NAME and %NAME%, which a shell would expand and we do not.
 var shellReference = regexp.MustCompile(`^(\$[A-Z_][A-Z0-9_]+|%\w+%)($|[/\\])`)
 
-func (e *entry) environment(n *jsonc.Node) map[string]*value {
+func (e *entryReader) environment(n *jsonc.Node) map[string]*value {
 	values := map[string]*value{}
 	for _, member := range e.members(n, `{"NAME": "text"}`) {
 		if member.Key == "" || strings.ContainsAny(member.Key, "=\x00") {
@@ -159,7 +159,7 @@ func isFile(path string) bool {
 var cmdProgram = regexp.MustCompile(`(?i)(^|[/\\])cmd(\.exe)?$`)
 
 // warnOfCmdOperators warns of cmd /c cd X && node s.js. Other clients pass the && on unquoted, and we keep it as text.
-func (e *entry) warnOfCmdOperators(n *jsonc.Node) {
+func (e *entryReader) warnOfCmdOperators(n *jsonc.Node) {
 	command, args := n.Get("command"), n.Get("args")
 	if command == nil || args == nil || !cmdProgram.MatchString(command.Text) {
 		return

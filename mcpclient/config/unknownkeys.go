@@ -9,7 +9,7 @@ import (
 	"queqiao-mcp/mcpclient/suggest"
 )
 
-// This file deals with keys that are not spelt as ours. One that differs only in case and separators is ours. One that
+// This file deals with keys that are not spelt as ours. One that differs only in case and separators counts as ours. One that
 // resembles ours, or that would restrict a server, is a mistake. Any other is ignored with a warning.
 
 const (

@@ -27,7 +27,7 @@ const (
 const (
 	// maxQuestionBytes bounds a question's message, form and URL together. A model has to read them whole.
 	maxQuestionBytes = 16 << 10
-	// maxShownBytes keeps a question within the usual bound on an answer, which an older host indents.
+	// maxShownBytes bounds a question as indented JSON, which is how an older host passes it to the model.
 	maxShownBytes = 48_000
 )
 
@@ -49,7 +49,7 @@ type Reply struct {
 	Content json.RawMessage `json:"content,omitempty"` // of an accepted form
 }
 
-// A ServerQuestion is a Question with what only its server needs to know.
+// A ServerQuestion is a Question together with the details that are needed to reply, and that no user sees.
 type ServerQuestion struct {
 	Question
 	ID string // by which the server reports a URL as complete

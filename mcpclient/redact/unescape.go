@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"html"
 	"math/bits"
 	"slices"
@@ -76,8 +77,8 @@ func decode(out, text []byte) (read, written int) {
 	case text[0] == '\\' && afterBackslash[text[1]] != 0:
 		out[0] = afterBackslash[text[1]]
 		return 2, 1
-	case text[0] == '%' && hex(text[1:], 2) >= 0:
-		out[0] = byte(hex(text[1:], 2))
+	case text[0] == '%' && leadingHex(text[1:], 2) >= 0:
+		out[0] = byte(leadingHex(text[1:], 2))
 		return len("%20"), 1
 	case bytes.HasPrefix(text, []byte("&amp;")): // in nearly every link of a page
 		out[0] = '&'
@@ -89,15 +90,15 @@ func decode(out, text []byte) (read, written int) {
 			}
 		}
 	case text[0] != '\\':
-	case text[1] == 'x' && hex(text[2:], 2) >= 0:
-		out[0] = byte(hex(text[2:], 2))
+	case text[1] == 'x' && leadingHex(text[2:], 2) >= 0:
+		out[0] = byte(leadingHex(text[2:], 2))
 		return len(`\x20`), 1
 	case text[1] == 'U':
-		char, read = hex(text[2:], 8), len(`\U0001F600`)
+		char, read = leadingHex(text[2:], 8), len(`\U0001F600`)
 	case text[1] == 'u':
-		char, read = hex(text[2:], 4), len(`\u0020`)
-		if utf16.IsSurrogate(char) && bytes.HasPrefix(text[read:], []byte(`\u`)) && hex(text[read+2:], 4) >= 0xDC00 {
-			char, read = utf16.DecodeRune(char, hex(text[read+2:], 4)), 2*read
+		char, read = leadingHex(text[2:], 4), len(`\u0020`)
+		if utf16.IsSurrogate(char) && bytes.HasPrefix(text[read:], []byte(`\u`)) && leadingHex(text[read+2:], 4) >= 0xDC00 {
+			char, read = utf16.DecodeRune(char, leadingHex(text[read+2:], 4)), 2*read
 		}
 	}
 	if char >= 0 {
@@ -107,22 +108,16 @@ func decode(out, text []byte) (read, written int) {
 	return 1, 1
 }
 
-// hex returns the number that text starts with, if it has this many hexadecimal digits, and otherwise -1.
-func hex(text []byte, digits int) (value rune) {
+// leadingHex returns the number that text starts with, if it has this many hexadecimal digits, and otherwise -1.
+func leadingHex(text []byte, digits int) rune {
 	if len(text) < digits {
 		return -1
 	}
-	for _, c := range text[:digits] {
-		switch {
-		case '0' <= c && c <= '9':
-			value = value<<4 | rune(c-'0')
-		case 'a' <= c|0x20 && c|0x20 <= 'f':
-			value = value<<4 | rune(c|0x20-'a'+10)
-		default:
-			return -1
-		}
+	var number [4]byte
+	if _, err := hex.Decode(number[len(number)-digits/2:], text[:digits]); err != nil {
+		return -1
 	}
-	return value
+	return rune(binary.BigEndian.Uint32(number[:]))
 }
 
 // An escape has its range in a text, and the range of what it stands for in the unescaped text.

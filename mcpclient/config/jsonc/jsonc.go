@@ -3,12 +3,18 @@
 package jsonc
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A Kind is a JSON type, named as a message would name it.
@@ -88,7 +94,7 @@ func (n *Node) Path() string {
 // a comment run on.
 var loneCarriageReturns = strings.NewReplacer("\r\n", "\r\n", "\r", "\n")
 
-// Parse returns the root value, or nil if the text holds only space and comments. Its error is a *SyntaxError.
+// Parse returns the root value, or nil if the text holds only space and comments.
 func Parse(text string) (*Node, error) {
 	text = loneCarriageReturns.Replace(text)
 	if err := checkText(text); err != nil {
@@ -150,4 +156,41 @@ func (c *cursor) node(value hujson.Value) *Node {
 func (n *Node) addChild(child *Node) {
 	child.Parent, child.index = n, len(n.Children)
 	n.Children = append(n.Children, child)
+}
+
+// ReadFile returns the bytes of an ordinary file of at most limit bytes. Its errors do not repeat the path.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	data, err := readFile(path, limit)
+	if pathError, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathError.Err
+	}
+	return data, err
+}
+
+func readFile(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("it is a folder")
+	case !info.Mode().IsRegular(): // opening a pipe could block for ever
+		return nil, errors.New("it is not an ordinary file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var data bytes.Buffer
+	if n, err := data.ReadFrom(io.LimitReader(file, limit+1)); err != nil || n <= limit {
+		return data.Bytes(), err
+	}
+	return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+}
+
+// Decode turns a file's bytes into text, following its byte order mark.
+func Decode(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders never fail
+	return string(text)
 }

@@ -13,16 +13,9 @@ import (
 
 const maxNesting = 200
 
-// A SyntaxError says where the text stops being JSON, and how to mend it.
-type SyntaxError struct {
-	At     Position
-	Advice string
-}
-
-func (e *SyntaxError) Error() string { return e.At.String() + ": " + e.Advice }
-
-func syntaxError(text string, offset int, advice string) *SyntaxError {
-	return &SyntaxError{At: (&cursor{text: text}).advance(offset), Advice: advice}
+// syntaxError says where the text stops being JSON, and how to mend it.
+func syntaxError(text string, offset int, advice string) error {
+	return fmt.Errorf("%v: %s", (&cursor{text: text}).advance(offset), advice)
 }
 
 // checkText refuses what hujson would misread (another encoding) or not survive (it recurses without a limit).
@@ -50,7 +43,7 @@ func checkText(text string) error {
 }
 
 // explain rewords an error of hujson, which quotes the text and has its position only in the message.
-func explain(text string, err error) *SyntaxError {
+func explain(text string, err error) error {
 	var line, column, offset int
 	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column)
 	for range line - 1 {

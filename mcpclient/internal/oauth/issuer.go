@@ -92,7 +92,7 @@ func (t Target) fetchIssuerMetadata(ctx context.Context, documents *documentCach
 	}
 	metadata, err = oauthex.GetAuthServerMeta(ctx, address, named, documents.client())
 	if metadata != nil && (named == "" || fillsTenant(named, accepted)) {
-		metadata.Issuer = accepted // the owner's word is the more exact one
+		metadata.Issuer = accepted // oauth.issuer names the tenant, and the document does not
 	}
 	return metadata, err
 }

@@ -181,7 +181,7 @@ func (c *call) sendRound(send sendFunc, extra object, round int) ([]byte, *fault
 		failure = afterStart(failure)
 	case failure.RPC.Code == mcp.CodeHeaderMismatch && c.method == methodCallTool && s.argumentsTravelAsHeaders():
 		s.OnToolsChanged()
-		failure.Stage = fault.Refused // unread, because its tool's definition has changed
+		failure.Stage = fault.Refused // the server did not read it, because the tool's definition has changed
 	}
 	return nil, failure
 }
@@ -196,7 +196,7 @@ func (c *call) allowRound() *fault.Failure {
 	if refusal == nil {
 		return nil
 	}
-	if c.method == methodCallTool { // the check's own words are about a call that has not been sent
+	if c.method == methodCallTool { // the check's own message would say that nothing was sent
 		refusal = fault.New(refusal.Code, "its next round was held back.")
 	}
 	return cmp.Or(c.interrupted(), c.fail(fault.Answered, refusal))

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/catalog"
+	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/web"
 	"queqiao-mcp/mcpclient/internal/wire"
@@ -70,7 +71,7 @@ func (h *handshake) order(next mcp.MethodHandler) mcp.MethodHandler {
 			return h.initializeAfterDiscovery(ctx, next, request)
 		}
 		// A server asks for the roots as soon as it hears that we are ready, and drops a request for which it has no stream.
-		if h.web != nil && !h.web.IsSSE && h.session.takesRequests() {
+		if h.session.Launch.Transport == config.StreamableHTTP && h.session.takesRequests() {
 			h.web.AwaitStream(ctx)
 		}
 		return next(ctx, method, request)

@@ -51,7 +51,7 @@ var (
 // and left out, and secrets in the others are redacted.
 func (s *Session) List(ctx context.Context, options CallOptions, kind Kind) (list catalog.List, failure *fault.Failure) {
 	c := &call{CallOptions: CallOptions{Principal: options.Principal}, method: kind.method}
-	if kind != Tools { // which are listed on everybody's behalf
+	if kind != Tools { // tools are listed for all principals, so that listing is nobody's call
 		s.calls.add(c)
 		defer func() { s.calls.end(c, failure) }()
 	}

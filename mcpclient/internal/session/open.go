@@ -123,9 +123,9 @@ func (h *handshake) open(ctx context.Context, options Options, endpointTimeout t
 	s := &Session{Options: options}
 	s.conn, h.session = wire.NewConn(s.Log, handler{s}), s
 	client, err := steer.NewClient(s.implementation(), s.capabilities(firstModernRevision), steer.Hooks{Handshake: h.order, Listen: s.keepListening, Answer: s.answer})
-	if transport := s.Launch.Transport; transport != config.Stdio {
+	if s.Launch.Transport != config.Stdio {
 		h.web = web.New(s.conn, web.Options{
-			Launch: s.Launch, IsSSE: transport == config.SSE, UserAgent: "queqiao-mcp/" + s.Version, Authorize: s.Authorize, EndpointTimeout: endpointTimeout,
+			Launch: s.Launch, UserAgent: "queqiao-mcp/" + s.Version, Authorize: s.Authorize, EndpointTimeout: endpointTimeout,
 		})
 		s.link = h.web
 	} else if err == nil {

@@ -36,9 +36,9 @@ var (
 
 // These are reasons to decline a question.
 var (
-	errTooManyQuestions = fmt.Errorf("a call may ask %d at a time and %d in all", maxOpenQuestions, maxQuestions)
-	errNoCaller         = errors.New("no call was waiting for it")
-	errSeveralCallers   = errors.New(`it could belong to the requests of more than one Workspace, counting those that were given up in the last minute. ` +
+	errTooManyQuestions  = fmt.Errorf("a call may ask %d at a time and %d in all", maxOpenQuestions, maxQuestions)
+	errNoCall            = errors.New("no call was waiting for it")
+	errSeveralPrincipals = errors.New(`it could belong to the requests of more than one Workspace, counting those that were given up in the last minute. ` +
 		`Its owner can set "perWorkspace": true to give each its own connection`)
 )
 
@@ -60,7 +60,8 @@ func (x *calls) add(c *call) {
 	x.byToken[c.token] = c
 }
 
-// end ends a call for its caller. If the server has not ended it too, it stays here for a while. failure may be nil.
+// end ends a call for its caller. If the server may still be working on it, it stays a candidate for questions for
+// wire.AbandonedFor. failure may be nil.
 func (x *calls) end(c *call, failure *fault.Failure) {
 	task := c.task.Load()
 	c.unanswered = failure != nil && (failure.Stage == fault.Unknown || task != nil && !task.hasFinalStatus())
@@ -132,7 +133,7 @@ func (x *calls) couldHaveAsked(stream *wire.ClientRequest, taskID string) []*cal
 		case stream != nil:
 			return c.token != stream.Call
 		case taskID != "" && (!c.asTask || c.task.Load() != nil && c.task.Load().id != taskID):
-			return true // one that has no task yet stays, since the question may have overtaken the answer that names it
+			return true // a task's call that has no task id yet stays a candidate, since the question may arrive before that id
 		}
 		return c.isSettled()
 	})
@@ -142,9 +143,9 @@ func (x *calls) couldHaveAsked(stream *wire.ClientRequest, taskID string) []*cal
 func whyNobodyIsAsked(candidates []*call) error {
 	switch {
 	case !slices.ContainsFunc(candidates, (*call).canBeAsked):
-		return errNoCaller
+		return errNoCall
 	case slices.ContainsFunc(candidates, func(c *call) bool { return c.Principal != candidates[0].Principal }):
-		return errSeveralCallers
+		return errSeveralPrincipals
 	}
 	return nil
 }
@@ -189,7 +190,7 @@ func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *e
 		}
 		others = slices.DeleteFunc(others, func(other *call) bool { return other == c })
 		go closeWhenUnwanted(ctx, closeQuestion, append([]*call{c}, others...))
-		reply, err := c.askCaller(ctx, question.Question)
+		reply, err := c.askSupervisor(ctx, question.Question)
 		if err == nil {
 			return reply, true
 		}
@@ -203,19 +204,19 @@ func (s *Session) askInTurn(ctx context.Context, candidates []*call, question *e
 	return elicit.Reply{Action: elicit.Accept}, errors.Is(context.Cause(ctx), elicit.ErrCompleted)
 }
 
-// firstAwaited returns the first of callers that somebody waits for, and waits for that if there is none yet. A
+// firstAwaited returns the first of candidates that somebody waits for, and waits for that if there is none yet. A
 // question that went to another would be seen by nobody, while the call that asked it hung. It returns nil if all of
 // them end first, or ctx does.
-func firstAwaited(ctx context.Context, callers []*call) *call {
-	for _, c := range callers {
-		if len(callers) == 1 || wire.IsClosed(c.Supervisor.Awaited()) {
+func firstAwaited(ctx context.Context, candidates []*call) *call {
+	for _, c := range candidates {
+		if len(candidates) == 1 || wire.IsClosed(c.Supervisor.Awaited()) {
 			return c
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
-	awaited := make(chan *call, len(callers))
-	for _, c := range callers {
+	awaited := make(chan *call, len(candidates))
+	for _, c := range candidates {
 		go func() {
 			select {
 			case <-c.Supervisor.Awaited():
@@ -227,7 +228,7 @@ func firstAwaited(ctx context.Context, callers []*call) *call {
 			}
 		}()
 	}
-	for range callers {
+	for range candidates {
 		if c := <-awaited; c != nil {
 			return c
 		}
@@ -235,10 +236,10 @@ func firstAwaited(ctx context.Context, callers []*call) *call {
 	return nil
 }
 
-// closeWhenUnwanted closes a question once all of callers have been answered, or the first has failed.
-func closeWhenUnwanted(ctx context.Context, closeQuestion context.CancelCauseFunc, callers []*call) {
+// closeWhenUnwanted closes a question once all of candidates have been answered, or the first has failed.
+func closeWhenUnwanted(ctx context.Context, closeQuestion context.CancelCauseFunc, candidates []*call) {
 	why := errCallAnswered
-	for i, c := range callers {
+	for i, c := range candidates {
 		select {
 		case <-ctx.Done():
 			return
@@ -252,8 +253,8 @@ func closeWhenUnwanted(ctx context.Context, closeQuestion context.CancelCauseFun
 	closeQuestion(why)
 }
 
-// askCaller runs Ask within the limits on questions. It returns when ctx ends, even if Ask is stuck reading a terminal.
-func (c *call) askCaller(ctx context.Context, question elicit.Question) (elicit.Reply, error) {
+// askSupervisor runs Ask within the limits on questions. It returns when ctx ends, even if Ask is stuck reading a terminal.
+func (c *call) askSupervisor(ctx context.Context, question elicit.Question) (elicit.Reply, error) {
 	defer c.openQuestions.Add(-1)
 	if c.openQuestions.Add(1) > maxOpenQuestions || c.questionsAsked.Add(1) > maxQuestions {
 		return c.session.decline(errTooManyQuestions, c), nil

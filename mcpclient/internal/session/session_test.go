@@ -17,19 +17,19 @@ import (
 	"queqiao-mcp/mcpclient/state"
 )
 
-// A testCaller accepts every question, unless it has one of these errors.
-type testCaller struct {
+// A testSupervisor accepts every question, unless it has one of these errors.
+type testSupervisor struct {
 	askErr, replyErr error
 	told             string
 }
 
-func (c *testCaller) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
+func (c *testSupervisor) Ask(context.Context, elicit.Question) (elicit.Reply, error) {
 	return elicit.Reply{Action: elicit.Accept}, c.askErr
 }
-func (c *testCaller) Report(news event.Event)          { c.told = news.Unanswered }
-func (c *testCaller) AllowRound(context.Context) error { return nil }
-func (c *testCaller) AllowReply() error                { return c.replyErr }
-func (c *testCaller) Awaited() <-chan struct{} {
+func (c *testSupervisor) Report(news event.Event)          { c.told = news.Unanswered }
+func (c *testSupervisor) AllowRound(context.Context) error { return nil }
+func (c *testSupervisor) AllowReply() error                { return c.replyErr }
+func (c *testSupervisor) Awaited() <-chan struct{} {
 	awaited := make(chan struct{})
 	close(awaited)
 	return awaited
@@ -59,14 +59,14 @@ var givenUp = &fault.Failure{Cause: fault.New(fault.Cancelled, "cancelled."), St
 func TestACallThatWasGivenUpCountsForAMinuteOrUntilItsAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newTestSession(t)
-		s.begin("B", &testCaller{})
-		s.calls.end(s.begin("A", &testCaller{}), givenUp)
+		s.begin("B", &testSupervisor{})
+		s.calls.end(s.begin("A", &testSupervisor{}), givenUp)
 		time.Sleep(wire.AbandonedFor - time.Second)
 		before := s.replyToUnlinked(t.Context())
 		time.Sleep(2 * time.Second)
 		after := s.replyToUnlinked(t.Context())
 
-		late := s.begin("A", &testCaller{})
+		late := s.begin("A", &testSupervisor{})
 		s.calls.end(late, givenUp)
 		handler{s}.LateAnswer(late.token, methodCallTool, []byte(`{"content":[]}`))
 		if got := fmt.Sprintln(before, after, s.replyToUnlinked(t.Context())); got != "decline accept accept\n" {
@@ -84,8 +84,8 @@ func TestAReplyNeedsEveryCandidateToBeAllowed(t *testing.T) {
 		"given up": {func(s *Session, c *call) { s.calls.end(c, givenUp) }, elicit.Cancel},
 		"answered": {func(s *Session, c *call) { s.calls.end(c, nil) }, elicit.Accept},
 	} {
-		s, harmless := newTestSession(t), &testCaller{}
-		test.end(s, s.begin("A", &testCaller{replyErr: errors.New("excluded")}))
+		s, harmless := newTestSession(t), &testSupervisor{}
+		test.end(s, s.begin("A", &testSupervisor{replyErr: errors.New("excluded")}))
 		s.begin("A", harmless)
 		if got := s.replyToUnlinked(t.Context()); got != test.want || (harmless.told == "") != (got == elicit.Accept) {
 			t.Errorf("beside a forbidden call that is %s, the server got %s, and the caller %q", name, got, harmless.told)
@@ -102,7 +102,7 @@ func TestWhatAServerGetsWhenNobodyAnswers(t *testing.T) {
 		}
 		return action
 	}
-	got := fmt.Sprintln(replyAfter(0, nil), replyAfter(0, &testCaller{askErr: errors.New("too late")}), replyAfter(maxQuestions-1, &testCaller{}), replyAfter(maxQuestions, &testCaller{}))
+	got := fmt.Sprintln(replyAfter(0, nil), replyAfter(0, &testSupervisor{askErr: errors.New("too late")}), replyAfter(maxQuestions-1, &testSupervisor{}), replyAfter(maxQuestions, &testSupervisor{}))
 	if got != "decline cancel accept decline\n" {
 		t.Errorf("no caller, a failing one, the last question and one too many gave: %s", got)
 	}

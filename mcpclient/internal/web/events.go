@@ -43,7 +43,7 @@ var (
 // openStream sends a GET, and fails unless the response is an event stream.
 func (l *Link) openStream(request *http.Request, r *wire.ClientRequest) (*eventFilter, *fault.Failure) {
 	send := l.do
-	if l.IsSSE { // the stream opens the session
+	if l.isSSE { // the stream opens the session
 		send = l.doSetup
 	}
 	upstream, failure := send(request, r)
@@ -124,7 +124,7 @@ type eventFilter struct {
 func (l *Link) filterEvents(upstream *http.Response, r *wire.ClientRequest) *eventFilter {
 	return &eventFilter{
 		link: l, request: r, upstream: upstream, reader: bufio.NewReader(&newlineReader{source: upstream.Body}),
-		resumable: !l.IsSSE, needsEndpoint: l.IsSSE,
+		resumable: !l.isSSE, needsEndpoint: l.isSSE,
 	}
 }
 
@@ -217,7 +217,7 @@ func (f *eventFilter) fail(cause error) {
 	f.ended = true
 	if f.request != nil {
 		f.request.Abort(cause)
-	} else if f.link.IsSSE {
+	} else if f.link.isSSE {
 		f.link.conn.End(cause)
 	}
 }

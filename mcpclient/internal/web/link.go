@@ -47,8 +47,7 @@ const (
 
 // Options say how to reach a server.
 type Options struct {
-	Launch    *config.Launch // its Transport is not used
-	IsSSE     bool
+	Launch    *config.Launch
 	UserAgent string
 	// Authorize, unless nil, wraps the HTTP transport.
 	Authorize func(http.RoundTripper) http.RoundTripper
@@ -59,6 +58,7 @@ type Options struct {
 // A Link is one session with an HTTP server.
 type Link struct {
 	Options
+	isSSE   bool
 	conn    *wire.Conn
 	network *http.Transport
 	client  *http.Client
@@ -81,6 +81,7 @@ type Link struct {
 // New returns a link that has sent nothing yet.
 func New(conn *wire.Conn, options Options) *Link {
 	l := &Link{Options: options, conn: conn, network: http.DefaultTransport.(*http.Transport).Clone(), streamTried: make(chan struct{})}
+	l.isSSE = l.Launch.Transport == config.SSE
 	l.network.MaxIdleConnsPerHost = 64 // the default of 2 makes concurrent calls dial again and again
 	l.markStreamTried = sync.OnceFunc(func() { close(l.streamTried) })
 	var next http.RoundTripper = sessionGuard{link: l, next: newSender(l)}
@@ -93,11 +94,11 @@ func New(conn *wire.Conn, options Options) *Link {
 
 // Connect returns the SDK's own connection for the transport, with its requests going through the link.
 func (l *Link) Connect(ctx context.Context) (mcp.Connection, error) {
-	if l.IsSSE && l.EndpointTimeout > 0 {
+	if l.isSSE && l.EndpointTimeout > 0 {
 		l.endpointTimer = time.AfterFunc(l.EndpointTimeout, func() { l.conn.End(ErrEndpointLate) })
 		defer l.endpointTimer.Stop()
 	}
-	return steer.ConnectHTTP(ctx, l.Launch.URL, l.IsSSE, l)
+	return steer.ConnectHTTP(ctx, l.Launch.URL, l.isSSE, l)
 }
 
 // Release closes what is left once the connection has ended.
@@ -113,7 +114,7 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 		return l.client.Do(request.WithContext(ctx))
 	case request.Method == http.MethodPost:
 		return l.post(request, r)
-	case !l.IsSSE && r == nil:
+	case !l.isSSE && r == nil:
 		return steer.OptionalStream(request.Context(), func() io.ReadCloser { return l.openOptionalStream(request) }), nil
 	}
 	// This GET opens an SSE session, or resumes a request's stream. Resuming fetches the answer and runs nothing again.
@@ -122,7 +123,7 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 		return steer.Stream(events), nil
 	}
 	if r != nil {
-		// Only the words are kept: a refusal of this GET must not pass for a refusal of the request, which may have run.
+		// Only the text of the failure is kept: a refusal of this GET must not pass for a refusal of the request, which may have run.
 		words := failure.Error()
 		if coded := failure.Coded(); coded != nil {
 			words = string(coded.Code)
@@ -154,7 +155,7 @@ func (l *Link) post(request *http.Request, r *wire.ClientRequest) (*http.Respons
 
 	l.conn.Log.Trace("->", message)
 	send := l.do
-	if l.IsSSE && r != nil && wire.IsHandshake(method) && !l.hasEndpoint.Load() {
+	if l.isSSE && r != nil && wire.IsHandshake(method) && !l.hasEndpoint.Load() {
 		send = l.findEndpoint
 	} else if slices.Contains(setupMethods, method) {
 		send = l.doSetup
@@ -167,7 +168,7 @@ func (l *Link) post(request *http.Request, r *wire.ClientRequest) (*http.Respons
 		_ = upstream.Body.Close()
 	case upstream.StatusCode >= http.StatusMultipleChoices:
 		failure = l.explainRefusal(request, upstream)
-	case l.IsSSE: // the answer comes on the session's stream
+	case l.isSSE: // the answer comes on the session's stream
 		_ = upstream.Body.Close()
 	case isEventStream(upstream):
 		events := l.filterEvents(upstream, r)

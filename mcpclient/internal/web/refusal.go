@@ -88,7 +88,7 @@ func stageOf(status int, failure *fault.Failure) fault.Stage {
 	switch {
 	case slices.Contains(turnedAway, status):
 		return fault.Refused
-	case status == http.StatusRequestTimeout, status >= clientClosedRequest: // a go-between may have given up on the server
+	case status == http.StatusRequestTimeout, status >= clientClosedRequest: // a proxy may have given up on the server
 		return fault.Unknown
 	case failure.RPC.Code != 0: // some servers give a tool's own error a status too
 		return failure.Stage
@@ -141,7 +141,7 @@ var (
 
 // retireIfSessionLost retires the connection, and reports so, if a refusal says that the server does not know the session.
 func (l *Link) retireIfSessionLost(request *http.Request, refusal *fault.Failure, body []byte) bool {
-	carriesSession := request.Method == http.MethodPost && (request.Header.Get(sessionHeader) != "" || l.IsSSE)
+	carriesSession := request.Method == http.MethodPost && (request.Header.Get(sessionHeader) != "" || l.isSSE)
 	namesSession := refusal.RPC.Code != jsonrpc.CodeInvalidParams && lostSessionWords.Match(body)
 	isLost := carriesSession && refusal.Status != http.StatusTooManyRequests && (refusal.Status == http.StatusNotFound || namesSession)
 	if isLost {

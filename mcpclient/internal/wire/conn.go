@@ -67,7 +67,6 @@ type Conn struct {
 	inFlight  map[*ClientRequest]bool
 	byID      map[int64]*ClientRequest // those that have a JSON-RPC id and no response yet
 	abandoned map[int64]abandonedRequest
-	drained   chan struct{} // closed when the last one in flight leaves; nil unless somebody waits
 	incoming  map[jsonrpc.ID]*ServerRequest
 	// pastHandshake is set once the server has answered a request after the handshake.
 	pastHandshake bool
@@ -106,29 +105,26 @@ func (c *Conn) Retire(reason error) { c.retire(reason) }
 // End stops new requests, and fails those in flight.
 func (c *Conn) End(reason error) {
 	c.retire(reason)
-	c.mu.Lock()
-	requests := slices.Collect(maps.Keys(c.inFlight))
-	c.mu.Unlock()
-	for _, r := range requests {
+	for _, r := range c.requestsInFlight() {
 		r.Abort(reason)
 	}
 	c.abort()
 }
 
-// Drain waits until no request is in flight, or until ctx ends. It serves one waiter at a time.
+// Drain waits until the requests that are in flight have ended, or until ctx ends.
 func (c *Conn) Drain(ctx context.Context) {
-	drained := make(chan struct{})
+	for _, r := range c.requestsInFlight() {
+		select {
+		case <-r.done:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Conn) requestsInFlight() []*ClientRequest {
 	c.mu.Lock()
-	if len(c.inFlight) == 0 {
-		close(drained)
-	} else {
-		c.drained = drained
-	}
-	c.mu.Unlock()
-	select {
-	case <-drained:
-	case <-ctx.Done():
-	}
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.inFlight))
 }
 
 // The values of a request's delivery. Only a request that has not left this process has certainly not run.
@@ -148,6 +144,7 @@ type ClientRequest struct {
 	Abort   context.CancelCauseFunc // fails the request with a cause
 	Silence *Timer                  // runs out after Timeout
 
+	done       <-chan struct{} // closed once it has its outcome or is aborted
 	delivery   atomic.Int32
 	outcome    atomic.Pointer[outcome] // nil until the server has answered or the link has failed
 	cancelSent chan struct{}           // gets a value once the server has been told of a cancellation
@@ -176,6 +173,7 @@ func (c *Conn) Do(caller context.Context, r *ClientRequest, send func(context.Co
 	ctx, abort := context.WithCancelCause(caller)
 	defer abort(nil)
 	r.Abort, r.Silence, r.cancelSent = abort, StartTimer(r.Timeout, abort), make(chan struct{}, 1)
+	r.done = ctx.Done()
 	defer r.Silence.Stop()
 	c.add(r)
 	defer c.remove(r)
@@ -253,13 +251,10 @@ func (c *Conn) remove(r *ClientRequest) {
 	defer c.mu.Unlock()
 	delete(c.byID, r.id)
 	delete(c.inFlight, r)
-	if c.drained != nil && len(c.inFlight) == 0 {
-		close(c.drained)
-		c.drained = nil
-	}
 }
 
-// abandon records that r was sent and is no longer waited for. A handshake's probes say nothing about later messages.
+// abandon records that r was sent and is no longer waited for. The requests of a handshake are left out,
+// since a server that ignored one is not working on it.
 func (c *Conn) abandon(r *ClientRequest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

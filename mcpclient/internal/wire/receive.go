@@ -127,7 +127,7 @@ func (c *Conn) ReadError(problem gjson.Result) *fault.Failure {
 	}
 }
 
-// stageOf says what a JSON-RPC error shows. Any code may come from a go-between, whose own server has the request.
+// stageOf says what a JSON-RPC error shows. Any code may come from a proxy that has already passed the request on.
 func stageOf(code int64) fault.Stage {
 	switch code {
 	case jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams:
