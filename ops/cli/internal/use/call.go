@@ -167,7 +167,7 @@ func printSaved(ui *cmdutil.UI, _ ops.Request, answer ops.SaveAnswer) {
 
 // explainUnseenScript replaces the error for a saved script that the command does not see, because it is a model's.
 func explainUnseenScript(owner *admin.Admin, request ops.Request, err error) error {
-	if request.Server != "saved" || !fault.Is(err, fault.ServerNotFound) && !fault.Is(err, fault.ToolNotFound) {
+	if request.Server != admin.SavedServer || !fault.Is(err, fault.ServerNotFound) && !fault.Is(err, fault.ToolNotFound) {
 		return err
 	}
 	var cures []string

@@ -18,10 +18,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"queqiao-mcp/ops"
+	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
-	"queqiao-mcp/ops/internal/results"
-	"queqiao-mcp/ops/internal/script"
 )
 
 // This file prints and saves what a server or a script gave.
@@ -52,7 +51,7 @@ func (cl *client) showContent(ctx, timed context.Context, request ops.Request, f
 }
 
 func saveMedia(ui *cmdutil.UI, folder string, result []byte) error {
-	for _, medium := range results.Media(result) {
+	for _, medium := range admin.Media(result) {
 		if folder == "" {
 			ui.Err.Println(terminal.Dim("To keep binary content, add --save FOLDER."))
 			break
@@ -104,9 +103,9 @@ func printResult(ui *cmdutil.UI, answer gjson.Result) {
 // printScriptResult keeps the log out of stdout, so that a returned table can be redirected into a file.
 func printScriptResult(ui *cmdutil.UI, answer gjson.Result) {
 	for _, block := range answer.Get("result.content").Array() {
-		if script.IsLog(block) {
-			ui.Err.Println(strings.TrimPrefix(block.Get("text").Str, script.LogHeading))
-		} else if !script.IsNoValue(block) {
+		if log, isLog := admin.ScriptLog(block); isLog {
+			ui.Err.Println(log)
+		} else if !admin.IsNoValue(block) {
 			printContent(ui, block)
 		}
 	}

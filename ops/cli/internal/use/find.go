@@ -16,7 +16,6 @@ import (
 	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
-	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file has the commands that find servers and tools.
@@ -250,7 +249,7 @@ func printDescription(ui *cmdutil.UI, _ ops.Request, answer ops.DescribeAnswer) 
 
 func printTool(ui *cmdutil.UI, definition json.RawMessage) {
 	tool := gjson.ParseBytes(definition)
-	ui.Out.Println(terminal.Dim(tool.Get("server").Str), " ", terminal.Bold(signature.Of(definition)))
+	ui.Out.Println(terminal.Dim(tool.Get("server").Str), " ", terminal.Bold(admin.Signature(definition)))
 	if description := strings.TrimSpace(tool.Get("description").String()); description != "" {
 		ui.Out.Println("\n", description)
 	}

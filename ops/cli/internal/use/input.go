@@ -15,9 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/ops/admin"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
-	"queqiao-mcp/ops/internal/script"
-	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file reads the arguments and the code that a person gives.
@@ -118,11 +117,11 @@ func (a arguments) merge(typed func(key, value string) (json.RawMessage, error))
 
 // typedBy is merge with the types that a tool's definition gives. Without one, a value is JSON if it parses.
 func (a arguments) typedBy(definition []byte) (json.RawMessage, error) {
-	return a.merge(func(key, value string) (json.RawMessage, error) { return signature.Typed(definition, key, value) })
+	return a.merge(func(key, value string) (json.RawMessage, error) { return admin.TypedValue(definition, key, value) })
 }
 
 func readCode(path string) (string, error) {
-	code, err := readText(path, script.MaxCodeBytes)
+	code, err := readText(path, admin.MaxCodeBytes)
 	if err != nil {
 		return "", cmdutil.UsageErrorf("Cannot read the script: %v. To give the code itself, put -e before it.", err)
 	}
@@ -131,8 +130,8 @@ func readCode(path string) (string, error) {
 
 func checkCode(code string) error {
 	switch {
-	case len(code) > script.MaxCodeBytes:
-		return script.ErrCodeTooLarge
+	case len(code) > admin.MaxCodeBytes:
+		return admin.ErrCodeTooLarge
 	case !utf8.ValidString(code) || strings.ContainsRune(code, 0):
 		return cmdutil.UsageErrorf("The script is not UTF-8 text. Save it as UTF-8.")
 	case strings.TrimSpace(code) == "":

@@ -18,7 +18,6 @@ import (
 	"queqiao-mcp/ops/cli/internal/approve"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/terminal"
-	"queqiao-mcp/ops/internal/signature"
 )
 
 // This file handles work that pauses for a server's question, or for an approval.
@@ -207,7 +206,7 @@ func fillForm(ctx context.Context, ui *cmdutil.UI, schema json.RawMessage) (json
 			if line == "" {
 				break
 			}
-			value, err := signature.Typed(asTool, name.Str, line)
+			value, err := admin.TypedValue(asTool, name.Str, line)
 			if err == nil {
 				values[name.Str] = value
 				break
