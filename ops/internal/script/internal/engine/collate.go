@@ -84,12 +84,15 @@ func (c *collators) compare(chosen *collator, a, b value) value {
 }
 
 func (c *collators) keyOf(chosen *collator, v value) string {
-	flat, text := c.flatten(v)
-	defer c.free(flat)
+	if v.Ftag != lib.EJS_TAG_STRING { // a sort is faster if strings that are flat already skip this
+		v, _ = c.flatten(v)
+		defer c.free(v)
+	}
+	text := charsAt(pointerOf(v))
 	if key, ok := chosen.keys[text.wide][string(text.bytes())]; ok {
 		return key
 	}
-	encoded := c.borrowText(flat)
+	encoded := c.borrowText(v)
 	defer c.releaseText(encoded)
 	key := chosen.key(encoded)
 	const entryBytes = 64
