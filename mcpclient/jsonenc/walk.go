@@ -25,6 +25,19 @@ func Elements(array gjson.Result) iter.Seq[gjson.Result] {
 	}
 }
 
+// TypeOf returns the name of a value's type: object, array, string, number, boolean or null.
+func TypeOf(value gjson.Result) string {
+	switch {
+	case value.IsObject():
+		return "object"
+	case value.IsArray():
+		return "array"
+	case value.IsBool():
+		return "boolean"
+	}
+	return strings.ToLower(value.Type.String())
+}
+
 // Tokens yields each string, literal and punctuation mark of JSON text, with its offset. A literal is whatever stands
 // between the others, so the text need not be valid.
 func Tokens(json string) iter.Seq2[int, string] {

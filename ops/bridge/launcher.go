@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"sync"
 
@@ -57,4 +59,24 @@ func resourceUse() []byte {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	return fmt.Appendf(nil, `{"goroutines":%d,"heapBytes":%d}`, runtime.NumGoroutine(), memory.HeapAlloc)
+}
+
+// garbageBytes is how much a small heap may grow between collections. At Go's default the collector would run every
+// few hundred calls, and a fixed higher GOGC would multiply a large heap too.
+const garbageBytes = 12 << 20
+
+// tuneCollector makes collections rarer while the heap is small. It sets GOGC after each of them, for as long as the
+// process lives.
+func tuneCollector() {
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+		tuneCollector()
+	}, struct{}{})
+}
+
+func gcPercent(liveBytes uint64) int {
+	const smallestHeapBytes = 4 << 20 // Go scales this minimum by GOGC too
+	return int(max(100, 100*garbageBytes/max(liveBytes, smallestHeapBytes)))
 }

@@ -132,7 +132,7 @@ func (c *connection) exchange(ctx context.Context, line []byte, onProgress func(
 	defer context.AfterFunc(ctx, func() {
 		if sent.Load() && fault.Interrupted(ctx).Code == fault.Cancelled {
 			c.cancel()
-		} else { // an instance that let its time pass has hung
+		} else { // after a timeout it has hung, or it would have answered with its own
 			_ = c.Close()
 		}
 	})()

@@ -97,13 +97,13 @@ func (r Registry) RunDaemon(ctx context.Context, owner *admin.Admin, ready io.Wr
 		_, err := io.WriteString(ready, readyLine)
 		return err
 	}
-	server := r.newServer(Daemon, owner, nil)
-	defer server.Close()
-	if err := server.announce(); err != nil {
+	endpoint := r.newEndpoint(Daemon, owner, nil)
+	defer endpoint.Close()
+	if err := endpoint.announce(); err != nil {
 		return err
 	}
 	_, _ = io.WriteString(ready, readyLine) // the starter may have left
-	server.waitUntilUnneeded(ctx)
+	endpoint.waitUntilUnneeded(ctx)
 	return nil
 }
 
@@ -123,18 +123,18 @@ func (r Registry) becomeDaemon(ctx context.Context) (unlock func(), err error) {
 
 // waitUntilUnneeded also returns when the announcement has been deleted, since no command could reach or stop the
 // instance any more.
-func (s *Server) waitUntilUnneeded(ctx context.Context) {
-	s.usage.begin()()
+func (e *Endpoint) waitUntilUnneeded(ctx context.Context) {
+	e.usage.begin()()
 	checks := time.NewTicker(idleCheckInterval)
 	defer checks.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.ctx.Done():
+		case <-e.ctx.Done():
 			return
 		case <-checks.C:
-			if _, err := os.Stat(s.announcement); err != nil || s.usage.idleFor() >= idleTimeout {
+			if _, err := os.Stat(e.announcement); err != nil || e.usage.idleFor() >= idleTimeout {
 				return
 			}
 		}

@@ -29,13 +29,13 @@ func newRegistry(t *testing.T, stateFolder string) (Registry, *admin.Admin) {
 	return NewRegistry(options.State, options.ConfigPath, options.Version), admin.New(ops.New(options), options)
 }
 
-func startWorker(t *testing.T, stateFolder string) (Registry, *Server) {
+func startWorker(t *testing.T, stateFolder string) (Registry, *Endpoint) {
 	t.Helper()
 	registry, service := newRegistry(t, stateFolder)
 	t.Cleanup(service.Close)
-	server := registry.Listen(Worker, service, nil, func(warning string) { t.Fatal(warning) })
-	t.Cleanup(server.Close)
-	return registry, server
+	endpoint := registry.Listen(Worker, service, nil, func(warning string) { t.Fatal(warning) })
+	t.Cleanup(endpoint.Close)
+	return registry, endpoint
 }
 
 func expectAnswer(t *testing.T, registry Registry) {
@@ -51,22 +51,22 @@ func expectAnswer(t *testing.T, registry Registry) {
 }
 
 func TestAStateFolderTooLongForASocketWorks(t *testing.T) {
-	registry, server := startWorker(t, strings.Repeat("鹊桥", 20))
+	registry, endpoint := startWorker(t, strings.Repeat("鹊桥", 20))
 	expectAnswer(t, registry)
-	server.Close()
+	endpoint.Close()
 	if instances := registry.List(t.Context()); len(instances) > 0 {
 		t.Errorf("%d instances after Close", len(instances))
 	}
 }
 
 func TestTheFilesOfAKilledInstanceAreRemoved(t *testing.T) {
-	registry, server := startWorker(t, "state")
-	announced, err := os.ReadFile(server.announcement)
+	registry, endpoint := startWorker(t, "state")
+	announced, err := os.ReadFile(endpoint.announcement)
 	if err != nil {
 		t.Fatal(err)
 	}
-	server.Close()
-	if err := os.WriteFile(server.announcement, announced, 0o600); err != nil {
+	endpoint.Close()
+	if err := os.WriteFile(endpoint.announcement, announced, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	instances := registry.List(t.Context())
@@ -85,10 +85,10 @@ func TestAStrangerAtTheAddressGetsNoRequest(t *testing.T) {
 }
 
 func TestStuckAndHostileClientsStallNobody(t *testing.T) {
-	registry, server := startWorker(t, "state")
+	registry, endpoint := startWorker(t, "state")
 	request, _ := jsonenc.Marshal(map[string]any{"id": 1, "input": ops.Request{Operation: "servers"}, "caller": caller.Local(caller.Owner)})
 	for _, sent := range []string{"", `{"id":1,"inp`, "\x00\xff[[[\n", `{"id":1}` + "\n", strings.Repeat(string(request)+"\n", 100)} {
-		connection, err := dial(t.Context(), server.listener.Addr().String())
+		connection, err := dial(t.Context(), endpoint.listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -96,7 +96,7 @@ func TestStuckAndHostileClientsStallNobody(t *testing.T) {
 		_, _ = io.WriteString(connection, sent) // and it never reads
 	}
 	expectAnswer(t, registry)
-	server.Close() // the test hangs if a client can hold this up
+	endpoint.Close() // the test hangs if a client can hold this up
 }
 
 func TestATimeoutHoldsWhenTheInstanceHangsAfterItsGreeting(t *testing.T) {
@@ -151,18 +151,18 @@ func TestAnotherVersionCanShowAndStopADaemon(t *testing.T) {
 
 func TestADaemonEndsWhenIdleOrOutOfReach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server := &Server{ctx: context.Background(), announcement: t.TempDir()}
+		endpoint := &Endpoint{ctx: context.Background(), announcement: t.TempDir()}
 		lasts := func(want time.Duration) {
 			t.Helper()
 			began := time.Now()
-			if server.waitUntilUnneeded(t.Context()); time.Since(began) != want {
+			if endpoint.waitUntilUnneeded(t.Context()); time.Since(began) != want {
 				t.Errorf("it lasted %v, not %v", time.Since(began), want)
 			}
 		}
 		lasts(30 * time.Minute)
-		time.AfterFunc(time.Hour, server.usage.begin()) // a call that takes an hour
+		time.AfterFunc(time.Hour, endpoint.usage.begin()) // a call that takes an hour
 		lasts(90 * time.Minute)
-		server.announcement = filepath.Join(server.announcement, "deleted")
+		endpoint.announcement = filepath.Join(endpoint.announcement, "deleted")
 		lasts(idleCheckInterval)
 	})
 }

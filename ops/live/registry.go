@@ -83,31 +83,25 @@ func (r Registry) path(name string) string {
 func (r Registry) List(ctx context.Context) []Instance {
 	files, _ := os.ReadDir(r.folder()) // without the folder there are none
 	prefix := filepath.Base(r.path(""))
-	var mu sync.Mutex
-	var found []Instance
+	found := make([]Instance, len(files))
 	var checks sync.WaitGroup
-	for _, file := range files {
+	for i, file := range files {
 		if strings.HasPrefix(file.Name(), prefix) && strings.HasSuffix(file.Name(), ".json") {
-			checks.Go(func() {
-				if instance, alive := check(ctx, filepath.Join(r.folder(), file.Name())); alive {
-					mu.Lock()
-					defer mu.Unlock()
-					found = append(found, instance)
-				}
-			})
+			checks.Go(func() { found[i] = check(ctx, filepath.Join(r.folder(), file.Name())) })
 		}
 	}
 	checks.Wait()
+	found = slices.DeleteFunc(found, func(instance Instance) bool { return instance == Instance{} })
 	slices.SortFunc(found, func(a, b Instance) int { return a.StartedAt.Compare(b.StartedAt) })
 	return found
 }
 
-// check reads an announcement, and removes it if nobody listens at its address. That is safe because an instance
-// listens before it announces itself.
-func check(ctx context.Context, path string) (_ Instance, alive bool) {
+// check returns the instance that a file announces, or else the zero value. It removes the file if nobody listens at its
+// address, which is safe because an instance listens before it announces itself.
+func check(ctx context.Context, path string) Instance {
 	var announced announcement
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &announced) != nil || announced.Format != formatVersion {
-		return Instance{}, false
+		return Instance{}
 	}
 	instance := announced.Instance
 	instance.address, instance.token = announced.Address, announced.Token
@@ -117,7 +111,7 @@ func check(ctx context.Context, path string) (_ Instance, alive bool) {
 	} else if errors.Is(err, errGone) {
 		removeAddress(instance.address)
 		_ = os.Remove(path)
-		return Instance{}, false
+		return Instance{}
 	}
-	return instance, true
+	return instance
 }

@@ -81,7 +81,7 @@ func TestTheLineOfAKilledProcessIsDropped(t *testing.T) {
 	}
 }
 
-func TestAFloodPushesOutOnlyItsOwnKindOfItsOwnCaller(t *testing.T) {
+func TestAFullLogDropsNoLineOfAnotherKindOrCaller(t *testing.T) {
 	for kind, maxBytes := range map[Kind]int{Calls: 10 << 20, Refused: 2 << 20} {
 		dir := state.Dir(t.TempDir())
 		record(dir, "a quiet one", Calls, Entry{Run: "quiet"})

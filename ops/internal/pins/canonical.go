@@ -1,7 +1,7 @@
 package pins
 
 import (
-	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
@@ -73,46 +73,34 @@ func (r role) ofElement() role {
 // Fingerprint is equal for two definitions of a tool that a pin would not tell apart.
 func Fingerprint(tool []byte) string { return state.Hash(16, string(canonicalTool(tool))) }
 
-func canonicalTool(tool []byte) []byte { return canonical(nil, gjson.ParseBytes(tool), toolDefinition) }
-
-// canonical appends a value with its keys and its sets sorted, and its strings spelt in one way. It keeps repeated keys,
-// which decoding into a map would hide, since parsers differ in which of them they take.
-func canonical(out []byte, value gjson.Result, as role) []byte {
-	switch {
-	case value.Type == gjson.String:
-		return append(out, jsonenc.Quote(value.Str)...)
-	case value.IsObject():
-		return canonicalObject(out, value, as)
-	case !value.IsArray():
-		return append(out, value.Raw...)
-	}
-	var elements [][]byte
-	for element := range jsonenc.Elements(value) {
-		elements = append(elements, canonical(nil, element, as.ofElement()))
-	}
-	if as == valueSet || as == schemaSet {
-		slices.SortFunc(elements, bytes.Compare)
-	}
-	return append(append(append(out, '['), bytes.Join(elements, []byte(","))...), ']')
+func canonicalTool(tool []byte) []byte {
+	return []byte(canonical(gjson.ParseBytes(tool), toolDefinition))
 }
 
-func canonicalObject(out []byte, object gjson.Result, as role) []byte {
-	type member struct {
-		key   string
-		value gjson.Result
-	}
-	var members []member
-	for key, value := range jsonenc.Members(object) {
-		members = append(members, member{key.Str, value})
-	}
-	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.key, b.key) })
-	out = append(out, '{')
-	for i, m := range members {
-		if i > 0 {
-			out = append(out, ',')
+// canonical returns a value with its keys and its sets sorted, and its strings spelt in one way. It keeps repeated keys,
+// which decoding into a map would hide, since parsers differ in which of them they take.
+func canonical(value gjson.Result, as role) string {
+	var parts []string
+	switch {
+	case value.Type == gjson.String:
+		return jsonenc.Quote(value.Str)
+	case value.IsArray():
+		for element := range jsonenc.Elements(value) {
+			parts = append(parts, canonical(element, as.ofElement()))
 		}
-		out = append(append(out, jsonenc.Quote(m.key)...), ':')
-		out = canonical(out, m.value, as.ofMember(object, m.key, m.value))
+		if as == valueSet || as == schemaSet {
+			slices.Sort(parts)
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case value.IsObject():
+		byKey := map[string][]string{}
+		for key, member := range jsonenc.Members(value) {
+			byKey[key.Str] = append(byKey[key.Str], jsonenc.Quote(key.Str)+":"+canonical(member, as.ofMember(value, key.Str, member)))
+		}
+		for _, key := range slices.Sorted(maps.Keys(byKey)) {
+			parts = append(parts, byKey[key]...)
+		}
+		return "{" + strings.Join(parts, ",") + "}"
 	}
-	return append(out, '}')
+	return value.Raw
 }

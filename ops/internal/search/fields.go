@@ -95,7 +95,7 @@ func (p *parameters) read(node gjson.Result, depth int) {
 // appendText adds the start of text to a field, unless that is full.
 func appendText(to *strings.Builder, text string) {
 	if to.Len() < maxFieldBytes {
-		to.WriteString(clip(text, maxParameterBytes))
+		to.WriteString(head(text, maxParameterBytes))
 		to.WriteByte(' ')
 	}
 }

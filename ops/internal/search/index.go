@@ -4,7 +4,6 @@ package search
 import (
 	"math"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"queqiao-mcp/ops/internal/search/glossary"
@@ -105,11 +104,11 @@ func NewIndex(tools []Tool) *Index {
 	var buffer []token
 	for i, tool := range tools {
 		x.tools[i] = indexedTool{
-			server: tool.Server, canonicalServer: canonicalName(clip(tool.Server, maxQueryBytes)),
-			name: tool.Name, canonicalName: canonicalName(clip(tool.Name, maxQueryBytes)),
+			server: tool.Server, canonicalServer: canonicalName(head(tool.Server, maxQueryBytes)),
+			name: tool.Name, canonicalName: canonicalName(head(tool.Name, maxQueryBytes)),
 		}
 		tool.eachField(func(f *field, text string) {
-			buffer = slices.AppendSeq(buffer[:0], tokens(clip(text, maxFieldBytes)))
+			buffer = appendTokens(buffer[:0], head(text, maxFieldBytes))
 			x.addField(int32(i), f, buffer)
 		})
 	}

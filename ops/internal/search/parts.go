@@ -85,7 +85,7 @@ func (x *Index) hasTool(name string) bool {
 
 // split returns the parts of a query that are not blank.
 func split(query string, separator *regexp.Regexp) (parts []string) {
-	for _, part := range separator.Split(clip(query, maxQueryBytes), -1) {
+	for _, part := range separator.Split(head(query, maxQueryBytes), -1) {
 		if part = strings.TrimSpace(part); part != "" {
 			parts = append(parts, part)
 		}
@@ -143,9 +143,9 @@ func (s *partSearch) rankEach(parts []string, context []match) (rankings [][]int
 	return rankings
 }
 
-// rankWithCommas leads with the best tools of the whole query, and then has the best of each part. In a plain list the
-// whole query has only the first place. Otherwise it may be one sentence, and has all of the first page that the parts
-// leave.
+// rankWithCommas starts with the best tools for the whole query, and goes on with the best for each part. In a plain list
+// only one tool comes before the parts'. Any other query may be one sentence, so its tools fill the first page, except for
+// one place for each part.
 func (s *partSearch) rankWithCommas(query string, parts []string) []int {
 	if halves := conjunction.FindStringSubmatch(parts[len(parts)-1]); halves != nil {
 		parts = append(parts[:len(parts)-1], halves[1]+halves[3], halves[2]+halves[4])
@@ -154,7 +154,7 @@ func (s *partSearch) rankWithCommas(query string, parts []string) []int {
 	rankings := s.rankEach(parts, matches)
 	isList := len(parts) >= minItems && !slices.ContainsFunc(parts, isLong)
 	if !isList || len(matches) == 0 {
-		s.result.Unmatched = nil // a clause that finds nothing is no need that was missed
+		s.result.Unmatched = nil // a clause of a sentence is not a need of its own
 	}
 	whole := s.rank(query, matches)
 	var bests []int
@@ -176,11 +176,7 @@ func (s *partSearch) rankWithCommas(query string, parts []string) []int {
 }
 
 func isLong(part string) bool {
-	last := 0
-	for t := range tokens(part) {
-		last = t.position
-	}
-	return last >= maxItemWords
+	return slices.ContainsFunc(appendTokens(nil, part), func(t token) bool { return t.position >= maxItemWords })
 }
 
 // Interleave returns the first item of each list, then the second of each, and so on.

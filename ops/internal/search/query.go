@@ -119,7 +119,6 @@ type queryWord struct {
 	token
 	root        string // its stem
 	isPart      bool   // of a word that is known whole, as "hub" is of "GitHub"
-	inValue     bool   // it lies in a URL, an email address or a path
 	corrections []*word
 }
 
@@ -130,7 +129,7 @@ func newQueryWord(t token) queryWord { return queryWord{token: t, root: stem(t.t
 func (x *Index) queryWords(query string) []queryWord {
 	var words, pairs, characters []queryWord
 	unknown, partBytes := 0, 0
-	for t, inValue := range queryTokens(query) {
+	for _, t := range queryTokens(query) {
 		if len(words) >= maxQueryWords {
 			break
 		}
@@ -139,7 +138,6 @@ func (x *Index) queryWords(query string) []queryWord {
 			continue
 		}
 		w := newQueryWord(t)
-		w.inValue = inValue
 		switch {
 		case t.kind == character:
 			characters = append(characters, w)
@@ -153,7 +151,7 @@ func (x *Index) queryWords(query string) []queryWord {
 			partBytes = len(t.text)
 		case partBytes > 0:
 			w.isPart, partBytes = true, partBytes-len(t.text)
-		case unknown < maxUnknownWords && !inValue && isAlphabetic(t.text) && !x.knows(w):
+		case unknown < maxUnknownWords && !t.inValue && isAlphabetic(t.text) && !x.knows(w):
 			unknown++
 			w.corrections = x.corrections(t.text)
 			if halves := x.halves(t.text); halves != nil && len(w.corrections) == 0 {

@@ -17,7 +17,7 @@ const (
 // matches returns every tool that matches, in their given order.
 func (x *Index) matches(query string) (found []match) {
 	query = strings.TrimSpace(query)
-	clipped := clip(query, maxQueryBytes)
+	clipped := head(query, maxQueryBytes)
 	canonical, offset := canonicalName(clipped), 0
 	for _, part := range x.parts() {
 		tallies := part.score(part.parse(clipped))
@@ -34,14 +34,18 @@ func (x *Index) matches(query string) (found []match) {
 	return found
 }
 
-// bestOf returns at most limit matches, best first. Equal tools stay in their given order.
-func bestOf(matches []match, limit int) []match {
-	top := topMatches{limit: max(0, min(limit, len(matches)))}
+// bestOf returns at most limit matches, best first, without sorting them all. Equal tools stay in their given order.
+// limit is positive.
+func bestOf(matches []match, limit int) (best []match) {
 	for _, m := range matches {
-		top.offer(m)
+		if len(best) == limit && bestFirst(m, best[limit-1]) > 0 {
+			continue
+		}
+		best = best[:min(len(best), limit-1)]
+		place, _ := slices.BinarySearchFunc(best, m, bestFirst)
+		best = slices.Insert(best, place, m)
 	}
-	top.trim()
-	return top.matches
+	return best
 }
 
 // A tally is what the terms so far say about one tool.
@@ -149,26 +153,4 @@ type match struct {
 
 func bestFirst(a, b match) int {
 	return cmp.Or(int(b.nameMatch-a.nameMatch), cmp.Compare(b.score, a.score), a.tool-b.tool)
-}
-
-// topMatches keeps the best matches without sorting them all.
-type topMatches struct {
-	limit   int
-	matches []match
-	full    bool // once set, a new match must beat matches[limit-1]
-}
-
-func (l *topMatches) offer(m match) {
-	if l.limit == 0 || l.full && bestFirst(m, l.matches[l.limit-1]) > 0 {
-		return
-	}
-	if l.matches = append(l.matches, m); len(l.matches) == 2*l.limit {
-		l.trim()
-		l.full = true
-	}
-}
-
-func (l *topMatches) trim() {
-	slices.SortFunc(l.matches, bestFirst)
-	l.matches = l.matches[:min(len(l.matches), l.limit)]
 }

@@ -1,7 +1,7 @@
 package search
 
 import (
-	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,6 +19,7 @@ type token struct {
 	kind     tokenKind
 	position int              // counted in words; tokens that overlap share one
 	senses   []glossary.Sense // of a glossaryWord
+	inValue  bool             // it lies in a URL, an email address or a path of a query
 }
 
 type tokenKind int
@@ -33,34 +34,31 @@ const (
 	overlappingPair // it overlaps a word of the glossary
 )
 
-// A tokenizer passes tokens to yield until that returns false.
+// A tokenizer gathers the tokens of one text.
 type tokenizer struct {
-	yield    func(token) bool
+	tokens   []token
 	position int
-	stopped  bool
 }
 
-// tokens splits text at punctuation, at changes of case, and between Chinese words.
-func tokens(text string) iter.Seq[token] {
-	return func(yield func(token) bool) {
-		t := tokenizer{yield: yield}
-		for rest := norm.NFKC.String(text); !t.stopped && rest != ""; {
-			var run string
-			var kind script
-			switch run, kind, rest = cutRun(rest); kind {
-			case spaced:
-				t.splitCase(run)
-			case unspaced:
-				t.splitUnspaced(run)
-			case separator:
-			}
+// appendTokens splits text at punctuation, at changes of case, and between Chinese words.
+func appendTokens(tokens []token, text string) []token {
+	t := tokenizer{tokens: tokens}
+	for rest := norm.NFKC.String(text); rest != ""; {
+		var run string
+		var kind script
+		switch run, kind, rest = cutRun(rest); kind {
+		case spaced:
+			t.splitCase(run)
+		case unspaced:
+			t.splitUnspaced(run)
 		}
 	}
+	return t.tokens
 }
 
 func (t *tokenizer) emit(text string, kind tokenKind, senses []glossary.Sense) {
-	if !t.stopped && len(text) <= maxWordBytes {
-		t.stopped = !t.yield(token{text, kind, t.position, senses})
+	if len(text) <= maxWordBytes {
+		t.tokens = append(t.tokens, token{text: text, kind: kind, position: t.position, senses: senses})
 	}
 }
 
@@ -198,7 +196,49 @@ func canonicalName(name string) string {
 	}, fold(norm.NFKC.String(name)))
 }
 
-// clip returns the first size bytes of text. A character cut in two reads as a separator.
-func clip(text string, size int) string { return text[:min(len(text), size)] }
+// head returns the first size bytes of text. A character cut in two reads as a separator.
+func head(text string, size int) string { return text[:min(len(text), size)] }
 
 func isOneCharacter(text string) bool { return utf8.RuneCountInString(text) == 1 }
+
+// maxBytesToValue is how far ahead a value is looked for, since the pattern is slow.
+const maxBytesToValue = 512
+
+// valuePattern matches the values that people put in a request. Chinese has no spaces around them, so
+// a value ends at its last ASCII character.
+var valuePattern = regexp.MustCompile(`(https?://[!-~]+)` +
+	`|([\w.+-]+@[\w-]+\.[\w.-]+)` +
+	`|(?:^|[^\w./\\-])((?:[A-Za-z]:[\\/]|[~.]{1,2}/|/[\w.-]+/)(?:[^\s，。]*[\\/])?(?:[^\s，。]*\.\w+|[!-~]+))`)
+
+// valueKinds has an English word for each group of valuePattern.
+var valueKinds = [...]string{1: "url", 2: "email", 3: "file"}
+
+// queryTokens returns the tokens of a query, and marks those in a URL, an email address or a path.
+// Such a value is meant for the tool, and its words are a poor guide to which tool that is:
+// "save this to ~/notes/meeting.md" is not about meetings. Its kind is a better guide, and comes before it.
+func queryTokens(query string) (tokens []token) {
+	for query != "" {
+		before, kind, value, after := cutValue(query)
+		tokens = appendTokens(tokens, before)
+		tokens = appendTokens(tokens, kind)
+		for _, t := range appendTokens(nil, value) {
+			t.inValue = true
+			tokens = append(tokens, t)
+		}
+		query = after
+	}
+	return tokens
+}
+
+// cutValue cuts text around its first value. If it has none, all of it comes before.
+func cutValue(text string) (before, kind, value, after string) {
+	if start := head(text, maxBytesToValue); strings.ContainsAny(start, `/\@`) {
+		bounds := valuePattern.FindStringSubmatchIndex(start)
+		for group := 1; 2*group < len(bounds); group++ {
+			if from, to := bounds[2*group], bounds[2*group+1]; from >= 0 {
+				return text[:from], valueKinds[group], text[from:to], text[to:]
+			}
+		}
+	}
+	return text, "", "", ""
+}

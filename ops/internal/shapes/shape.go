@@ -54,7 +54,7 @@ func Of(json string) *Shape {
 type reader struct{ valuesLeft int }
 
 func (r *reader) read(value gjson.Result, depth int) *Shape {
-	shape := &Shape{Types: []string{typeOf(value)}}
+	shape := &Shape{Types: []string{jsonenc.TypeOf(value)}}
 	r.valuesLeft--
 	switch {
 	case depth == 0 || r.valuesLeft <= 0:
@@ -88,7 +88,7 @@ func (r *reader) readMembers(shape *Shape, object gjson.Result, depth int) {
 	uniform := true
 	for key, value := range jsonenc.Members(object) {
 		keys, values = append(keys, key.Str), append(values, value)
-		if uniform = uniform && typeOf(value) == typeOf(values[0]); len(keys) > maxKeys {
+		if uniform = uniform && jsonenc.TypeOf(value) == jsonenc.TypeOf(values[0]); len(keys) > maxKeys {
 			break
 		}
 	}
@@ -101,22 +101,6 @@ func (r *reader) readMembers(shape *Shape, object gjson.Result, depth int) {
 		}
 	}
 	shape.Others = r.readAlike(others, depth)
-}
-
-func typeOf(value gjson.Result) string {
-	switch {
-	case value.Type == gjson.String:
-		return "string"
-	case value.Type == gjson.Number:
-		return "number"
-	case value.IsBool():
-		return "boolean"
-	case value.IsArray():
-		return "array"
-	case value.IsObject():
-		return "object"
-	}
-	return "null"
 }
 
 func (s *Shape) member(key string) *Shape {

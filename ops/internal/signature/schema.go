@@ -23,6 +23,7 @@ type schema struct {
 	visitsLeft int
 	scanned    int                     // counts toward maxScannedBytes
 	targets    map[string]gjson.Result // the references that were resolved, by JSON pointer
+	layouts    map[string]*layout      // by the text of a subschema, so that a long list reads its items' schema once
 	ancestors  []string                // the objects and arrays whose types are being written
 }
 
@@ -35,7 +36,7 @@ type field struct {
 
 func newSchema(root gjson.Result) *schema {
 	firstPass := 3 * len(root.Raw) // is free, so that a schema is not refused for its size alone
-	return &schema{root: root, visitsLeft: maxVisits, scanned: -firstPass, targets: map[string]gjson.Result{}}
+	return &schema{root: root, visitsLeft: maxVisits, scanned: -firstPass, targets: map[string]gjson.Result{}, layouts: map[string]*layout{}}
 }
 
 func inputSchema(definition []byte) *schema {
@@ -144,21 +145,16 @@ func branches(node gjson.Result) []gjson.Result {
 // jsonTypes returns the JSON types that node declares or implies, or else "any".
 func jsonTypes(node gjson.Result) []string {
 	var found []string
-	add := func(kind string) {
-		if !slices.Contains(found, kind) {
-			found = append(found, kind)
-		}
-	}
 	for _, declared := range node.Get("type").Array() {
 		switch kind := strings.ToLower(declared.Str); kind {
 		case "string", "number", "integer", "boolean", "array", "object", "null":
-			add(kind)
+			found = appendNew(found, kind)
 		}
 	}
 	if len(found) == 0 {
 		for _, value := range append(elements(node.Get("enum")), node.Get("const")) {
 			if value.Exists() {
-				add(jsonTypeOf(value))
+				found = appendNew(found, jsonTypeOf(value))
 			}
 		}
 	}
@@ -173,26 +169,38 @@ func jsonTypes(node gjson.Result) []string {
 	return []string{"any"}
 }
 
-// fields returns an object's properties, the required ones first and otherwise in the schema's order.
+// fields returns an object's properties, the required ones first and otherwise in the schema's order. A name has the
+// first schema that is given for it, and is required if any part requires it.
 func (s *schema) fields(node gjson.Result) []field {
-	var all fieldSet
+	var all []field
+	indexes := map[string]int{}
+	add := func(f field) {
+		index, known := indexes[f.name]
+		if !known {
+			indexes[f.name], all = len(all), append(all, f)
+			return
+		}
+		first := &all[index]
+		first.required = first.required || f.required
+		if !first.node.Exists() {
+			first.node = f.node
+		}
+	}
 	for _, part := range s.parts(node) {
-		for name, property := range part.Get("properties").ForEach {
-			if name.Type == gjson.String {
-				all.add(field{name: name.Str, node: property})
-			}
+		for name, property := range jsonenc.Members(part.Get("properties")) {
+			add(field{name: name.Str, node: property})
 		}
 		for _, name := range elements(part.Get("required")) {
 			if name.Type == gjson.String {
-				all.add(field{name: name.Str, required: true})
+				add(field{name: name.Str, required: true})
 			}
 		}
 		for _, f := range s.branchFields(branches(part)) {
-			all.add(f)
+			add(f)
 		}
 	}
 	var required, optional []field
-	for _, f := range all.fields {
+	for _, f := range all {
 		if f.required {
 			required = append(required, f)
 		} else {
@@ -212,8 +220,8 @@ func (s *schema) branchFields(branches []gjson.Result) []field {
 			if _, seen := variants[f.name]; !seen {
 				fields, variants[f.name] = append(fields, f), nil
 			}
-			if f.node.Exists() && !slices.Contains(variants[f.name], f.node.Raw) {
-				variants[f.name] = append(variants[f.name], f.node.Raw)
+			if f.node.Exists() {
+				variants[f.name] = appendNew(variants[f.name], f.node.Raw)
 			}
 			if f.required {
 				requiredBy[f.name]++
@@ -231,30 +239,6 @@ func (s *schema) branchFields(branches []gjson.Result) []field {
 	return fields
 }
 
-// A fieldSet gathers what several schemas say about each name.
-type fieldSet struct {
-	fields  []field
-	indexes map[string]int
-}
-
-// add keeps the first schema given for a name. The field is required if any mention requires it.
-func (set *fieldSet) add(f field) {
-	index, known := set.indexes[f.name]
-	if !known {
-		if set.indexes == nil {
-			set.indexes = map[string]int{}
-		}
-		set.indexes[f.name] = len(set.fields)
-		set.fields = append(set.fields, f)
-		return
-	}
-	old := &set.fields[index]
-	old.required = old.required || f.required
-	if !old.node.Exists() {
-		old.node = f.node
-	}
-}
-
 // elements returns an array's elements, and nothing for any other value.
 func elements(node gjson.Result) []gjson.Result {
 	var found []gjson.Result
@@ -264,4 +248,12 @@ func elements(node gjson.Result) []gjson.Result {
 		}
 	}
 	return found
+}
+
+// appendNew appends an item unless the list has it.
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

@@ -54,8 +54,8 @@ func (s *Set) Rank(query string, count int, scripts []search.Tool) Ranking {
 }
 
 // Others names, by server, the tools that a page of matches leaves out, which a job often needs next. Best[from:to] is
-// the page. As far as there is room, these are the weak matches, and the rest of each server that has a match on the
-// page. A server of which only some fit has those that rank best, and an ellipsis.
+// the page. It takes the weak matches first, and then the other tools of each server that has a match on the page, as far
+// as there is room. If only some of a server's tools fit, it names those that rank best, and adds an ellipsis.
 func (r Ranking) Others(from, to int) map[string]string {
 	const separator, ellipsis = ", ", ", …"
 	taken := map[[2]string]bool{}

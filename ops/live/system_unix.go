@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -65,4 +67,18 @@ func removeAddress(address string) {
 	if folder := filepath.Dir(address); strings.HasPrefix(filepath.Base(folder), temporaryPrefix) {
 		_ = os.Remove(folder)
 	}
+}
+
+// startDetached starts a command out of reach of its starter's terminal. It also withholds the descriptors that the
+// starter inherited, since a shell would wait for the command to close a pipe or a lock among them.
+func startDetached(newCommand func() *exec.Cmd, _ func(string)) (*exec.Cmd, error) {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if descriptor, err := strconv.Atoi(entry.Name()); err == nil && descriptor > syscall.Stderr {
+			syscall.CloseOnExec(descriptor)
+		}
+	}
+	cmd := newCommand()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, cmd.Start()
 }

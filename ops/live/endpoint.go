@@ -42,8 +42,8 @@ const (
 // AnnounceInterval is how often an instance that commands cannot find tries to announce itself again.
 const AnnounceInterval = time.Second
 
-// A Server answers the owner's commands in a running executable.
-type Server struct {
+// An Endpoint answers the owner's commands in a running executable.
+type Endpoint struct {
 	registry     Registry
 	instance     Instance
 	announcement string       // the file's path
@@ -60,87 +60,87 @@ type Server struct {
 
 // Listen makes this executable reachable, and again whenever its announcement is missing, as after a start on a full
 // disk. rootOf, which may be nil, returns what the host last said of a Workspace's root. The caller calls Close.
-func (r Registry) Listen(kind Kind, owner *admin.Admin, rootOf func(workspaceID string) (root string, known bool), warn func(string)) *Server {
-	s := r.newServer(kind, owner, rootOf)
-	if err := s.announce(); err != nil {
+func (r Registry) Listen(kind Kind, owner *admin.Admin, rootOf func(workspaceID string) (root string, known bool), warn func(string)) *Endpoint {
+	e := r.newEndpoint(kind, owner, rootOf)
+	if err := e.announce(); err != nil {
 		warn("Commands such as approve cannot reach this executable yet: " + err.Error())
 	}
-	s.announcer.Go(s.stayAnnounced)
-	return s
+	e.announcer.Go(e.stayAnnounced)
+	return e
 }
 
-func (r Registry) newServer(kind Kind, owner *admin.Admin, rootOf func(string) (string, bool)) *Server {
+func (r Registry) newEndpoint(kind Kind, owner *admin.Admin, rootOf func(string) (string, bool)) *Endpoint {
 	id := strings.ToLower(rand.Text()[:6])
-	s := &Server{
+	e := &Endpoint{
 		instance: Instance{ID: id, Kind: kind, PID: os.Getpid(), Version: r.version, StartedAt: time.Now(), token: rand.Text()},
 		registry: r, announcement: r.path(id + ".json"), owner: owner, rootOf: rootOf,
 	}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	return s
+	e.ctx, e.cancel = context.WithCancel(context.Background())
+	return e
 }
 
 // announce listens at a new address, since the old one may have been deleted too, and writes the announcement.
-func (s *Server) announce() error {
-	s.stopListening()
-	if err := state.MakeDir(s.registry.folder()); err != nil {
+func (e *Endpoint) announce() error {
+	e.stopListening()
+	if err := state.MakeDir(e.registry.folder()); err != nil {
 		return err
 	}
-	listener, err := listen(s.registry.folder(), s.instance.ID)
+	listener, err := listen(e.registry.folder(), e.instance.ID)
 	if err != nil {
 		return err
 	}
-	s.listener = listener
-	s.connections.Go(func() { s.accept(listener) })
-	data, err := jsonenc.Marshal(announcement{formatVersion, s.instance, listener.Addr().String(), s.instance.token})
+	e.listener = listener
+	e.connections.Go(func() { e.accept(listener) })
+	data, err := jsonenc.Marshal(announcement{formatVersion, e.instance, listener.Addr().String(), e.instance.token})
 	if err == nil {
-		err = state.WriteFile(s.announcement, data)
+		err = state.WriteFile(e.announcement, data)
 	}
 	if err != nil {
-		s.stopListening()
+		e.stopListening()
 		return err
 	}
-	s.connections.Go(func() { s.registry.List(s.ctx) }) // a Worker usually ends by a kill, so its files would pile up
+	e.connections.Go(func() { e.registry.List(e.ctx) }) // a Worker usually ends by a kill, so its files would pile up
 	return nil
 }
 
 // stayAnnounced writes the announcement again when it is missing. If the whole state folder was deleted, it does so only
 // while a plan waits.
-func (s *Server) stayAnnounced() {
+func (e *Endpoint) stayAnnounced() {
 	for ticks := time.Tick(AnnounceInterval); ; {
 		select {
-		case <-s.ctx.Done():
+		case <-e.ctx.Done():
 			return
 		case <-ticks:
 		}
-		if paths.Exists(s.announcement) {
+		if paths.Exists(e.announcement) {
 			continue
 		}
-		if plans, _ := s.owner.Plans(s.ctx); len(plans) > 0 || paths.Exists(string(s.registry.state)) {
-			_ = s.announce() // the next tick tries again
+		if plans, _ := e.owner.Plans(e.ctx); len(plans) > 0 || paths.Exists(string(e.registry.state)) {
+			_ = e.announce() // the next tick tries again
 		}
 	}
 }
 
-func (s *Server) stopListening() {
-	if s.listener != nil {
-		_ = s.listener.Close()
-		removeAddress(s.listener.Addr().String())
-		s.listener = nil
+func (e *Endpoint) stopListening() {
+	if e.listener != nil {
+		_ = e.listener.Close()
+		removeAddress(e.listener.Addr().String())
+		e.listener = nil
 	}
 }
 
 // Close stops listening, cancels the requests in flight and waits for their connections.
-func (s *Server) Close() {
-	s.cancel()
-	s.announcer.Wait()
-	_ = os.Remove(s.announcement)
-	s.stopListening()
-	s.connections.Wait()
+func (e *Endpoint) Close() {
+	e.cancel()
+	e.announcer.Wait()
+	_ = os.Remove(e.announcement)
+	e.stopListening()
+	e.connections.Wait()
 }
 
-func (s *Server) accept(listener net.Listener) {
+func (e *Endpoint) accept(listener net.Listener) {
 	slots := make(chan struct{}, maxConnections)
-	for s.ctx.Err() == nil {
+	for e.ctx.Err() == nil {
 		connection, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -150,8 +150,8 @@ func (s *Server) accept(listener net.Listener) {
 		}
 		select {
 		case slots <- struct{}{}:
-			s.connections.Go(func() {
-				s.serve(connection)
+			e.connections.Go(func() {
+				e.serve(connection)
 				<-slots
 			})
 		default:
@@ -160,36 +160,36 @@ func (s *Server) accept(listener net.Listener) {
 	}
 }
 
-func (s *Server) serve(connection net.Conn) {
+func (e *Endpoint) serve(connection net.Conn) {
 	defer func() { _ = connection.Close() }()
 	_ = connection.SetDeadline(time.Now().Add(transferTimeout))
 	handle := func(ctx context.Context, message bridge.Message, progress func([]byte)) ([]byte, error) {
 		_ = connection.SetDeadline(time.Time{})
 		defer func() { _ = connection.SetDeadline(time.Now().Add(transferTimeout)) }()
-		return s.handle(ctx, message, progress)
+		return e.handle(ctx, message, progress)
 	}
 	// A client that breaks the protocol only loses its connection.
-	_ = bridge.Serve(s.ctx, connection, connection, bridge.Options{Hello: s.instance.token, Handle: handle, MaxInFlight: 1})
+	_ = bridge.Serve(e.ctx, connection, connection, bridge.Options{Hello: e.instance.token, Handle: handle, MaxInFlight: 1})
 }
 
-func (s *Server) handle(ctx context.Context, message bridge.Message, progress func([]byte)) ([]byte, error) {
+func (e *Endpoint) handle(ctx context.Context, message bridge.Message, progress func([]byte)) ([]byte, error) {
 	switch message.Command {
 	case commandStatus:
-		return jsonenc.Marshal(s.owner.ServerStates())
+		return jsonenc.Marshal(e.owner.ServerStates())
 	case commandPlans:
-		plans, _ := s.owner.Plans(ctx)
+		plans, _ := e.owner.Plans(ctx)
 		return jsonenc.Marshal(plans)
 	case commandDecide:
 		var verdict admin.Verdict
 		if err := json.Unmarshal([]byte(message.Input), &verdict); err != nil {
 			return nil, fault.New(fault.InvalidRequest, "the verdict cannot be read.")
 		}
-		return []byte("{}"), s.owner.Decide(ctx, verdict)
+		return []byte("{}"), e.owner.Decide(ctx, verdict)
 	case commandStop:
-		if s.instance.Kind != Daemon {
+		if e.instance.Kind != Daemon {
 			return nil, fault.New(fault.InvalidRequest, "a Worker's executable ends only with its Worker.")
 		}
-		s.cancel()
+		e.cancel()
 		return []byte("{}"), nil
 	}
 	var request ops.Request
@@ -197,8 +197,8 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 	if json.Unmarshal([]byte(message.Input), &request) != nil || json.Unmarshal([]byte(message.Caller), &caller) != nil {
 		return nil, fault.New(fault.InvalidRequest, "the request cannot be read, or does not say who asks.")
 	}
-	if s.rootOf != nil {
-		if root, known := s.rootOf(caller.WorkspaceID); known { // the root is part of which instance of a server is the Workspace's
+	if e.rootOf != nil {
+		if root, known := e.rootOf(caller.WorkspaceID); known { // the root decides which process of a server the Workspace uses
 			caller.Root = root
 		}
 	}
@@ -207,6 +207,6 @@ func (s *Server) handle(ctx context.Context, message bridge.Message, progress fu
 			progress(encoded)
 		}
 	}
-	defer s.usage.begin()()
-	return s.owner.Do(ctx, request, caller)
+	defer e.usage.begin()()
+	return e.owner.Do(ctx, request, caller)
 }
