@@ -75,8 +75,8 @@ type Recorder struct {
 	writing bool
 }
 
-// A queue holds the entries that wait for one log. If they cannot be written, as on a full disk, it takes no more than
-// one file would.
+// A queue holds the entries that wait for one log. If they cannot be written, as on a full disk, it grows to the size of
+// one file, and later entries are dropped.
 type queue struct {
 	entries []Entry
 	bytes   int
@@ -107,7 +107,7 @@ func (r *Recorder) Record(identity string, kind Kind, entry Entry) {
 	}
 }
 
-// writeUntilIdle also stops once nothing can be written. That is tried again with the next entry.
+// writeUntilIdle stops when nothing is pending, or only what cannot be written. The next entry starts it again.
 func (r *Recorder) writeUntilIdle() {
 	for more := true; more; {
 		failures := r.flush()

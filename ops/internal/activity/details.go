@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"queqiao-mcp/mcpclient/clip"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/ops/internal/abridge"
 )
@@ -30,11 +31,7 @@ func (redact Redactor) Error(message string) string {
 
 // start returns about the first limit bytes of a text, redacted, and marks a cut. It keeps no reference to the text.
 func (redact Redactor) start(text string, limit int) string {
-	shown := redact(text[:min(len(text), limit+lookaheadBytes)])
-	if len(shown) <= limit && len(text) <= limit+lookaheadBytes {
-		return strings.Clone(shown)
-	}
-	return strings.ToValidUTF8(shown[:min(len(shown), limit)], "") + "…"
+	return strings.Clone(clip.Text(redact(clip.Text(text, limit+lookaheadBytes)), limit))
 }
 
 // Arguments returns a JSON object in about 1 KB. The value of a key such as "password" is redacted too.

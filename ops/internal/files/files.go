@@ -31,7 +31,7 @@ type File struct {
 	// IsRemote says that Target is on the network. Such a file may be compared by name, but never opened or
 	// examined, since Windows would send the user's login to its host.
 	IsRemote bool
-	// Stays says that the call does not delete, move or copy it. Such a folder is only where the call works.
+	// Stays says that the call does not delete, move or copy it. If it is a folder, the call only works inside it.
 	Stays bool
 }
 
@@ -77,7 +77,8 @@ func Named(arguments []byte, bases []string) []File {
 // maxNames bounds the files that come of joining folders and names.
 const maxNames = 2000
 
-// firstFolders returns the files that are local folders, as many as can each be joined with so many names.
+// firstFolders returns the named files that are local folders. It stops where joining each with all the names would give
+// more than maxNames files.
 func firstFolders(named []File, names int) (folders []File) {
 	for _, file := range named {
 		if names == 0 || file.IsRemote || (len(folders)+1)*names > maxNames {
@@ -136,7 +137,8 @@ var (
 	nameKey   = regexp.MustCompile(`(?i)^(name|files?|(file[_-]?)?paths?|.*file[_-]?names?)$`)
 )
 
-// A keyKind says whether a relative path under a key starts at the server's folders, and whether at the call's.
+// A keyKind says where a relative path under a key may start: at the server's folders if isPath, and at the folders that
+// the same call names if isName.
 type keyKind struct{ isPath, isName bool }
 
 func kindOf(key string) keyKind {

@@ -22,9 +22,9 @@ type Guard struct {
 // An area is a file, or a folder with all that it holds.
 type area struct {
 	path string
-	// what says what a path there is. It is empty if tools may use the area.
+	// what describes a path in the area, for the refusal. It is empty if tools may use the area.
 	what string
-	// isConfig marks a file that nothing exempts.
+	// isConfig marks a file that is guarded even inside the caller's own folders.
 	isConfig bool
 }
 
@@ -150,8 +150,9 @@ func (s *survey) indexOf(path string, isRemote bool) int {
 	return index
 }
 
-// heldBy returns a guarded path that a folder holds, or "". Ordinary work names a root, the home folder and those above
-// it, so they never count. A folder outside the home folder, such as /tmp, counts unless it stays.
+// heldBy returns a guarded path that a folder holds, or "". A root, the home folder and those above it never count,
+// since ordinary work names them. A folder outside the home folder, such as /tmp, counts only if the call may delete, move
+// or copy it.
 func (s *survey) heldBy(folder string, stays bool) string {
 	isInHome := s.home != "" && Within(s.home, folder)
 	if folder == filepath.Dir(folder) || Within(folder, s.home) || stays && !isInHome {

@@ -61,7 +61,7 @@ func absolute(path string, bases []string, takesRelative bool) []string {
 	return from(bases, path, takesRelative)
 }
 
-// from puts each base before a relative path, if such a path counts.
+// from joins a relative path to each base. It returns nothing if relative paths do not count here.
 func from(bases []string, path string, counts bool) (joined []string) {
 	for _, base := range bases {
 		if counts && filepath.IsAbs(base) {

@@ -14,7 +14,7 @@ import (
 )
 
 // The cache holds the last minToolSets sets, and up to maxToolSets while their definitions fit in maxToolSetBytes.
-// Searches of all servers and searches of one server each have these bounds to themselves.
+// The bounds apply twice: to the sets for searches of all servers, and to those for searches of one.
 const (
 	minToolSets     = 4
 	maxToolSets     = 64
