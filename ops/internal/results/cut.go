@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/lazy"
 	"queqiao-mcp/ops/internal/spool"
 )
@@ -41,7 +38,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 	if isLow {
 		d.spare = smallPartsBytes
 	}
-	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 && len(r.blocks[last].body) < room/2 && d.reserve(r.blocks[last].json(), blockDepth) {
+	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 && len(r.blocks[last].body()) < room/2 && d.reserve(r.blocks[last].element.json(), blockDepth) {
 		d.blocks, d.log = r.blocks[:last], r.blocks[last:]
 	}
 	mediaRoom := noMedia
@@ -61,7 +58,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 // cutOverhead returns the most that a cut answer takes with no text and nothing of the server's.
 func (v view) cutOverhead(kind resultKind) int {
 	const longestHandle = handlePrefix + "abcdefghijklmnopqrstuvwxyz"
-	empty := division{result: result{kind: kind}, isError: []string{`"isError":false`}}
+	empty := division{result: result{kind: kind}, members: []member{field("isError", node{raw: "false"})}}
 	return v.answerSize(empty.answer(capacity, capacity, longestHandle, Limits{}.lifetime(), []block{kind.newText("")}))
 }
 
@@ -74,9 +71,9 @@ type division struct {
 	spare, taken int // the bytes that all but text may take in the answer, and those that it has
 
 	// These go into the answer.
-	parts                  []part
-	log                    []block
-	members, isError, meta []string
+	parts         []part
+	log           []block
+	members, meta []member
 
 	document, appendix strings.Builder
 	hasText            bool // the document has a piece of text, which may be empty
@@ -97,25 +94,25 @@ func (d *division) divide(placed []block) {
 	d.divideMembers()
 	isShown := map[int]bool{}
 	for i, b := range d.blocks { // media come first, or a thousand links could crowd out a screenshot
-		if b.kind == mediaKind && len(isShown) < maxMedia {
-			isShown[i] = d.reserve(placed[i].before+placed[i].after, blockDepth)
+		if b.isMedium() && len(isShown) < maxMedia {
+			isShown[i] = d.reserve(placed[i].withBody("").json(), blockDepth)
 		}
 	}
 	for i, b := range placed {
 		switch {
 		case b.kind == textKind:
 			d.addText(b)
-		case isShown[i], d.blocks[i].kind != mediaKind && strings.HasPrefix(b.before, "{") && d.reserve(b.json(), blockDepth):
+		case isShown[i], !d.blocks[i].isMedium() && b.element.isObject() && d.reserve(b.element.json(), blockDepth):
 			d.parts = append(d.parts, part{block: b})
 		case b.kind == embeddedText:
-			d.addToAppendix(b.withBody(`"[follows]"`))
+			d.addToAppendix(b.withBody("[follows]").json())
 			d.addToAppendix(b.text)
 		default:
-			d.addToAppendix(b.json())
+			d.addToAppendix(b.element.json())
 		}
 	}
-	if d.structured.Exists() && !d.repeatsText() {
-		d.addPlain(d.write(indent(d.structured.Raw)))
+	if d.structured.exists() && !d.repeatsText() {
+		d.addPlain(d.write(indent(d.structured.raw)))
 	}
 	if d.appendix.Len() > 0 {
 		d.addPlain(d.write(appendixTitle + d.appendix.String()))
@@ -124,24 +121,24 @@ func (d *division) divide(placed []block) {
 
 // divideMembers places the members of the result and of its _meta, but for the list and the structured content.
 func (d *division) divideMembers() {
-	for key, value := range jsonenc.Members(d.root) {
-		isOurs := slices.Contains([]string{string(d.kind), structuredKey, "isError", "_meta"}, key.Str)
+	for _, m := range d.root.members {
+		isOurs := slices.Contains([]string{string(d.kind), structuredKey, "isError", "_meta"}, m.key)
 		switch {
-		case value.Index == d.list.Index, value.Index == d.structured.Index, isOurs && value.Type == gjson.Null:
-		case key.Str == "isError" && value.IsBool():
-			d.isError = []string{`"isError":` + value.Raw}
-		case key.Str == "_meta" && value.IsObject():
-			for _, member := range membersExcept(value) {
-				if d.reserve(member, blockDepth) {
-					d.meta = append(d.meta, member)
+		case m.key == string(d.kind) && m.value.isArray(), m.key == structuredKey && d.structured.exists(), isOurs && m.value.isNull():
+		case m.key == "_meta" && m.value.isObject():
+			for _, meta := range m.value.members {
+				if d.reserve(meta.json(), blockDepth) {
+					d.meta = append(d.meta, meta)
 				} else {
-					d.addToAppendix(`{"_meta":{` + member + "}}")
+					d.addToAppendix(`{"_meta":{` + meta.json() + "}}")
 				}
 			}
-		case !isOurs && d.reserve(key.Raw+":"+value.Raw, memberDepth):
-			d.members = append(d.members, key.Raw+":"+value.Raw)
+		case m.key == "isError" && m.value.isBool(): // cutOverhead has counted it
+			d.members = append(d.members, field(m.key, m.value))
+		case !isOurs && d.reserve(m.json(), memberDepth):
+			d.members = append(d.members, m)
 		default:
-			d.addToAppendix("{" + key.Raw + ":" + value.Raw + "}")
+			d.addToAppendix("{" + m.json() + "}")
 		}
 	}
 }
@@ -151,7 +148,7 @@ func (d *division) reserve(json string, depth int) bool {
 	if d.taken+len(json) > d.spare {
 		return false
 	}
-	size := d.pieceSize(d.carried(json), depth) + len(`""`) // a medium comes without its body
+	size := d.pieceSize(d.carried(json), depth)
 	if d.taken+size > d.spare {
 		return false
 	}
@@ -165,18 +162,18 @@ func (d *division) addText(b block) {
 	text := d.write(b.text)
 	if !b.isPlain {
 		frame := b.withBody(pointer(text))
-		if d.reserve(array([]string{frame, d.kind.newText("").json()}), blockDepth) {
+		if d.reserve(array(frame, d.kind.newText("").element).json(), blockDepth) {
 			d.parts, d.lastPlain = append(d.parts, part{b, text}), 0
 			return
 		}
-		d.addToAppendix(frame)
+		d.addToAppendix(frame.json())
 	}
 	d.addPlain(text)
 }
 
-// pointer is the JSON string that stands for a text that is not shown.
+// pointer stands in a block for a text that is not shown.
 func pointer(text span) string {
-	return fmt.Sprintf(`"[%d bytes at offset %d]"`, text.end-text.start, text.start)
+	return fmt.Sprintf("[%d bytes at offset %d]", text.end-text.start, text.start)
 }
 
 // addPlain joins a text to the plain one before it, so that any number of text blocks become one.
@@ -205,23 +202,23 @@ func (d *division) addToAppendix(text string) {
 
 // answer returns the result that shows the document up to next. The last blocks follow the notice.
 func (d *division) answer(next, total int, handle, lifetime string, last []block) string {
-	var blocks, afterText []string
+	var blocks, afterText []node
 	for _, p := range d.parts {
 		switch {
 		case p.kind != textKind && d.kind == toolCall: // a tool's result starts with the document
-			afterText = append(afterText, p.json())
+			afterText = append(afterText, p.element)
 		case p.kind != textKind:
-			blocks = append(blocks, p.json())
+			blocks = append(blocks, p.element)
 		case p.start < next || p.start == 0:
-			blocks = append(blocks, p.withBody(jsonenc.Quote(d.document.String()[p.start:min(p.end, next)])))
+			blocks = append(blocks, p.withBody(d.document.String()[p.start:min(p.end, next)]))
 		case !p.isPlain:
 			blocks = append(blocks, p.withBody(pointer(p.span)))
 		}
 	}
 	for _, b := range slices.Concat(d.log, []block{d.kind.newText(notice(handle, next, total, lifetime))}, last) {
-		afterText = append(afterText, b.json())
+		afterText = append(afterText, b.element)
 	}
-	list := fmt.Sprintf("%q:%s", d.kind, array(append(blocks, afterText...)))
-	marker := fmt.Sprintf(`%q:{"handle":%q,"totalBytes":%d,"nextOffset":%d}`, markerKey, handle, total, next)
-	return object(slices.Concat([]string{list}, d.members, d.isError, []string{`"_meta":` + object(append(d.meta, marker))}))
+	list := field(string(d.kind), array(append(blocks, afterText...)...))
+	marker := node{raw: fmt.Sprintf(`{"handle":%q,"totalBytes":%d,"nextOffset":%d}`, handle, total, next)}
+	return object(append([]member{list}, d.members...)...).with(object(d.meta...).with(marker, markerKey), "_meta").json()
 }

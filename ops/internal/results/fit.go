@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/caller"
@@ -82,7 +80,15 @@ func (s *Store) FitAnswer(answer []byte, l Limits) ([]byte, error) {
 
 // Put stores the whole of a CallToolResult, however small, and returns a handle for Load and Read.
 func (s *Store) Put(result []byte, l Limits) (handle string, err error) {
-	r := decode(asString(result), toolCall)
+	return s.put(decode(asString(result), toolCall), l)
+}
+
+// PutText is Put for plain text.
+func (s *Store) PutText(text string, l Limits) (handle string, err error) {
+	return s.put(result{kind: toolCall, blocks: []block{toolCall.newText(validUTF8(text))}}, l)
+}
+
+func (s *Store) put(r result, l Limits) (handle string, err error) {
 	placed, files := s.placeMedia(r, noMedia, l)
 	d := division{result: r} // it has no spare room, so that everything goes to the document
 	d.divide(placed)
@@ -93,18 +99,13 @@ func (s *Store) Put(result []byte, l Limits) (handle string, err error) {
 	return handle, nil
 }
 
-// PutText is Put for plain text.
-func (s *Store) PutText(text string, l Limits) (handle string, err error) {
-	return s.Put(asBytes(`{"content":[`+toolCall.newText(text).json()+"]}"), l)
-}
-
 // fit takes the first of these that is within the limits: the result as it is, the result with media in files,
 // either of those without structured content that repeats the text, and the start of the result with a handle.
 func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	if l.plainlyFits(asString(raw), kind) {
 		return raw, nil
 	}
-	r := decode(clean(asString(raw)), kind)
+	r := kind.resultOf(clean(parseResult(asString(raw)), containerDepth))
 	f := fitting{store: s, Limits: l, view: l.objectView()}
 	if kind == toolCall {
 		f.view = l.callView(l.Host == caller.MCPHost || l.Host == caller.NativeHost && isCallToolResult(r.root))
@@ -121,7 +122,7 @@ func (s *Store) fit(raw []byte, kind resultKind, l Limits) ([]byte, error) {
 	}
 	if answer == "" && repeats {
 		saidOnce := r
-		saidOnce.structured = gjson.Result{}
+		saidOnce.structured = node{}
 		answer, files = f.whole(saidOnce)
 	}
 	if answer == "" {
@@ -145,14 +146,15 @@ func (l Limits) plainlyFits(json string, kind resultKind) bool {
 		v = l.objectView()
 	}
 	// Long strings are most of a large result. They are passed over once, and counted as they were sent.
+	mayChange := false
 	frame := jsonenc.ReplaceTokens(json, func(token string) string {
+		mayChange = mayChange || mayNeedCleaning(token) || jsonenc.IsLargeInteger(token)
 		if len(token) > 1000 && token[0] == '"' {
 			return `""`
 		}
 		return token
 	})
-	return v.answerSize(frame)+len(json)-len(frame) <= l.MaxBytes && utf8.ValidString(json) &&
-		!hasToken(frame, func(token string) bool { return mayNeedCleaning(token) || jsonenc.IsLargeInteger(token) })
+	return !mayChange && v.answerSize(frame)+len(json)-len(frame) <= l.MaxBytes && utf8.ValidString(json)
 }
 
 // A fitting is the work of bounding one result for one caller.
@@ -205,7 +207,7 @@ func (f fitting) salvage(r result, cause error) string {
 	if !f.FromScript {
 		return ""
 	}
-	r.blocks = slices.DeleteFunc(slices.Clone(r.blocks), func(b block) bool { return b.kind == mediaKind })
+	r.blocks = slices.DeleteFunc(slices.Clone(r.blocks), block.isMedium)
 	note := fmt.Sprintf("[The rest of the log, and any media, did not fit and could not be stored (%v).]", cause)
 	if last := len(r.blocks) - 1; f.EndsInLog && last >= 0 {
 		log := r.blocks[last].text

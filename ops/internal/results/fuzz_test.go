@@ -8,6 +8,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"queqiao-mcp/ops/internal/caller"
 )
 
@@ -39,7 +41,7 @@ func FuzzFit(f *testing.F) {
 			t.Fatalf("%v: %s", err, answer)
 		}
 		if bytes.Contains(answer, []byte("[Truncated: ")) && !bytes.Contains(raw, []byte("[Truncated: ")) {
-			checkTruncated(t, s, decode(clean(string(raw)), form), decode(string(answer), form), l)
+			checkTruncated(t, s, form.resultOf(clean(parseResult(string(raw)), containerDepth)), decode(string(answer), form), l)
 		}
 	})
 }
@@ -55,20 +57,20 @@ func checkIndent(t *testing.T, raw string) {
 }
 
 func checkTruncated(t *testing.T, s *Store, original, answer result, l Limits) {
-	if size := len(answer.root.Raw) - (view{}).measure(answer).media; size > l.MaxBytes || answer.structured.Exists() {
-		t.Fatalf("%d bytes of %d: %s", size, l.MaxBytes, answer.root.Raw)
+	if size := len(answer.root.raw) - (view{}).measure(answer).media; size > l.MaxBytes || answer.structured.exists() {
+		t.Fatalf("%d bytes of %d: %s", size, l.MaxBytes, answer.root.raw)
 	}
-	document := strings.Join(pages(t, s, marker(answer.root).Get("handle").Str, "", l.MaxBytes), "")
+	document := strings.Join(pages(t, s, marker(gjson.Parse(answer.root.raw)).Get("handle").Str, "", l.MaxBytes), "")
 	texts := original.texts()
-	if original.structured.Exists() && !original.repeatsText() {
-		texts = append(texts, indent(original.structured.Raw))
+	if original.structured.exists() && !original.repeatsText() {
+		texts = append(texts, indent(original.structured.raw))
 	}
 	if want := strings.Join(texts, "\n"); !strings.HasPrefix(document, want) {
 		t.Fatalf("the document is %q, and should start with %q", document, want)
 	}
 	for _, b := range original.blocks {
-		if b.kind == otherBlock && !strings.Contains(answer.root.Raw, quoteLargeIntegers(b.json())) && !strings.Contains(answer.root.Raw, b.json()) {
-			contains(t, document, b.json())
+		if b.kind == otherBlock && !strings.Contains(answer.root.raw, quoteLargeIntegers(b.element.json())) && !strings.Contains(answer.root.raw, b.element.json()) {
+			contains(t, document, b.element.json())
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (l Limits) callView(native bool) view {
 		v.added = wrapperSize(l.Workspace, string(WrapCall([]byte("{}"), l.Workspace, l.Hint)))
 	}
 	if l.hintIsBlock() {
-		v.added += v.pieceSize(`"content":[`+toolCall.newText(l.Hint).json()+"]", memberDepth)
+		v.added += v.pieceSize(`"content":[`+toolCall.newText(l.Hint).element.json()+"]", memberDepth)
 	}
 	return v
 }
@@ -107,18 +107,18 @@ type sizes struct {
 
 func (v view) measure(r result) sizes {
 	frame := v.carried(r.withoutBodies(func(block) bool { return true }).encode())
-	s := sizes{shown: v.answerSize(frame), text: len(r.structured.Raw), carried: v.added + len(frame)}
+	s := sizes{shown: v.answerSize(frame), text: len(r.structured.raw), carried: v.added + len(frame)}
 	if v.native { // the JSON around a few blocks does not reach the model
 		const freeSyntaxBytes = 256
 		s.shown -= min(len(frame)-s.text, freeSyntaxBytes)
 	}
 	for _, b := range r.blocks {
 		switch {
-		case b.kind == mediaKind:
-			s.media += len(b.body) - len(`""`)
+		case b.isMedium():
+			s.media += len(b.body()) - len(`""`)
 		case b.hasText():
 			s.text += len(b.text)
-			s.carried += len(b.body)
+			s.carried += len(b.body())
 			s.shown += v.textSize(b)
 		}
 	}
@@ -130,7 +130,7 @@ func (v view) textSize(b block) int {
 	case v.native:
 		return len(b.text)
 	case v.indented:
-		return jsonenc.IndentedSize(b.body, 0) - len(`""`)
+		return jsonenc.IndentedSize(b.body(), 0) - len(`""`)
 	}
-	return len(b.body) - len(`""`)
+	return len(b.body()) - len(`""`)
 }

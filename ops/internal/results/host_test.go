@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"queqiao-mcp/ops/internal/caller"
 )
 
@@ -73,7 +71,7 @@ func TestWhatIsShownAsTextIsWithinTheBound(t *testing.T) {
 
 		result := `{"_meta":{"a":[1]},"isError":true,"more":{"b":[2]},` + structured(`{"n":[1,2]}`, blocks...)[1:]
 		answer := fitted(t, s.FitCall, result, l)
-		if !isCallToolResult(answer) || l.Host == caller.TextHost {
+		if !isCallToolResult(parseResult(answer.Raw)) || l.Host == caller.TextHost {
 			same(t, fmt.Sprint("a call within ", l.MaxBytes), callAsText(t, answer.Raw, l) <= l.MaxBytes, true)
 		}
 
@@ -136,7 +134,7 @@ func TestIsCallToolResult(t *testing.T) {
 		},
 	} {
 		for _, result := range results {
-			same(t, result, isCallToolResult(gjson.Parse(result)), want)
+			same(t, result, isCallToolResult(parseResult(result)), want)
 		}
 	}
 }

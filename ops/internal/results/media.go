@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/ops/internal/spool"
 )
 
@@ -32,29 +29,29 @@ type Medium struct {
 // Media returns the media of a tool's result, a resource or a prompt, in order.
 func Media(result []byte) []Medium {
 	var media []Medium
+	root := parseResult(asString(result))
 	for _, kind := range []resultKind{toolCall, resourceRead, prompt} {
-		for _, b := range decode(asString(result), kind).blocks {
-			if b.kind == mediaKind {
-				m, _ := kind.medium(b)
-				media = append(media, m)
+		for _, b := range kind.resultOf(root).blocks {
+			if b.isMedium() {
+				media = append(media, b.medium())
 			}
 		}
 	}
 	return media
 }
 
-// medium decodes a block of media. A blob also has a URI.
-func (k resultKind) medium(b block) (m Medium, uri string) {
-	f := fieldsOf(k.content(gjson.Parse(b.withBody(`""`))))
-	if k != resourceRead && f["type"].Str == "resource" {
-		f = fieldsOf(f["resource"])
-	}
-	m = Medium{MIMEType: cmp.Or(f["mimeType"].Str, "application/octet-stream"), Extension: extension(f["mimeType"].Str)}
+// holder returns the object that has a block's body, and beside it the MIME type and any URI.
+func (b block) holder() node { return b.element.get(b.path[:len(b.path)-1]...) }
+
+// medium decodes a block of media.
+func (b block) medium() Medium {
+	mimeType := b.holder().get("mimeType").text
+	m := Medium{MIMEType: cmp.Or(mimeType, "application/octet-stream"), Extension: extension(mimeType)}
 	var err error
 	if m.Data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(b.text, "=\r\n")); err != nil {
 		m.Data, m.Extension, m.Undecoded = []byte(b.text), ".txt", true
 	}
-	return m, f["uri"].Str
+	return m
 }
 
 // extension returns the file extension for a MIME type. It has a list of its own, because the system's
@@ -88,7 +85,7 @@ func extension(mimeType string) string {
 
 func (r result) mediaCount() (count int) {
 	for _, b := range r.blocks {
-		if b.kind == mediaKind {
+		if b.isMedium() {
 			count++
 		}
 	}
@@ -101,17 +98,17 @@ func (s *Store) placeMedia(r result, room int, l Limits) (placed []block, files 
 	placed = slices.Clone(r.blocks)
 	count := 0
 	for i, b := range placed {
-		if b.kind != mediaKind || count == maxMedia {
+		if !b.isMedium() || count == maxMedia {
 			continue
 		}
-		if count++; len(b.body) <= room && l.Media != "file" {
-			room -= len(b.body)
+		if count++; len(b.body()) <= room && l.Media != "file" {
+			room -= len(b.body())
 			continue
 		}
-		m, uri := r.kind.medium(b)
-		path := s.mediaPath(l, newName(l.Key, b.body)+m.Extension)
+		m := b.medium()
+		path := s.mediaPath(l, newName(l.Key, b.body())+m.Extension)
 		files = append(files, spool.File{Path: path, Data: m.Data})
-		placed[i] = block{before: r.kind.asText(b, savedNote(m, uri, path, l.lifetime()))}
+		placed[i] = block{element: r.kind.asText(b, savedNote(m, b.holder().get("uri").text, path, l.lifetime()))}
 	}
 	return placed, files
 }
@@ -127,27 +124,20 @@ func savedNote(m Medium, uri, path, lifetime string) string {
 	return fmt.Sprintf("Saved for %s (%s) at %s", lifetime, facts, path)
 }
 
-// asText returns the JSON of a text block that takes the place of a medium, and keeps its other fields.
-func (k resultKind) asText(b block, note string) string {
-	element := gjson.Parse(b.withBody(`""`))
-	content := k.content(element)
-	f := fieldsOf(content)
-	if f["text"].Str != "" {
-		note += "\n" + f["text"].Str
+// asText returns an element with a note in place of a block's medium. It keeps the other members.
+func (k resultKind) asText(b block, note string) node {
+	content := b.element.get(k.contentPath()...)
+	if caption := content.get("text").text; caption != "" {
+		note += "\n" + caption
 	}
-	text := `"text":` + jsonenc.Quote(note)
-	var members []string
+	text := []member{field("type", quoted("text")), field("text", quoted(note))}
 	switch {
 	case k == resourceRead:
-		members = append(membersExcept(content, "mimeType", "text", "blob"), `"mimeType":"text/plain"`, text)
-	case f["type"].Str == "resource":
-		members = append([]string{`"type":"text"`, text, `"resource":` + object(membersExcept(f["resource"], "blob"))},
-			membersExcept(content, "type", "text", "resource")...)
+		return content.without("blob").with(quoted("text/plain"), "mimeType").with(quoted(note), "text")
+	case content.get("type").text == "resource":
+		content = content.with(b.holder().without("blob"), "resource")
 	default:
-		members = append([]string{`"type":"text"`, text}, membersExcept(content, "type", "text", "data", "mimeType")...)
+		content = content.without("data", "mimeType")
 	}
-	if k == prompt {
-		members = append(membersExcept(element, "content"), `"content":`+object(members))
-	}
-	return object(members)
+	return b.element.with(object(append(text, content.without("type", "text").members...)...), k.contentPath()...)
 }

@@ -3,11 +3,9 @@ package results
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
@@ -16,13 +14,13 @@ import (
 // holds the text, as in {"content": "…"}, or that holds the content blocks again.
 func (r result) wrapper() *Wrapper {
 	w, inner := &Wrapper{}, r.structured
-	if key, member := onlyMember(inner); member.Exists() {
-		w.Key, inner = &key, member
+	if len(inner.members) == 1 {
+		w.Key, inner = &inner.members[0].key, inner.members[0].value
 	}
 	switch texts := r.texts(); {
-	case isString(inner) && len(texts) > 0 && unquote(inner) == strings.Join(texts, "\n"):
+	case inner.isString() && len(texts) > 0 && inner.text == strings.Join(texts, "\n"):
 		w.Repeats = "text"
-	case inner.IsArray() && inner.Get("0.type").Exists() && sameJSON(inner.Raw, r.encodeList()):
+	case firstItem(inner).get("type").exists() && sameJSON(inner.raw, listOf(r.blocks).json()):
 		w.Repeats = "content"
 	default:
 		return nil
@@ -30,62 +28,40 @@ func (r result) wrapper() *Wrapper {
 	return w
 }
 
+// firstItem reads only the start of an array, which is enough to tell most long lists of data from a repeat.
+func firstItem(array node) node {
+	if !array.isArray() {
+		return node{}
+	}
+	return parse(array.raw[len("["):], 1)
+}
+
 // repeatsText reports whether a reader of the text would learn nothing from the structured content. Besides
 // wrapping the text, it or its one member may be the JSON that a text block has, or a list with a block for each item.
 func (r result) repeatsText() bool {
-	if !r.structured.Exists() {
+	if !r.structured.exists() {
 		return false
 	}
-	if r.wrapper() != nil {
+	texts, members := r.texts(), r.structured.members
+	return r.wrapper() != nil || isInTexts(r.structured, texts) || len(members) == 1 && isInTexts(members[0].value, texts)
+}
+
+// isInTexts reports whether one of the texts says value, or each says one of its items. It tries only the first few
+// texts for the whole, since each try reads all of value.
+func isInTexts(value node, texts []string) bool {
+	const maxTries = 4
+	if slices.ContainsFunc(texts[:min(len(texts), maxTries)], func(text string) bool { return says(text, value) }) {
 		return true
 	}
-	texts := r.texts()
-	_, member := onlyMember(r.structured)
-	for _, value := range []gjson.Result{r.structured, member} {
-		if value.Exists() && (isOneOf(value, texts) || isListOf(value, texts)) {
-			return true
-		}
-	}
-	return false
-}
-
-// isOneOf reports whether one of the texts says value. It tries only the first few, since each try reads all of value.
-func isOneOf(value gjson.Result, texts []string) bool {
-	const maxTries = 4
-	return slices.ContainsFunc(texts[:min(len(texts), maxTries)], func(text string) bool { return says(text, value) })
-}
-
-// isListOf reports whether value is an array whose items the texts say, one each.
-func isListOf(value gjson.Result, texts []string) bool {
-	if !value.IsArray() || len(texts) == 0 {
-		return false
-	}
-	for _, item := range value.ForEach {
-		if len(texts) == 0 || !says(texts[0], item) {
-			return false
-		}
-		texts = texts[1:]
-	}
-	return len(texts) == 0
+	return len(texts) > 0 && says(texts[0], firstItem(value)) && slices.EqualFunc(texts, parse(value.raw, 1).items, says)
 }
 
 // says reports whether text is the string that value is, or the same JSON.
-func says(text string, value gjson.Result) bool {
-	if isString(value) {
-		return text == unquote(value)
+func says(text string, value node) bool {
+	if value.isString() {
+		return text == value.text
 	}
-	return sameJSON(trimJSON(text), value.Raw)
-}
-
-// onlyMember returns the member of an object that has exactly one.
-func onlyMember(object gjson.Result) (key string, only gjson.Result) {
-	for name, value := range jsonenc.Members(object) {
-		if only.Exists() {
-			return "", gjson.Result{}
-		}
-		key, only = name.Str, value
-	}
-	return key, only
+	return sameJSON(trimJSON(text), value.raw)
 }
 
 // sameJSON reports whether a and b are JSON for the same value, whatever their spacing, escapes and order of keys.
@@ -94,28 +70,14 @@ func sameJSON(a, b string) bool {
 		return false
 	}
 	compactA, compactB := jsonenc.Compact(a), jsonenc.Compact(b)
-	return compactA != nil && compactB != nil && (bytes.Equal(compactA, compactB) || sameValue(parseExactly(compactA), parseExactly(compactB)))
+	return compactA != nil && compactB != nil && (bytes.Equal(compactA, compactB) || reflect.DeepEqual(exactValue(a), exactValue(b)))
 }
 
-// parseExactly reads valid JSON without rounding its numbers.
-func parseExactly(valid []byte) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(valid))
+// exactValue reads valid JSON without rounding its numbers. Python's 1.0 is 1.
+func exactValue(valid string) (value any) {
+	valid = jsonenc.ReplaceTokens(valid, func(token string) string { return strings.TrimSuffix(token, ".0") })
+	decoder := json.NewDecoder(strings.NewReader(valid))
 	decoder.UseNumber()
 	_ = decoder.Decode(&value)
 	return value
-}
-
-func sameValue(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, sameValue)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, sameValue)
-	case json.Number:
-		b, ok := b.(json.Number)
-		return ok && strings.TrimSuffix(string(a), ".0") == strings.TrimSuffix(string(b), ".0") // Python writes 1.0
-	}
-	return a == b
 }

@@ -1,12 +1,8 @@
 package results
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
 )
@@ -22,22 +18,21 @@ const (
 
 const structuredKey = "structuredContent"
 
-// A result is a server's JSON, decoded as far as we need it. All else stays as the server wrote it, so that unknown
-// members and the digits of numbers pass through unchanged.
+// A result is a server's JSON, with its list as blocks.
 type result struct {
 	kind       resultKind
-	root, list gjson.Result // as they were sent
+	root       node
 	blocks     []block
-	structured gjson.Result // a tool's structured content, unless that is null
+	structured node // a tool's structured content, unless that is null
 }
 
-// A block is one element of a result's list. Its JSON is before + body + after.
+// A block is one element of a result's list. Its body is the string that holds its text or base64.
 type block struct {
-	kind          blockKind
-	isPlain       bool // a text block that has no role, URI or annotations
-	before, after string
-	body          string // the JSON string that holds its text or base64
-	text          string // the body, decoded
+	kind    blockKind
+	isPlain bool // a text block that has no role, URI or annotations
+	element node
+	path    []string // the keys that lead from the element to the body
+	text    string   // the body, decoded
 }
 
 type blockKind uint8
@@ -51,125 +46,138 @@ const (
 
 func (b block) hasText() bool { return b.kind == textKind || b.kind == embeddedText }
 
-func (b block) json() string { return b.withBody(b.body) }
+func (b block) isMedium() bool { return b.kind == mediaKind }
 
-func (b block) withBody(body string) string { return b.before + body + b.after }
+// body returns the body as JSON.
+func (b block) body() string { return b.element.get(b.path...).raw }
+
+// withBody returns the element with another text as its body, if it has one.
+func (b block) withBody(text string) node {
+	if b.kind == otherBlock {
+		return b.element
+	}
+	return b.element.with(quoted(text), b.path...)
+}
 
 // newText returns a block that holds a text of ours.
 func (k resultKind) newText(text string) block {
-	b := block{kind: textKind, isPlain: true, before: `{"type":"text","text":`, body: jsonenc.Quote(text), after: "}", text: text}
+	body := field("text", quoted(text))
+	element := object(field("type", quoted("text")), body)
 	switch k {
 	case resourceRead:
-		b.before = `{"uri":"queqiao-mcp:note","text":`
+		element = object(field("uri", quoted("queqiao-mcp:note")), body)
 	case prompt:
-		b.before, b.after = `{"role":"user","content":`+b.before, "}}"
+		element = object(field("role", quoted("user")), field("content", element))
 	}
-	return b
+	return block{kind: textKind, isPlain: true, element: element, path: k.contentPath("text"), text: text}
 }
 
-// decode reads a result, which shares the bytes of json.
-func decode(json string, kind resultKind) result {
-	if json = validUTF8(strings.TrimSpace(json)); !strings.HasPrefix(json, "{") {
-		json = `{"result":` + json + "}"
+// contentPath leads from an element of the list to its content, which a prompt wraps in a message, and on along keys.
+func (k resultKind) contentPath(keys ...string) []string {
+	if k == prompt {
+		return append([]string{"content"}, keys...)
 	}
-	r := result{kind: kind, root: gjson.Parse(json)}
-	for key, value := range jsonenc.Members(r.root) {
-		switch {
-		case key.Str == string(kind) && value.IsArray():
-			r.list = value
-		case key.Str == structuredKey && kind == toolCall && value.Type != gjson.Null:
-			r.structured = value
-		}
+	return keys
+}
+
+// containerKeys lead from a result to the other objects that MCP defines in it. The rest is the server's data.
+var containerKeys = []string{"content", "contents", "messages", "resource", "annotations", "icons"}
+
+// containerDepth reaches the icons of a link in a prompt's message.
+const containerDepth = 6
+
+// depthOfMember says how deep to parse the value that source starts with, in an object that is parsed to depth.
+func depthOfMember(key, source string, depth int) int {
+	switch {
+	case slices.Contains(containerKeys, key):
+		return depth - 1
+	case (key == "_meta" || key == structuredKey) && strings.HasPrefix(source, "{"):
+		return min(depth-1, 1) // we look at their own members, but not into those
 	}
-	// A list such as [0,0,0,…] would take forty times its size as blocks, so a huge one stays an unknown member.
-	const maxOthers = 1 << 19
-	others := 0
-	for element := range jsonenc.Elements(r.list) {
-		b := kind.decodeBlock(element)
-		if b.kind == otherBlock {
-			others++
-		}
-		if r.blocks = append(r.blocks, b); others > maxOthers {
-			r.list, r.blocks = gjson.Result{}, nil
-			break
-		}
+	return 0
+}
+
+// parseResult returns a result's object, which shares the bytes of json. What is no object, or cannot be parsed,
+// becomes an unknown member of one.
+func parseResult(json string) node {
+	json = validUTF8(strings.TrimSpace(json))
+	if root := parse(json, containerDepth+1); root.isObject() { // one more for the deepest _meta
+		return root
+	}
+	return object(field("result", node{raw: json}))
+}
+
+func decode(json string, kind resultKind) result { return kind.resultOf(parseResult(json)) }
+
+func (k resultKind) resultOf(root node) result {
+	r := result{kind: k, root: root}
+	for _, element := range root.get(string(k)).items {
+		r.blocks = append(r.blocks, k.blockOf(element))
+	}
+	if structured := root.get(structuredKey); k == toolCall && !structured.isNull() {
+		r.structured = structured
 	}
 	return r
 }
 
-// decodeBlock finds the text or the media in an element of the list.
-func (k resultKind) decodeBlock(element gjson.Result) block {
-	withBody := func(kind blockKind, body gjson.Result) block {
-		start := body.Index - element.Index
-		return block{kind: kind, before: element.Raw[:start], body: body.Raw, after: element.Raw[start+len(body.Raw):], text: unquote(body)}
-	}
-	f := fieldsOf(k.content(element))
-	switch {
-	case k == resourceRead:
-	case f["type"].Str == "text" && isString(f["text"]):
-		b := withBody(textKind, f["text"])
-		b.isPlain = k == toolCall && len(f) == 2
-		return b
-	case (f["type"].Str == "image" || f["type"].Str == "audio") && isString(f["data"]):
-		return withBody(mediaKind, f["data"])
-	case f["type"].Str == "resource":
-		f = fieldsOf(f["resource"])
-	default:
-		return block{before: element.Raw}
-	}
-	switch {
-	case isString(f["blob"]) && f["text"].Str == "":
-		return withBody(mediaKind, f["blob"])
-	case isString(f["text"]) && k == toolCall:
-		return withBody(embeddedText, f["text"])
-	case isString(f["text"]):
-		return withBody(textKind, f["text"])
-	}
-	return block{before: element.Raw}
-}
-
-// content returns an element of the list, or its content if it is a prompt's message.
-func (k resultKind) content(element gjson.Result) gjson.Result {
-	if k == prompt {
-		return fieldsOf(element)["content"]
-	}
-	return element
-}
-
-// encode returns the result as JSON, with the blocks and the structured content that it has now, and without the
-// members that are named.
-func (r result) encode(without ...string) string {
-	var added []string
-	if !r.list.Exists() && len(r.blocks) > 0 && !r.root.Get(string(r.kind)).Exists() {
-		added = append(added, jsonenc.Quote(string(r.kind))+":"+r.encodeList())
-	}
-	return editMembers(r.root, func(key string, value gjson.Result) string {
-		switch {
-		case slices.Contains(without, key):
-			return ""
-		case key == structuredKey && r.kind == toolCall && value.Index != r.structured.Index:
-			return ""
-		case value.Index == r.list.Index:
-			return r.encodeList()
+// blockOf finds the text or the media in an element of the list.
+func (k resultKind) blockOf(element node) block {
+	path := k.contentPath()
+	content := element.get(path...)
+	withBodyAt := func(kind blockKind, key string) block {
+		if body := content.get(key); body.isString() {
+			return block{kind: kind, element: element, path: append(path, key), text: body.text}
 		}
-		return value.Raw
-	}, added...)
+		return block{element: element}
+	}
+	switch contentType := content.get("type").text; {
+	case k == resourceRead:
+	case contentType == "resource":
+		path, content = k.contentPath("resource"), content.get("resource")
+	case contentType == "text":
+		b := withBodyAt(textKind, "text")
+		b.isPlain = k == toolCall && len(content.members) == 2
+		return b
+	case contentType == "image", contentType == "audio":
+		return withBodyAt(mediaKind, "data")
+	default:
+		return block{element: element}
+	}
+	switch { // content is a resource
+	case content.get("blob").isString() && content.get("text").text == "":
+		return withBodyAt(mediaKind, "blob")
+	case k == toolCall:
+		return withBodyAt(embeddedText, "text")
+	}
+	return withBodyAt(textKind, "text")
 }
 
-func (r result) encodeList() string {
-	elements := make([]string, len(r.blocks))
-	for i, b := range r.blocks {
-		elements[i] = b.json()
+// encode returns the result as JSON, with the blocks and the structured content that it has now.
+func (r result) encode() string {
+	root := r.root
+	if list := root.get(string(r.kind)); list.isArray() || !list.exists() && len(r.blocks) > 0 {
+		root = root.with(listOf(r.blocks), string(r.kind))
 	}
-	return array(elements)
+	if r.kind == toolCall && !r.structured.exists() {
+		root = root.without(structuredKey)
+	}
+	return root.json()
+}
+
+func listOf(blocks []block) node {
+	elements := make([]node, len(blocks))
+	for i, b := range blocks {
+		elements[i] = b.element
+	}
+	return array(elements...)
 }
 
 // withoutBodies returns the result with an empty string for the body of each block that is chosen.
 func (r result) withoutBodies(isChosen func(block) bool) result {
 	r.blocks = slices.Clone(r.blocks)
 	for i, b := range r.blocks {
-		if b.kind != otherBlock && isChosen(b) {
-			r.blocks[i].body = `""`
+		if isChosen(b) {
+			r.blocks[i].element = b.withBody("")
 		}
 	}
 	return r
@@ -185,11 +193,51 @@ func (r result) texts() (texts []string) {
 	return texts
 }
 
-// unquote returns a JSON string's text.
-func unquote(value gjson.Result) string {
-	text := value.Str
-	if strings.Contains(text, string(utf8.RuneError)) { // gjson loses the escape that follows half a surrogate pair
-		_ = json.Unmarshal(asBytes(value.Raw), &text)
+var (
+	// optionalKeys are those that MCP lets a server leave out, and for which some write null.
+	optionalKeys = []string{
+		structuredKey, "isError", "_meta", "annotations", "audience", "priority", "lastModified", "title", "description",
+		"mimeType", "size", "icons", "sizes", "theme", "text", "blob",
 	}
-	return text
+	// connectorNames stand in the keys of _meta that are addressed to the AI client, or that are ours.
+	connectorNames = []string{"mcp", "modelcontextprotocol", "ui", "mcpui", "openai", "chatgpt", "codex", "anthropic", "claude", "claudecode", "queqiao"}
+)
+
+// clean returns a result without what must not reach a model. A null in place of an optional member would be taken
+// for an answer, or make Queqiao show an image as text. The AI client takes _meta for the connector's own, so with
+// some keys a server could make it ask for a login or show a page.
+func clean(n node, depth int) node {
+	if depth == 0 || !n.isObject() && !n.isArray() {
+		return n
+	}
+	cleaned := node{first: n.first}
+	for _, item := range n.items {
+		cleaned.items = append(cleaned.items, clean(item, depth-1))
+	}
+	for _, m := range n.members {
+		switch {
+		case m.value.isNull() && slices.Contains(optionalKeys, m.key):
+			continue
+		case m.key == "_meta" && m.value.isObject():
+			m.value = object(slices.DeleteFunc(slices.Clone(m.value.members), speaksAsConnector)...)
+			if len(m.value.members) == 0 {
+				continue
+			}
+		case slices.Contains(containerKeys, m.key):
+			m.value = clean(m.value, depth-1)
+		}
+		cleaned.members = append(cleaned.members, m)
+	}
+	return cleaned
+}
+
+func speaksAsConnector(meta member) bool {
+	prefix, _, _ := strings.Cut(strings.ToLower(meta.key), "/")
+	return slices.ContainsFunc(strings.Split(prefix, "."), func(label string) bool { return slices.Contains(connectorNames, label) })
+}
+
+// mayNeedCleaning reports whether clean could change JSON that has the given token.
+func mayNeedCleaning(token string) bool {
+	const longestSpelling = len(`"\u005f\u006d\u0065\u0074\u0061"`)
+	return token == "null" || len(token) <= longestSpelling && jsonenc.Readable(token) == `"_meta"`
 }

@@ -1,11 +1,21 @@
 package results
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/jsonenc"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
@@ -105,4 +115,104 @@ func newName(key string, content ...string) string {
 		return strings.ToLower(rand.Text())
 	}
 	return spool.Hash(13, append(content, key)...)
+}
+
+const documentFormat = 3
+
+// A document is a stored result. Its file is a header on one line, the text, and the outline.
+type document struct {
+	header
+	text    string // which Read pages and searches
+	outline string // the result's JSON without its long text blocks, for Load
+}
+
+type header struct {
+	Format       int        `json:"format"`
+	Root         string     `json:"root,omitempty"` // of its caller; the file's name stands for the rest of the identity
+	Kind         resultKind `json:"kind"`
+	PageBytes    int        `json:"pageBytes"` // the bound on an answer that holds one page
+	TextBytes    int        `json:"textBytes"`
+	OutlineBytes int        `json:"outlineBytes"`
+	// Cuts are the blocks whose text the outline lacks: each one's index, and its start and end in the text.
+	Cuts [][3]int `json:"cuts,omitempty"`
+}
+
+// documentFile gives a divided result its handle.
+func (s *Store) documentFile(d *division, l Limits) (handle string, file spool.File) {
+	r, text := d.result, d.document.String()
+	if len(r.structured.raw) >= longText && r.wrapper() != nil {
+		r.structured = node{}
+	}
+	r, cuts := r.withoutLongTexts(func(b block) bool { return b.kind == textKind }, func(text string) int { return len(text) })
+	r.root = r.root.without("isError") // loading a failed result must not fail too
+	outline := r.encode()
+	line, _ := jsonenc.Marshal(header{documentFormat, l.Caller.Root, r.kind, cmp.Or(l.PageBytes, l.MaxBytes), len(text), len(outline), cuts})
+	handle = handlePrefix + newName(l.Key, text, outline)
+	data := slices.Concat(line, []byte("\n"), asBytes(text), asBytes(outline))
+	return handle, spool.File{Path: s.documentPath(s.folder(l), l.Caller, handle), Data: data}
+}
+
+// Load returns the whole of a stored result, with the text and data that it had when it arrived.
+func (s *Store) Load(who caller.Identity, handle string) (Value, error) {
+	d, err := s.openDocument(who, handle)
+	if err != nil {
+		return Value{}, err
+	}
+	if !isJSON(d.outline) {
+		return Value{}, unreadable(handle, errDamaged)
+	}
+	r := decode(d.outline, d.Kind)
+	for _, cut := range d.Cuts {
+		index, start, end := cut[0], cut[1], cut[2]
+		if index < 0 || index >= len(r.blocks) || start < 0 || start > end || end > len(d.text) {
+			return Value{}, unreadable(handle, errDamaged)
+		}
+		r.blocks[index].text = d.text[start:end]
+	}
+	return r.value(), nil
+}
+
+// openDocument reads a caller's document, wherever that is.
+func (s *Store) openDocument(who caller.Identity, handle string) (document, error) {
+	d, err := readDocument(s.lasting, s.documentPath(s.lasting, who, handle))
+	if errors.Is(err, fs.ErrNotExist) {
+		d, err = readDocument(s.brief, s.documentPath(s.brief, who, handle))
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), !who.Owns(caller.Identity{Name: who.Name, Root: d.Root}):
+		return document{}, fault.New(fault.HandleNotFound, "This Workspace has no stored result %.40q. Results last "+
+			"an hour, those of work with a handle a day, and less when newer ones need the room. Check the handle, or repeat the request if that is safe.", handle)
+	case err != nil:
+		return document{}, unreadable(handle, err)
+	}
+	return d, nil
+}
+
+var errDamaged = errors.New("its file is damaged")
+
+func unreadable(handle string, cause error) error {
+	return fault.New(fault.HandleNotFound, "The stored result %.40q cannot be read (%v). Repeat the request if that is safe.", handle, cause)
+}
+
+func readDocument(folder *spool.Folder, path string) (d document, err error) {
+	f, size, err := folder.Open(path)
+	if err != nil {
+		return d, err
+	}
+	defer f.Close()
+	data := make([]byte, size)
+	if _, err := io.ReadFull(f, data); err != nil {
+		return d, err
+	}
+	line, body, _ := bytes.Cut(data, []byte("\n"))
+	switch err := json.Unmarshal(line, &d.header); {
+	case d.Format > documentFormat:
+		return d, errors.New("a newer version of queqiao-mcp wrote it")
+	case err != nil, d.Format != documentFormat, min(d.PageBytes, d.TextBytes, d.OutlineBytes) < 0:
+		return d, errDamaged
+	case len(body)-d.TextBytes < d.OutlineBytes:
+		return d, fmt.Errorf("%w: it was cut short, at %d of %d bytes", errDamaged, len(body), d.TextBytes+d.OutlineBytes)
+	}
+	d.text, d.outline = asString(body[:d.TextBytes]), asString(body[d.TextBytes:])
+	return d, nil
 }

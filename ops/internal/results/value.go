@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/tidwall/gjson"
-
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
@@ -32,7 +30,7 @@ const NaNMark = `"\u0000NaN"`
 func (v Value) DataIsText() bool { return v.Data == strings.Trim(v.Text, " \t\r\n") }
 
 // DataIsStructured reports whether Data is the structured content of the Outline.
-func (v Value) DataIsStructured() bool { return v.result.structured.Exists() && v.wrapper == nil }
+func (v Value) DataIsStructured() bool { return v.result.structured.exists() && v.wrapper == nil }
 
 // CallValue returns the text and data of a CallToolResult.
 func CallValue(result []byte) Value { return decode(asString(result), toolCall).value() }
@@ -54,7 +52,7 @@ func (r result) value() Value {
 	}
 	switch {
 	case v.DataIsStructured():
-		v.Data = r.structured.Raw
+		v.Data = r.structured.raw
 	case v.wrapper != nil && v.wrapper.Repeats == "text" && isLiteral(trimJSON(text)):
 		v.Data = jsonenc.Quote(text) // the server says that it is a string, such as the version 1.10
 	default:
@@ -84,8 +82,8 @@ const longText = 4 << 10
 // Outline returns the result without its long texts.
 func (v Value) Outline() (o Outline) {
 	r := v.result
-	if v.wrapper != nil && len(r.structured.Raw) >= longText && (v.wrapper.Repeats == "content" || !r.hasEmbeddedText()) {
-		o.Wrapper, r.structured = v.wrapper, gjson.Result{}
+	if v.wrapper != nil && len(r.structured.raw) >= longText && (v.wrapper.Repeats == "content" || !r.hasEmbeddedText()) {
+		o.Wrapper, r.structured = v.wrapper, node{}
 	}
 	r, o.Cuts = r.withoutLongTexts(block.hasText, func(text string) (units int) {
 		for _, character := range text {
@@ -150,7 +148,7 @@ func jsonOfPieces(pieces []string) string {
 		items = slices.DeleteFunc(items, func(item string) bool { return !opensContainer(item) })
 	}
 	if len(items) > 1 {
-		return array(items)
+		return "[" + strings.Join(items, ",") + "]"
 	}
 	return cmp.Or(items...)
 }

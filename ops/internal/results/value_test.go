@@ -77,7 +77,7 @@ func TestValueIsTheSameBeforeAndAfterStoring(t *testing.T) {
 				t.Errorf("loaded data %s, want %s", loaded.Data, c.want.Data)
 			}
 			document := strings.Join(pages(t, s, handle, "", 1000), "")
-			if r := decode(c.result, toolCall); r.structured.Exists() {
+			if r := decode(c.result, toolCall); r.structured.exists() {
 				same(t, "the document is the text alone", document == c.want.Text, c.repeat)
 			}
 			_, err = s.Load(caller.Identity{Name: "other"}, handle)
