@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -119,8 +120,8 @@ func open(folder, workspaceRoot string) (*os.Root, error) {
 type tally struct {
 	bytes   int64
 	changed time.Time // the folder's time, which tells whether others have added or removed a file
-	// credit bounds what is written before the next listing, since a file can grow without a change of the folder's time.
-	// A listing earns one for each entry, so that its cost for each write does not grow with the folder.
+	// credit is how much may be written before the next listing. A file can grow without a change of the folder's time, so
+	// listings must recur. Each gives one unit for each entry, which keeps their cost per write the same in any folder.
 	credit int
 }
 
@@ -164,14 +165,8 @@ func freeName(root *os.Root, name string) string {
 	for isTaken(root, numbered(name, free)) {
 		free *= 2
 	}
-	for taken := free / 2; taken+1 < free; {
-		if middle := (taken + free) / 2; isTaken(root, numbered(name, middle)) {
-			taken = middle
-		} else {
-			free = middle
-		}
-	}
-	return numbered(name, free)
+	first := free/2 + 1 // the number before it is taken
+	return numbered(name, first+sort.Search(free-first, func(i int) bool { return !isTaken(root, numbered(name, first+i)) }))
 }
 
 // numbered puts the number before the extension, and shortens a name that has no room for it.

@@ -3,7 +3,10 @@
 package spool
 
 import (
+	"bufio"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,12 +31,13 @@ type Folder struct {
 	FilesPerListing int64
 
 	firstSweep sync.WaitGroup
-	reserving  sync.Mutex // so that writers who find no room wait for one listing, and do not each make their own
+
+	reserving sync.Mutex // guards spare. Writers who find no room wait for one listing, and do not each make their own.
+	spare     room       // what Reserve may grant before it lists the folder again
 
 	mu     sync.Mutex  // guards the fields below
 	expiry *time.Timer // runs removeExpired when the oldest file is due
 	closed bool
-	spare  room // what Replace may write before it looks at the folder again
 }
 
 // A room is space in the folder.
@@ -51,12 +55,14 @@ type File struct {
 // Hash is state.Hash of several texts. A file name that is made of hashes lets a caller's text neither shape a path nor
 // reach another tenant's file.
 func Hash(size int, texts ...string) string {
-	var joined strings.Builder
+	hash := sha256.New()
+	stream := bufio.NewWriterSize(hash, 512) // a text may be a whole result, which io.WriteString would copy
 	for _, text := range texts {
-		fmt.Fprintf(&joined, "%d:", len(text))
-		joined.WriteString(text) // which may be a whole result, and Fprintf would copy once more
+		_, _ = fmt.Fprintf(stream, "%d:", len(text))
+		_, _ = stream.WriteString(text)
 	}
-	return state.Hash(size, joined.String())
+	_ = stream.Flush() // a hash takes every write
+	return hex.EncodeToString(hash.Sum(nil)[:size])
 }
 
 // Path returns the place of one of a tenant's files. Its name starts with its tenant, for eviction to read.
@@ -91,44 +97,32 @@ func (f *Folder) Open(path string) (file *os.File, size int, err error) {
 // Add writes files whose names stand for their content: all of them, or none. One that is there already starts its
 // lifetime again.
 func (f *Folder) Add(files ...File) error {
-	return f.write(slices.DeleteFunc(slices.Clone(files), renew), files)
-}
-
-// Replace writes a file in place of any of that name. Listing a full folder costs many times as much as a write, so
-// several writes share the room that one listing found.
-func (f *Folder) Replace(file File) error {
-	files := []File{file}
-	if f.takeSpare(int64(len(file.Data))) && writeAll(files) == nil {
-		return nil
+	needed := make([]entry, len(files))
+	for i, file := range files {
+		needed[i] = entry{name: file.Path, size: int64(len(file.Data))}
 	}
-	return f.write(files, files)
+	return f.write(slices.DeleteFunc(slices.Clone(files), renew), func() { f.makeRoom(needed) })
 }
 
-// Reserve makes room for a file that the caller writes itself, or has written. It shares listings as Replace does.
+// Replace writes a file in place of any of that name.
+func (f *Folder) Replace(file File) error {
+	return f.write([]File{file}, func() { f.Reserve(file.Path, int64(len(file.Data))) })
+}
+
+// Reserve makes room for a file that the caller writes itself, or has written. Listing a full folder costs many times
+// as much as a write, so several files share the room that one listing found.
 func (f *Folder) Reserve(path string, size int64) {
 	f.reserving.Lock()
 	defer f.reserving.Unlock()
-	if !f.takeSpare(size) {
+	f.spare = room{f.spare.bytes - size, f.spare.files - 1}
+	if f.spare.bytes < 0 || f.spare.files < 0 {
 		f.removeExpiredIn(f.Lifetime) // the listing sets an earlier time, unless the folder is still empty
-		f.makeRoom([]entry{{name: path, size: size}})
+		f.spare = f.makeRoom([]entry{{name: path, size: size}})
 	}
 }
 
-func (f *Folder) takeSpare(bytes int64) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.spare = room{f.spare.bytes - bytes, f.spare.files - 1}
-	return f.spare.bytes >= 0 && f.spare.files >= 0
-}
-
-func (f *Folder) setSpare(spare room) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.spare = spare
-}
-
-// write writes files, and evicts none of needed to make room for them.
-func (f *Folder) write(files, needed []File) error {
+// write writes files, and then makes room for them, so that another process that lists the folder counts them too.
+func (f *Folder) write(files []File, makeRoom func()) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -140,11 +134,7 @@ func (f *Folder) write(files, needed []File) error {
 		return fmt.Errorf("it has %d bytes, and the store holds %d", size, f.MaxBytes)
 	}
 	err := writeAll(files)
-	entries := make([]entry, len(needed))
-	for i, file := range needed {
-		entries[i] = entry{name: file.Path, size: int64(len(file.Data))}
-	}
-	f.makeRoom(entries)
+	makeRoom()
 	if err != nil { // on a disk that is nearly full, the room that was just made may be enough
 		err = writeAll(files)
 	}
@@ -188,7 +178,9 @@ func (f *Folder) Close() {
 
 func (f *Folder) removeExpired() {
 	f.Files()
-	f.setSpare(room{}) // if no file is left, the next write has to set the timer
+	f.reserving.Lock()
+	defer f.reserving.Unlock()
+	f.spare = room{} // if no file is left, the next write has to set the timer
 }
 
 // Files removes the expired files and returns the others, the oldest first.
@@ -228,9 +220,9 @@ type entry struct {
 
 func (e entry) bytes() int64 { return e.size }
 
-// makeRoom evicts files until the folder is within its bounds with the needed ones, which it never evicts. It takes
-// no lock, because processes that race here choose the same files.
-func (f *Folder) makeRoom(needed []entry) {
+// makeRoom evicts files until the folder is within its bounds with the needed ones, which it never evicts. It returns the
+// room that it left for later writes. It takes no lock, because processes that race here choose the same files.
+func (f *Folder) makeRoom(needed []entry) room {
 	entries, isNeeded := needed, map[string]bool{}
 	for _, e := range needed {
 		isNeeded[filepath.Base(e.name)] = true
@@ -242,12 +234,12 @@ func (f *Folder) makeRoom(needed []entry) {
 	}
 	if f.MaxFiles == 0 {
 		f.evict(entries, f.MaxBytes, entry.bytes)
-		return
+		return room{}
 	}
 	spare := room{f.MaxBytes / spareShare, cmp.Or(f.FilesPerListing, f.MaxFiles/spareShare)}
 	size := f.evict(entries, f.MaxBytes-spare.bytes, entry.bytes)
 	f.evict(entries, f.MaxFiles-spare.files, func(entry) int64 { return 1 })
-	f.setSpare(room{min(f.MaxBytes-size, spare.bytes), spare.files})
+	return room{min(f.MaxBytes-size, spare.bytes), spare.files}
 }
 
 // A usage is one tenant's files, and their cost in bytes or in number.
