@@ -43,7 +43,7 @@ func Compact(value string) []byte {
 	return compacted.Bytes()
 }
 
-// Readable returns one of Tokens, without the escapes that it does not need if it is a string.
+// Readable returns a string token without needless escapes, such as \u4e2d for 中. Any other token is unchanged.
 func Readable(token string) string {
 	if !strings.Contains(token, `\u`) && !strings.Contains(token, `\/`) {
 		return token

@@ -42,7 +42,7 @@ func (f fitting) cut(r result) (answer string, files []spool.File) {
 		d.blocks, d.log = r.blocks[:last], r.blocks[last:]
 	}
 	mediaRoom := noMedia
-	if f.mediaAreFree() {
+	if f.mediaAreUncounted() {
 		mediaRoom = maxCarriedBytes - f.MaxBytes - f.added - 2*smallPartsBytes // an answer may exceed a limit that is too low
 	}
 	placed, files := f.store.placeMedia(d.result, mediaRoom, f.Limits)
@@ -68,7 +68,7 @@ func (v view) cutOverhead(kind resultKind) int {
 type division struct {
 	result
 	view
-	spare, taken int // the bytes that all but text may take in the answer, and those that it has
+	spare, taken int // the bytes that parts other than text may take in the answer, and have taken
 
 	// These go into the answer.
 	parts         []part
@@ -122,9 +122,10 @@ func (d *division) divide(placed []block) {
 // divideMembers places the members of the result and of its _meta, but for the list and the structured content.
 func (d *division) divideMembers() {
 	for _, m := range d.root.members {
-		isOurs := slices.Contains([]string{string(d.kind), structuredKey, "isError", "_meta"}, m.key)
+		// A member that MCP defines goes to the appendix if it has the wrong type, so that it cannot clash with ours.
+		isDefined := slices.Contains([]string{string(d.kind), structuredKey, "isError", "_meta"}, m.key)
 		switch {
-		case m.key == string(d.kind) && m.value.isArray(), m.key == structuredKey && d.structured.exists(), isOurs && m.value.isNull():
+		case m.key == string(d.kind) && m.value.isArray(), m.key == structuredKey && d.structured.exists(), isDefined && m.value.isNull():
 		case m.key == "_meta" && m.value.isObject():
 			for _, meta := range m.value.members {
 				if d.reserve(meta.json(), blockDepth) {
@@ -135,7 +136,7 @@ func (d *division) divideMembers() {
 			}
 		case m.key == "isError" && m.value.isBool(): // cutOverhead has counted it
 			d.members = append(d.members, field(m.key, m.value))
-		case !isOurs && d.reserve(m.json(), memberDepth):
+		case !isDefined && d.reserve(m.json(), memberDepth):
 			d.members = append(d.members, m)
 		default:
 			d.addToAppendix("{" + m.json() + "}")

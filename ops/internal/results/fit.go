@@ -1,8 +1,8 @@
 // Package results keeps answers small enough for a model's context, as its host will show them. What is left out of
 // an answer is stored on disk, where it can be paged, searched and loaded whole.
 //
-// A result is decoded into blocks (result.go) and measured in its host's view (host.go). fit.go then takes the first
-// form of it that fits, the last being its start with a handle (cut.go).
+// A result is parsed once (json.go), read as blocks (result.go) and measured as its host will show it (host.go).
+// fit.go then takes the first form of it that fits, the last being its start with a handle (cut.go).
 package results
 
 import (
@@ -162,12 +162,12 @@ type fitting struct {
 	Limits
 	view
 	store *Store
-	last  []block // the hint, if it ends the answer; the view has counted it
+	last  []block // the hint, if it is the last block; view.added includes its size
 }
 
-// mediaAreFree reports whether base64 stays outside the bound, because the model does not get it as text or
+// mediaAreUncounted reports whether base64 stays outside the bound, because the model does not get it as text or
 // because the server's entry says so.
-func (f fitting) mediaAreFree() bool { return f.native || f.Media == "inline" }
+func (f fitting) mediaAreUncounted() bool { return f.native || f.Media == "inline" }
 
 // whole returns the result with all of its text, and the files for those of its media that cannot stay inline.
 // The answer is empty if that is too large.
@@ -194,7 +194,7 @@ func (f fitting) mediaRoom(size sizes, limit int) int {
 	switch {
 	case size.shown > limit || size.carried > maxCarriedBytes:
 		return noMedia
-	case f.mediaAreFree():
+	case f.mediaAreUncounted():
 		return maxCarriedBytes - size.carried
 	}
 	return max(f.MaxBytes-size.shown, 0)

@@ -163,6 +163,16 @@ func TestAHugeListOfJunkIsNotDecoded(t *testing.T) {
 	contains(t, documentOf(t, s, fitted(t, s.FitCall, result, limit(500_000)), 500_000), result)
 }
 
+func TestAResultTooDeepToParseIsStoredWhole(t *testing.T) {
+	s, result := newStore(t), structured(strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000), textBlock("hi"))
+	contains(t, documentOf(t, s, fitted(t, s.FitCall, result, limit(5000)), 5000), result)
+}
+
+func TestARepeatedKeyDoesNotEscapeTheBound(t *testing.T) {
+	result := content(`{"type":"text","text":"` + fiveKB + `","text":"last"}`)
+	same(t, "answer", fitted(t, newStore(t).FitCall, result, limit(1000)).Raw, content(textBlock("last")))
+}
+
 func TestOnlyARealNoticeIsFound(t *testing.T) {
 	s := newStore(t)
 	for _, key := range []string{"", "k"} {

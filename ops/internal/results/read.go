@@ -45,7 +45,7 @@ func (s *Store) Read(who caller.Identity, handle string, selection Selection) (P
 			"Offset %d is outside this result. Give an offset from 0 to %d.", selection.Offset, len(d.text))
 	}
 	limit := min(d.PageBytes, cmp.Or(max(selection.MaxBytes, 0), d.PageBytes))
-	room := textRoom(limit, pageFrameBytes+2*len(who.Name)) // the name holds the id
+	room := textRoom(limit, pageFrameBytes+2*len(who.Name)) // the caller's name is at least as long as the Workspace's id
 	if selection.Query != "" {
 		return find(d.text, selection, room), nil
 	}

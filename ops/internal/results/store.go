@@ -128,7 +128,7 @@ type document struct {
 
 type header struct {
 	Format       int        `json:"format"`
-	Root         string     `json:"root,omitempty"` // of its caller; the file's name stands for the rest of the identity
+	Root         string     `json:"root,omitempty"` // the caller's; the file's name is a hash of the rest of its identity
 	Kind         resultKind `json:"kind"`
 	PageBytes    int        `json:"pageBytes"` // the bound on an answer that holds one page
 	TextBytes    int        `json:"textBytes"`
