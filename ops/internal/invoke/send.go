@@ -172,7 +172,7 @@ func (e *exchange) Ask(ctx context.Context, question elicit.Question) (elicit.Re
 		return reply, err
 	}
 	if err != nil {
-		e.unanswered.Store(new("The server asked a question, but " + err.Error() + "."))
+		e.unanswered.Store(new(err.Error()))
 	}
 	if e.call != nil && reply.Action != "accept" {
 		e.call.declined.Store(true)

@@ -21,11 +21,11 @@ const (
 	rememberedQuestions = 32
 )
 
-// These say why a question got no reply. The caller is told them after "the server asked a question, but".
+// These tell the caller why a question got no reply.
 var (
-	errUnanswered       = errors.New("nobody answered it within 10 minutes")
-	errJobEnded         = errors.New("the call had ended")
-	errTooManyQuestions = errors.New("too many questions and background calls were waiting already")
+	errUnanswered       = errors.New("The server asked a question, but nobody answered it within 10 minutes.")
+	errJobEnded         = errors.New("The server asked a question, but the call had ended.")
+	errTooManyQuestions = errors.New("The server asked a question, but too many questions and background calls were waiting already.")
 )
 
 // A Question is a server's request for input, which pauses a job.
@@ -60,7 +60,7 @@ func (j *Job) Ask(ctx context.Context, server string, asked elicit.Question) (el
 	select {
 	case <-question.done:
 	case <-time.After(questionTimeout):
-		j.closeQuestion(question, closing{why: errUnanswered.Error() + `, so the server got "cancel"`, err: errUnanswered})
+		j.closeQuestion(question, closing{why: `nobody answered it within 10 minutes, so the server got "cancel"`, err: errUnanswered})
 	case <-ctx.Done():
 		j.closeQuestion(question, interruptedBy(context.Cause(ctx)))
 	}

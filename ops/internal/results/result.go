@@ -98,13 +98,20 @@ func depthOfMember(key, source string, depth int) int {
 }
 
 // parseResult returns a result's object, which shares the bytes of json. What is no object, or cannot be parsed,
-// becomes an unknown member of one.
+// becomes the member "result" of one.
 func parseResult(json string) node {
 	json = validUTF8(strings.TrimSpace(json))
-	if root := parse(json, containerDepth+1); root.isObject() { // one more for the deepest _meta
+	root := parse(json, containerDepth+1) // one more for the deepest _meta
+	if root.isObject() {
 		return root
 	}
-	return object(field("result", node{raw: json}))
+	return object(field("result", node{first: root.first, raw: json}))
+}
+
+// isUnparsed reports whether parseResult had to give up. The member then has JSON, but no type.
+func (r result) isUnparsed() bool {
+	whole := r.root.get("result")
+	return whole.raw != "" && !whole.exists()
 }
 
 func decode(json string, kind resultKind) result { return kind.resultOf(parseResult(json)) }

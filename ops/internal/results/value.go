@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
 )
 
@@ -18,6 +19,8 @@ type Value struct {
 	Data string
 	// DataWithNaN is empty unless the server wrote NaN. It has the string NaNMark where Data has null for that.
 	DataWithNaN string
+	// Err is set if the result could not be parsed, so that Text and Data are unknown.
+	Err error
 
 	result  result
 	wrapper *Wrapper // nil unless the structured content is the text, or the blocks, again
@@ -38,7 +41,15 @@ func CallValue(result []byte) Value { return decode(asString(result), toolCall).
 // ResourceValue returns the text and data of a ReadResourceResult.
 func ResourceValue(result []byte) Value { return decode(asString(result), resourceRead).value() }
 
+var errUnparsed = &fault.Error{
+	Code: fault.TooLarge, Stage: fault.Answered,
+	Message: "the server answered, but its result is nested too deeply or has too many parts for a script to read.",
+}
+
 func (r result) value() Value {
+	if r.isUnparsed() {
+		return Value{Err: errUnparsed}
+	}
 	var pieces []string
 	for _, b := range r.blocks {
 		if b.hasText() {

@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 //
 //	echo(text)   answers text
 //	raw(result)  answers that result
+//	deep()       answers a result that is nested 20,000 deep
 //	big(bytes)   answers so many bytes
 //	log(bytes)   answers lines with one Chinese character, also as structured content
 //	fail(text)   answers text with isError
@@ -131,6 +132,8 @@ func (h *testHost) Call(ctx context.Context, call *invoke.Call) (ToolResult, err
 	switch tool {
 	case "raw":
 		return ToolResult{Raw: []byte(argument("result").Raw)}, nil
+	case "deep":
+		return ToolResult{Raw: []byte(`{"structuredContent":{"a":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}}")}, nil
 	case "big":
 		text = strings.Repeat("x", int(argument("bytes").Int()))
 	case "log":

@@ -134,7 +134,7 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 	case q.method == "read" && q.Server == "":
 		value, err := r.host.Load(q.handle)
 		r.noteIfGarbled("", q.handle, value.Text)
-		return resultReply(value), err
+		return resultReply(value), cmp.Or(err, value.Err)
 	case q.method == "read":
 		resource, err := r.host.ReadResource(ctx, q.Server, q.uri)
 		if err != nil {
@@ -142,7 +142,7 @@ func (r *run) answer(ctx context.Context, q *request, entry *callEntry) (_ reply
 		}
 		value := results.ResourceValue(resource)
 		r.noteIfGarbled(q.Server, q.uri, value.Text)
-		return resultReply(value), nil
+		return resultReply(value), value.Err
 	}
 	return nil, fault.New(fault.InvalidRequest, "there is no method %.40q.", q.method)
 }
@@ -160,6 +160,9 @@ func (r *run) call(ctx context.Context, q *request, entry *callEntry) (reply, er
 	}
 	r.calls.retain(entry, result.Raw)
 	value := r.valueOf(result.Raw)
+	if value.Err != nil {
+		return nil, value.Err
+	}
 	if result.IsError {
 		const longest = 2000 // the Error's result has all of it
 		message := strings.TrimSpace(clip.Text(cmp.Or(value.Text, value.Data, "The tool gave no reason."), longest) + "\n" + result.Advice)

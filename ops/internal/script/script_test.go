@@ -472,3 +472,7 @@ func TestNothingIsSentAfterAFailure(t *testing.T) {
 		t.Errorf("%d calls were sent", len(host.sent))
 	}
 }
+
+func TestAResultThatCannotBeParsedThrows(t *testing.T) {
+	newHost().run(t, `return (await call("w", "deep")).data`).failsWith("nested too deeply or has too many parts", "1. may have run")
+}
