@@ -209,9 +209,12 @@ func appendEntries(dir state.Dir, id logID, batch queue) error {
 // dropPartialLine removes the part of a line that a killed process left at the end of a file.
 func dropPartialLine(path string) error {
 	log, err := openLog(path)
-	defer log.file.Close()
-	if log.file == nil || log.info.Size() == 0 {
+	if log.file == nil {
 		return err
+	}
+	defer log.file.Close()
+	if log.info.Size() == 0 {
+		return nil
 	}
 	var last [1]byte
 	if _, err := log.file.ReadAt(last[:], log.info.Size()-1); err != nil || last[0] == '\n' {

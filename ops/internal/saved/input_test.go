@@ -77,11 +77,11 @@ func TestAnInputThatWouldBeLostIsNeededAtOnce(t *testing.T) {
 	} {
 		var s Script
 		s.describe(code)
-		got := ""
+		var needs []string
 		for _, need := range s.Needs() {
-			got += map[bool]string{true: "at once", false: "if it leaves a trace"}[need.AtOnce]
+			needs = append(needs, map[bool]string{true: "at once", false: "if it leaves a trace"}[need.AtOnce])
 		}
-		if got != want {
+		if got := strings.Join(needs, ", "); got != want {
 			t.Errorf("%s: %q, want %q", code, got, want)
 		}
 	}
