@@ -472,6 +472,21 @@ func TestInAFullStoreUndoRestoresTheCopyThatItsOwnPushesOut(t *testing.T) {
 	w.has("a=" + old)
 }
 
+func TestInAFullStoreUndoLosesNeitherVersionOfAnyFile(t *testing.T) {
+	old, edited := strings.Repeat("o", 10_000), strings.Repeat("e", 15_000)
+	w := newWorld(t, "a="+old, "b="+old, "c="+old)
+	fillAsOthers(w)
+	handle := w.work(func(j *Journal) {
+		for _, name := range []string{"a", "b", "c"} {
+			w.write(j, name, edited)
+		}
+	})
+	undo := w.undoes(handle, 3)
+	w.has("a="+old, "b="+old, "c="+old)
+	w.undoes(undo, 3)
+	w.has("a="+edited, "b="+edited, "c="+edited)
+}
+
 func TestUndoRemovesNoMoreThanItCanKeep(t *testing.T) {
 	text := strings.Repeat("x", 40_000)
 	w := newWorld(t)

@@ -83,7 +83,7 @@ type mark struct {
 type Journal struct {
 	store  *Store
 	copies atomic.Int64 // numbers the copies
-	// copyPrefix, if it is set, counts the copies towards another identity's share of the store.
+	// copyPrefix is set for an undo. It counts the copies towards the share of the identity whose work is undone.
 	copyPrefix string
 	// room is how many more bytes it may copy without pushing its own copies out of the store.
 	room atomic.Int64

@@ -229,6 +229,9 @@ func (j *Journal) keepCopy(e *entry) error {
 	copies := j.store.tiers[withCopies]
 	name := fmt.Sprintf("%s%s-%d.copy", cmp.Or(j.copyPrefix, j.store.prefix(j.header.Identity)), j.header.Handle, j.copies.Add(1))
 	path := filepath.Join(copies.Dir, name)
+	if j.copyPrefix != "" { // an undo must keep all that it replaces
+		copies.Pinned.Store(name, true)
+	}
 	copies.Reserve(path, e.Size)
 	file, err := create(path, os.O_EXCL)
 	if err != nil {

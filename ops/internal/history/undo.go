@@ -126,6 +126,7 @@ func (j *Journal) Undo(ctx context.Context, handle string, options UndoOptions) 
 	}
 	mergeEdits(work.writes)
 	u.protectCopies()
+	defer j.store.tiers[withCopies].Pinned.Clear()
 	for _, write := range slices.Backward(work.writes) {
 		u.reverseWrite(write)
 	}
@@ -164,15 +165,16 @@ func cannotRecord(err error) error {
 	return fault.New(fault.ConfigInvalid, "nothing was changed, because undo cannot write to the state folder (%s), and so could not keep what it replaces.", reasonOf(err))
 }
 
-// protectCopies keeps undo's own copies from evicting those that it has yet to restore. It counts those against its room,
-// and renews them in the order in which it needs them, so that the store evicts other work's first, and then used ones.
+// protectCopies pins the journal and the copies that undo has yet to restore, and counts those against its room. It also
+// renews them in the order in which it needs them, so that another process evicts them last.
 func (u *undoer) protectCopies() {
-	j := u.journal
+	j, pinned := u.journal, &u.journal.store.tiers[withCopies].Pinned
 	j.copyPrefix = j.store.prefix(u.work.Identity)
 	j.room.Store(j.store.capacity())
 	protect := func(e entry) {
 		if e.Copy != "" && os.Chtimes(j.store.copyPath(e.Copy), time.Time{}, time.Now()) == nil {
 			j.room.Add(-e.Size)
+			pinned.Store(e.Copy, true)
 		}
 	}
 	for _, write := range slices.Backward(u.work.writes) {
@@ -189,6 +191,7 @@ func (u *undoer) protectCopies() {
 		}
 	}
 	_ = os.Chtimes(u.work.path, time.Time{}, time.Now())
+	pinned.Store(filepath.Base(u.work.path), true)
 }
 
 func (u *undoer) remember(m mark) {
@@ -394,7 +397,6 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) (err er
 	case c.NoCopy != "":
 		return errors.New("there is no copy of it, because " + c.NoCopy)
 	case c.Kind == plainFile:
-		// It is opened first, since in a full store our copy of the present file may evict it.
 		if stored, err = u.journal.store.openCopy(c.Copy); err != nil {
 			return err
 		}
@@ -418,7 +420,8 @@ func (u *undoer) restore(write *pastWrite, c change, named []files.File) (err er
 		case c.Kind == folder:
 			u.madeFolders = append(u.madeFolders, c.entry)
 		case c.Kind == plainFile:
-			u.journal.room.Add(c.Size) // the store may evict its copy now
+			u.journal.room.Add(c.Size)
+			u.journal.store.tiers[withCopies].Pinned.Delete(c.Copy)
 		case now.Kind == folder:
 			u.result.RemovedFolders++
 		}

@@ -29,6 +29,8 @@ type Folder struct {
 	MaxFiles int64         // zero for any number
 	// FilesPerListing is how many files may be written between two listings. Zero means a small part of MaxFiles.
 	FilesPerListing int64
+	// Pinned has, as its keys, the names of files that this process must not evict.
+	Pinned sync.Map
 
 	firstSweep sync.WaitGroup
 
@@ -228,7 +230,11 @@ func (f *Folder) makeRoom(needed []entry) room {
 		isNeeded[filepath.Base(e.name)] = true
 	}
 	for _, info := range f.Files() {
-		if !isNeeded[info.Name()] && !beingWritten(info) {
+		switch _, isPinned := f.Pinned.Load(info.Name()); {
+		case isNeeded[info.Name()] || beingWritten(info):
+		case isPinned:
+			entries = append(entries, entry{name: info.Name(), size: info.Size()})
+		default:
 			entries = append(entries, entry{info.Name(), info.Size(), info})
 		}
 	}
