@@ -155,11 +155,11 @@ func findJob(ctx context.Context, table *jobs.Table, r *request) (*jobs.Job, err
 	return nil, fault.New(fault.HandleNotFound, `there is no work %.60q in this Workspace. Work is kept for a day, or less when newer work needs the room: it may have run, so check before repeating it. "wait" without a handle lists it. A stored result's handle is for "read".`, r.Handle)
 }
 
-// listedWork is how many pieces of work a list has for each Workspace.
-const listedWork = 20
+// maxListedWork is how many pieces of work a list has for each Workspace.
+const maxListedWork = 20
 
-// A Work is a piece of work in a list.
-type Work struct {
+// A ListedWork is a piece of work in a list.
+type ListedWork struct {
 	// Caller is set in the owner's list: "workspace ID", or "serve".
 	Caller    string    `json:"caller,omitempty"`
 	Handle    string    `json:"handle"`
@@ -174,9 +174,9 @@ type Work struct {
 	isUnfinished bool
 }
 
-// WorkOf returns a job as a list shows it.
-func WorkOf(job jobs.Summary) Work {
-	return Work{
+// ListedWorkOf returns a job as a list shows it.
+func ListedWorkOf(job jobs.Summary) ListedWork {
+	return ListedWork{
 		Handle: job.Handle, Status: job.Status, Operation: cmp.Or(job.Operation, jobs.Unknown), Server: job.Server, Tool: job.Tool,
 		StartedAt: job.StartedAt.Truncate(time.Second), isUnfinished: job.IsUnfinished(),
 		Summary: cmp.Or(strings.Trim(job.Server+"."+job.Tool, "."), job.Operation, jobs.Unknown),
@@ -184,18 +184,18 @@ func WorkOf(job jobs.Summary) Work {
 }
 
 // listWork returns the caller's newest work, the unfinished first.
-func listWork(table *jobs.Table, now scope.Scope) []Work {
-	list := []Work{}
+func listWork(table *jobs.Table, now scope.Scope) []ListedWork {
+	list := []ListedWork{}
 	for _, job := range table.List(now.Caller.Identity()) {
-		if len(list) < listedWork && !now.Hides(job.OnServer()) {
-			list = append(list, WorkOf(job))
+		if len(list) < maxListedWork && !now.Hides(job.OnServer()) {
+			list = append(list, ListedWorkOf(job))
 		}
 	}
 	return list
 }
 
 // summarize gives each piece of work that has a journal the summary of that.
-func summarize(store *history.Store, now scope.Scope, list []Work) []Work {
+func summarize(store *history.Store, now scope.Scope, list []ListedWork) []ListedWork {
 	handles := make([]string, len(list))
 	for i, work := range list {
 		handles[i] = work.Handle

@@ -125,12 +125,12 @@ func (a *Admin) Activity(filter ActivityFilter) *activity.Reader {
 }
 
 // AllWork returns the newest work of every Workspace and of serve, in any process.
-func (a *Admin) AllWork() []ops.Work {
-	list, listed := []ops.Work{}, map[string]int{}
+func (a *Admin) AllWork() []ops.ListedWork {
+	list, listed := []ops.ListedWork{}, map[string]int{}
 	for _, job := range a.parts.Jobs.List(caller.Identity{}) {
 		listed[job.Caller.Name]++
 		if listed[job.Caller.Name] <= listedWork {
-			work := ops.WorkOf(job)
+			work := ops.ListedWorkOf(job)
 			work.Caller = job.Caller.Name
 			list = append(list, work)
 		}

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/mcpclient/paths"
 )
 
 const onWindows = runtime.GOOS == "windows"
@@ -55,7 +57,7 @@ func environment(own map[string]string) []string {
 // withWSLENV returns a server's own variables with a WSLENV that names them, because WSL gives a Windows program only
 // the variables that are named there. Any server under WSL gets it, since a script may be what starts that program.
 func withWSLENV(own map[string]string, program string) map[string]string {
-	if onWindows || os.Getenv("WSL_DISTRO_NAME") == "" && !hasProgramExtension(program) {
+	if onWindows || !paths.UnderWSL() && !hasProgramExtension(program) {
 		return own
 	}
 	shared := strings.FieldsFunc(own["WSLENV"], func(r rune) bool { return r == ':' })

@@ -21,6 +21,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/origin"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/paths"
 )
 
 // This file takes a request to the network, and explains one that gets no response.
@@ -100,7 +101,7 @@ func tlsAdvice(err error) string {
 		return "Renew the certificate, or correct this computer's clock."
 	}
 	advice := "If you trust it, or the proxy that signed it, save the issuer's certificate as ca.crt (PEM), " +
-		trustSteps(runtime.GOOS, os.Getenv("WSL_DISTRO_NAME") != "")
+		trustSteps(runtime.GOOS, paths.UnderWSL())
 	if os.Getenv("NODE_EXTRA_CA_CERTS") != "" {
 		advice += " NODE_EXTRA_CA_CERTS is not read."
 	}

@@ -142,7 +142,7 @@ func status(ctx context.Context, ui *cmdutil.UI, registry live.Registry, owner *
 	return nil
 }
 
-func printWork(ui *cmdutil.UI, all []ops.Work) {
+func printWork(ui *cmdutil.UI, all []ops.ListedWork) {
 	var rows [][]terminal.Span
 	for _, work := range all {
 		what := strings.TrimSpace(work.Operation + " " + work.Server + " " + work.Tool)
