@@ -61,7 +61,7 @@ func enrol(ctx context.Context, ui *cmdutil.UI, owner *admin.Admin) error {
 		}
 		err := enrolment.Try(code)
 		if err != nil {
-			ui.Warn("That was not taken: " + err.Error() + ". Check that the clocks of the phone and this machine are right.")
+			ui.Warn("That was not taken: " + err.Error() + ". If you typed it right, check the clocks of the phone and this machine.")
 		}
 		confirmed = err == nil
 	}

@@ -125,7 +125,7 @@ func printSecrets(ui *cmdutil.UI, secrets []importer.Variable) {
 	if len(secrets) == 0 {
 		return
 	}
-	ui.Out.Println(terminal.Bold("Stored secrets:"))
+	ui.Out.Println(terminal.Bold("Secrets:"))
 	for _, secret := range secrets {
 		if secret.IsPlaceholder {
 			ui.Out.Println("  ", terminal.Plain(secret.Name+" needs "+secret.Source+". Run: "+ui.Command("secret", "set", secret.Name)))

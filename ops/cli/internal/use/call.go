@@ -67,7 +67,7 @@ func call(ctx context.Context, cl *client, request ops.Request, given arguments)
 	}
 	answer, err := cl.showContent(ctx, timed, request, forPeople)
 	if err == nil && answer.Get("result.isError").Bool() {
-		cl.ui.Err.Println("The tool reported an error. ", answer.Get("hint").Str)
+		cl.ui.Err.Println(strings.TrimSpace("The tool reported an error. " + answer.Get("hint").Str))
 		return cmdutil.ExitToolError
 	}
 	printHint(cl.ui, answer)
