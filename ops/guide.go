@@ -26,7 +26,7 @@ const guideFormat = `run(code, arguments?): code is the body of an async JavaScr
 - await call(server, tool, args): {text, data, bytes}. text is all the text, never cut; data is its JSON, else undefined; bytes is its one image or file. A failure throws {code, message}. An id above 2^53 is a BigInt.
 - input: the arguments.
 - readTable(result or text or bytes, {sheet?, encoding?, header?}): objects keyed by the header, from CSV, an HTML table or xlsx. Fetch a workbook or a Big5 file as bytes, with a tool like read_media_file. CSV and HTML cells are text, such as "1,234". toCSV(rows) gives text.
-- await writeFile(name, data): makes a new file %s. data is text, bytes, a result, rows for .csv or .xlsx, or {SHEET: rows} for .xlsx.
+- await writeFile(name, data): makes a new file %s. data is text, bytes, a result, rows for .csv or .xlsx, or {SHEET: rows} for .xlsx. It writes nowhere else: for a CSV in another folder, give toCSV(rows) to a server's tool.
 - await search(query), await describe(server, tool), await read(handle): the whole of a cut result.
 - show(result) adds its images to the answer. console.log, await sleep(ms), TextDecoder, URL, Intl.
 No fetch, Buffer, imports or TypeScript. Limits: 5,000 calls, 20 s of computing, 256 MiB. A failure lists the calls that were done: do not repeat those writes.
@@ -118,7 +118,7 @@ X is one of:
 {"operation":"run","code":"…","arguments":{}} JavaScript for several calls or tables. Return under %d KB. It has:
 - await call(server, tool, args) gives {text, data, bytes} or throws; input is the arguments; Promise.all needs one approval
 - readTable(result or text, {sheet, encoding}) gives objects from CSV, HTML or xlsx, and finds the header. Fetch xlsx or Big5 as bytes (read_media_file). CSV cells are text
-- await writeFile("a.xlsx" or .csv, rows or {sheet: rows}, or any text) gives the new file's path
+- await writeFile("a.xlsx" or .csv, rows or {sheet: rows}, or text) gives a path, only in my output folder. To save elsewhere, give toCSV(rows) to a tool
 {"operation":"wait","handle":"…"} if status is running; never resend
 {"operation":"history"} lists past changes; {"operation":"undo","handle":"…"} reverts files
 {"operation":"save","name":"…","description":"…"} keeps the last good script

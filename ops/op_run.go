@@ -35,7 +35,7 @@ var codeField = &field{
 	name: "code",
 	description: "For run and save: the body of an async JavaScript function. `await call(server, tool, args)` gives {text, data, bytes}: all its text, never cut short, " +
 		"its structured content or the JSON in that text, and its one image or file. It throws if the tool fails. " +
-		"`readTable(result, {sheet?, encoding?})` gives objects from CSV, an HTML table or the bytes of a workbook. `await writeFile(name, data)` makes a new file of text, bytes, or rows for .csv and .xlsx, and gives its path. " +
+		"`readTable(result, {sheet?, encoding?})` gives objects from CSV, an HTML table or the bytes of a workbook. `await writeFile(name, data)` makes a new file of text, bytes, or rows for .csv and .xlsx, always in the output folder, and gives its path. For a CSV elsewhere, give `toCSV(rows)` to a tool. " +
 		"Also there: Promise.all, `input` (the arguments), `await search(query)`, `await read(handle)` (the whole of a cut result), `await sleep(ms)`, console.log, show(result) (adds its images). " +
 		"Return a small value. No network, imports or TypeScript. A failure lists the calls that were done: do not repeat those writes. " +
 		`Example: const rows = readTable(await call("files", "read_text_file", {path: "/a.csv"})); return rows.filter(row => row.city == "Taipei").length`,

@@ -33,7 +33,8 @@ var (
 // a number, as in report-2.csv. workspaceRoot may be empty. Every error is a fault, and leaves no file.
 func Write(folder, workspaceRoot, name string, content []byte) (string, error) {
 	if problem := problemOf(name); problem != "" {
-		return "", fault.New(fault.InvalidRequest, "the name %.100q %s. writeFile takes a plain file name, such as chart.png.", name, problem)
+		return "", fault.New(fault.InvalidRequest, "the name %.100q %s. writeFile takes a plain file name, such as chart.png, and writes only in %s. "+
+			"For another folder, give text or toCSV(rows) to a server's tool.", name, problem, folder)
 	}
 	root, err := open(folder, workspaceRoot)
 	if err != nil {
