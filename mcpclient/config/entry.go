@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -143,7 +143,7 @@ func (e *entryReader) roots(n *jsonc.Node) {
 }
 
 // workspaceIDForm matches the ids that Queqiao gives to Workspaces.
-var workspaceIDForm = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+var workspaceIDForm = lazy.Regexp(`^[a-z][a-z0-9_-]*$`)
 
 func (e *entryReader) readOnly(n *jsonc.Node) {
 	switch {
@@ -159,7 +159,7 @@ func (e *entryReader) readOnly(n *jsonc.Node) {
 // readOnlyID refuses an id that no Workspace can have, since the Workspace that was meant would be left free to write.
 func (e *entryReader) readOnlyID(n *jsonc.Node) string {
 	id := strings.ToLower(e.text(n))
-	if !workspaceIDForm.MatchString(id) {
+	if !workspaceIDForm().MatchString(id) {
 		e.fail(n, "this is not a Workspace's id, which begins with a letter and has only a to z, digits, _ and -. "+
 			"Write the id that this command shows, not the name or folder: queqiao workspace list")
 	}

@@ -5,11 +5,11 @@ import (
 	"net/netip"
 	"net/textproto"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 const (
@@ -30,11 +30,11 @@ func IsThisMachine(host string) bool {
 }
 
 // userinfo captures the password in an address, or the user name (often a token) if it has no password.
-var userinfo = regexp.MustCompile(`^[^/]*//(?:[^/?#:]*:)?([^/?#]*)@`)
+var userinfo = lazy.Regexp(`^[^/]*//(?:[^/?#:]*:)?([^/?#]*)@`)
 
 func (e *entryReader) url(n *jsonc.Node) *value {
 	v := e.value(n)
-	if match := userinfo.FindStringSubmatch(v.literalText()); match != nil && !strings.Contains(match[1], placeholder) && !v.Verbatim {
+	if match := userinfo().FindStringSubmatch(v.literalText()); match != nil && !strings.Contains(match[1], placeholder) && !v.Verbatim {
 		variable := VariableName(e.Name, "password")
 		e.fail(n, "secrets are not stored in this file, and this address has one before its @. "+
 			`Store it with the command "secret set %[1]s" and write ${secret:%[1]s} in its place, or put it in that variable and write ${%[1]s}.`, variable)
@@ -45,7 +45,7 @@ func (e *entryReader) url(n *jsonc.Node) *value {
 	return v
 }
 
-var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+var headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
 
 func isHeaderValue(text string) bool {
 	return !strings.ContainsFunc(strings.TrimSpace(text), func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
@@ -55,7 +55,7 @@ func (e *entryReader) headers(n *jsonc.Node) map[string]*value {
 	values, seen := map[string]*value{}, map[string]bool{}
 	for _, member := range e.members(n, `{"Name": "text"}`) {
 		name := textproto.CanonicalMIMEHeaderKey(member.Key)
-		if !headerName.MatchString(name) {
+		if !headerName().MatchString(name) {
 			// The place is the parent's, because "Name: secret" may be the key.
 			e.failAt(n, member.Start, `this is not the name of a header. Write each as "Name": "text", with no space or colon in the name.`)
 			continue
@@ -121,7 +121,7 @@ func (r *resolver) basicAuthorization(headers map[string]string, user *url.Useri
 
 // dataInURL matches an address whose placeholder is in the user, the password or a query value. A variable there is
 // data and must be escaped; elsewhere it may hold the address's own syntax.
-var dataInURL = regexp.MustCompile(`^[^/]*//[^/?#]*` + placeholder + `[^/?#]*@|\?.*=[^&]*` + placeholder)
+var dataInURL = lazy.Regexp(`^[^/]*//[^/?#]*` + placeholder + `[^/?#]*@|\?.*=[^&]*` + placeholder)
 
 // escapeInURL escapes the content of the variable that is part i of an address, where its place calls for that.
 func escapeInURL(v *value, i int, content string) string {
@@ -134,7 +134,7 @@ func escapeInURL(v *value, i int, content string) string {
 			shape.WriteString(part.Text)
 		}
 	}
-	if !dataInURL.MatchString(v.Prefix + shape.String()) {
+	if !dataInURL().MatchString(v.Prefix + shape.String()) {
 		return content
 	}
 	return strings.ReplaceAll(url.QueryEscape(content), "+", "%20")

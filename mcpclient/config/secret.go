@@ -3,14 +3,13 @@ package config
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/redact"
 )
@@ -24,12 +23,12 @@ func IsCredentialName(name string) bool {
 		slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-var notInVariableName = regexp.MustCompile(`[^A-Z0-9]+`)
+var notInVariableName = lazy.Regexp(`[^A-Z0-9]+`)
 
 // VariableName joins words into a name for an environment variable.
 func VariableName(words ...string) string {
-	name := strings.Trim(notInVariableName.ReplaceAllString(strings.ToUpper(strings.Join(words, "_")), "_"), "_")
-	if !variableName.MatchString(name) {
+	name := strings.Trim(notInVariableName().ReplaceAllString(strings.ToUpper(strings.Join(words, "_")), "_"), "_")
+	if !variableName().MatchString(name) {
 		return strings.TrimSuffix("MCP_"+name, "_")
 	}
 	return name
@@ -78,23 +77,23 @@ func isOrdinaryVariable(name string) bool {
 }
 
 var (
-	settingName = regexp.MustCompile(`(?i)(level|user|username|host|port|region|_env|mode|database|profile|format|lang|language|locale)$`)
-	plainWord   = regexp.MustCompile(`^[\w.-]{1,16}$`)
+	settingName = lazy.Regexp(`(?i)(level|user|username|host|port|region|_env|mode|database|profile|format|lang|language|locale)$`)
+	plainWord   = lazy.Regexp(`^[\w.-]{1,16}$`)
 )
 
 // isPrivate reports whether a variable's content is kept out of errors and logs. A setting such as DEBUG=1 is not, or
 // every 1 in every message would be hidden.
 func isPrivate(variable, content string) bool {
-	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName.MatchString(variable) && plainWord.MatchString(content)
+	isSetting := len(content) < 4 || content == "true" || content == "false" || settingName().MatchString(variable) && plainWord().MatchString(content)
 	return !isSetting
 }
 
-var keyName = regexp.MustCompile(`(?i)(key|passwd|passphrase|(^|[_.-])(pass|pwd|pat))$`)
+var keyName = lazy.Regexp(`(?i)(key|passwd|passphrase|(^|[_.-])(pass|pwd|pat))$`)
 
 // isKey reports whether a value is a credential although its name could be a setting's, as in SORT_KEY=date. That takes
 // a long value that is no path. It is redacted, but it may be written out in the config.
 func isKey(name, text string) bool {
-	if len(text) < redact.MinResultBytes || !keyName.MatchString(name) {
+	if len(text) < redact.MinResultBytes || !keyName().MatchString(name) {
 		return false
 	}
 	path, _ := paths.ExpandHome(text)
@@ -116,13 +115,11 @@ func privateValues(text string) (found []redact.Secret) {
 
 // keyMaterial matches a line of a long credential that is secret by itself. Its other lines, such as "kind: Config",
 // occur in ordinary files too, and so stay in results.
-var keyMaterial = regexp.MustCompile(`^[\w+/][\w+/-]*=*$`)
+var keyMaterial = lazy.Regexp(`^[\w+/][\w+/-]*=*$`)
 
 // sampleText matches a placeholder such as YOUR_API_KEY. It is not redacted in results, because the docs and code that
 // a model reads have the same text. It is stricter than IsPlaceholder, which a real password may satisfy.
-var sampleText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(<[a-z_ -]+>|([a-z]+[_ -])?(x+|your[_-]([a-z]+[_-])*(key|token|secret|password)([_-]here)?))$`)
-})
+var sampleText = lazy.Regexp(`(?i)^(<[a-z_ -]+>|([a-z]+[_ -])?(x+|your[_-]([a-z]+[_-])*(key|token|secret|password)([_-]here)?))$`)
 
 // Credentials returns a credential, and the parts of it that a server may show alone.
 func Credentials(name, text string) []redact.Secret {
@@ -131,7 +128,7 @@ func Credentials(name, text string) []redact.Secret {
 		return found
 	}
 	for i := range found {
-		if i == len(found)-1 || keyMaterial.MatchString(found[i].Value) {
+		if i == len(found)-1 || keyMaterial().MatchString(found[i].Value) {
 			found[i].Name, found[i].Kind = name, redact.Credential
 		}
 	}
@@ -146,18 +143,18 @@ func Credentials(name, text string) []redact.Secret {
 }
 
 var (
-	urlLogin = regexp.MustCompile(`(\w+)://([^/?#:\s"]*)(?::([^/?#\s"]*))?@`)
+	urlLogin = lazy.Regexp(`(\w+)://([^/?#:\s"]*)(?::([^/?#\s"]*))?@`)
 	// openReference matches a variable that the server or a shell is to fill in.
-	openReference = regexp.MustCompile(`^\$(\{\w+\}|[A-Z_]+)$`)
+	openReference = lazy.Regexp(`^\$(\{\w+\}|[A-Z_]+)$`)
 	// namedPart finds a name and its value in a query, a connection string, a header or JSON.
-	namedPart = regexp.MustCompile(`(?i)([\w.-]*(?:authorization|token|secret|pass\w*|pwd|key))["']?\s*[=:]\s*` +
+	namedPart = lazy.Regexp(`(?i)([\w.-]*(?:authorization|token|secret|pass\w*|pwd|key))["']?\s*[=:]\s*` +
 		`(?:("(?:[^"\\]|\\.)*")|'([^']*)'|((?:(?:bearer|basic|token) )?[^\s&;#"']+))`)
 )
 
 // credentialsWithin returns the passwords of the URLs in a text, and the values that have a credential's name there.
 func credentialsWithin(name, text string) (found []redact.Secret) {
 	add := func(name, content string) {
-		if openReference.MatchString(content) {
+		if openReference().MatchString(content) {
 			return
 		}
 		found = append(found, Credentials(name, content)...)
@@ -165,7 +162,7 @@ func credentialsWithin(name, text string) (found []redact.Secret) {
 			found = append(found, Credentials(name, decoded)...)
 		}
 	}
-	for _, match := range urlLogin.FindAllStringSubmatch(text, -1) {
+	for _, match := range urlLogin().FindAllStringSubmatch(text, -1) {
 		switch scheme, user, password := match[1], match[2], match[3]; {
 		case password == "" && strings.HasPrefix(scheme, "http") && len(user) >= redact.MinResultBytes:
 			add(name, user) // a token in the user's place
@@ -173,7 +170,7 @@ func credentialsWithin(name, text string) (found []redact.Secret) {
 			add(name, password)
 		}
 	}
-	for _, match := range namedPart.FindAllStringSubmatch(text, -1) {
+	for _, match := range namedPart().FindAllStringSubmatch(text, -1) {
 		key, content := strings.TrimLeft(match[1], "-"), cmp.Or(gjson.Parse(match[2]).Str, match[3], match[4])
 		if IsCredentialName(key) && content != "true" && content != "false" || isKey(key, content) {
 			add(key, content)
@@ -182,10 +179,8 @@ func credentialsWithin(name, text string) (found []redact.Secret) {
 	return found
 }
 
-var placeholderText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<[\pL\d_ ./-]+>|^(\{[\pL\d_ -]+\}|\[[\pL\d_ -]+\])$|(^|[^a-z\d])your([^a-z\d]|api|key|token|secret|pass|$)|[_ -]here$|` +
-		`^([a-z]+[_-])*(x{3,}[x_-]*|\*{3,}|\.\.\.|…)$|^(change|replace)[_ -]?(me|this|with)|^placeholder|(^|[/\\])path[/\\]+to[/\\]|[你您]的|[请請][填输輸]|填[写寫入]|替[换換]`)
-})
+var placeholderText = lazy.Regexp(`(?i)<[\pL\d_ ./-]+>|^(\{[\pL\d_ -]+\}|\[[\pL\d_ -]+\])$|(^|[^a-z\d])your([^a-z\d]|api|key|token|secret|pass|$)|[_ -]here$|` +
+	`^([a-z]+[_-])*(x{3,}[x_-]*|\*{3,}|\.\.\.|…)$|^(change|replace)[_ -]?(me|this|with)|^placeholder|(^|[/\\])path[/\\]+to[/\\]|[你您]的|[请請][填输輸]|填[写寫入]|替[换換]`)
 
 // IsPlaceholder reports whether a text evidently stands where its reader is to put a value, as YOUR_API_KEY does.
 func IsPlaceholder(text string) bool {

@@ -111,7 +111,7 @@ func defaultOutputFolder(workspaceID string) (string, error) {
 	switch {
 	case name == "":
 		name = localOutput
-	case !workspaceIDForm.MatchString(name) || !filepath.IsLocal(name): // Windows has no folder named con or nul
+	case !workspaceIDForm().MatchString(name) || !filepath.IsLocal(name): // Windows has no folder named con or nul
 		name = state.FileName(name)
 	}
 	if dir := os.Getenv(state.Variable); dir != "" {

@@ -3,11 +3,11 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 )
 
@@ -30,7 +30,7 @@ func (e *entryReader) command(n *jsonc.Node) *value {
 }
 
 // shellReference finds $NAME and %NAME%, which a shell would expand and we do not.
-var shellReference = regexp.MustCompile(`^(\$[A-Z_][A-Z0-9_]+|%\w+%)($|[/\\])`)
+var shellReference = lazy.Regexp(`^(\$[A-Z_][A-Z0-9_]+|%\w+%)($|[/\\])`)
 
 func (e *entryReader) environment(n *jsonc.Node) map[string]*value {
 	values := map[string]*value{}
@@ -40,7 +40,7 @@ func (e *entryReader) environment(n *jsonc.Node) map[string]*value {
 			e.failAt(n, member.Start, `this is not the name of a variable. Write each as "NAME": "text".`)
 			continue
 		}
-		if shellReference.MatchString(member.Text) {
+		if shellReference().MatchString(member.Text) {
 			e.advise(member, "$NAME and %NAME% are passed on as they are. To use a variable, write ${NAME}.")
 		}
 		values[member.Key] = e.namedValue(member, VariableName(member.Key))
@@ -55,7 +55,7 @@ func (s *Server) HasCwd() bool { return s.recipe.Cwd != nil }
 func (s *Server) RunsInWorkspace() bool { return s.HasCwd() && s.recipe.Cwd.hasWorkspaceFolder() }
 
 // listItem matches an option's name or value, or one item of a list.
-var listItem = regexp.MustCompile(`[^,=` + string(filepath.ListSeparator) + `]+`)
+var listItem = lazy.Regexp(`[^,=` + string(filepath.ListSeparator) + `]+`)
 
 // FoldersInArgs returns the folders that the arguments name, from the server's working folder. It tries each whole
 // argument, what follows the = of an option, and the items of a list.
@@ -63,7 +63,7 @@ func (l *Launch) FoldersInArgs(workingFolder string) (folders []string) {
 	var pieces []string
 	for _, arg := range l.Args {
 		_, afterEquals, _ := strings.Cut(arg, "=")
-		pieces = append(append(pieces, arg, afterEquals), listItem.FindAllString(arg, -1)...)
+		pieces = append(append(pieces, arg, afterEquals), listItem().FindAllString(arg, -1)...)
 	}
 	slices.Sort(pieces)
 	for _, piece := range slices.Compact(pieces) {
@@ -119,7 +119,7 @@ func (r *resolver) withPaths(v *value, text string) string {
 	if path := r.besideConfig(text); path != text || v.hasReference() { // a secret is never taken apart
 		return path
 	}
-	return listItem.ReplaceAllStringFunc(text, r.besideConfig)
+	return listItem().ReplaceAllStringFunc(text, r.besideConfig)
 }
 
 // besideConfig returns the absolute path of a file or folder that exists from the config's folder, and any other text as
@@ -156,12 +156,12 @@ func isFile(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
-var cmdProgram = regexp.MustCompile(`(?i)(^|[/\\])cmd(\.exe)?$`)
+var cmdProgram = lazy.Regexp(`(?i)(^|[/\\])cmd(\.exe)?$`)
 
 // warnOfCmdOperators warns of cmd /c cd X && node s.js. Other clients pass the && on unquoted, and we keep it as text.
 func (e *entryReader) warnOfCmdOperators(n *jsonc.Node) {
 	command, args := n.Get("command"), n.Get("args")
-	if command == nil || args == nil || !cmdProgram.MatchString(command.Text) {
+	if command == nil || args == nil || !cmdProgram().MatchString(command.Text) {
 		return
 	}
 	isOperator := func(arg *jsonc.Node) bool { return slices.Contains([]string{"&&", "&", "||", "|"}, arg.Text) }

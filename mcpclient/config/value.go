@@ -1,12 +1,12 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/secrets"
 )
 
@@ -113,10 +113,10 @@ func (r *reader) reference(n *jsonc.Node) *value {
 }
 
 // variableName allows parentheses, for Windows's ProgramFiles(x86).
-var variableName = regexp.MustCompile(`^[A-Za-z_][\w()]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][\w()]*$`)
 
 func (r *reader) variableName(n *jsonc.Node) string {
-	if !variableName.MatchString(r.text(n)) {
+	if !variableName().MatchString(r.text(n)) {
 		r.fail(n, `this is not the name of a variable. Write the bare name, as in {"env": "MY_TOKEN"}: no $ or %%, and not its value.`)
 	}
 	return n.Text
@@ -130,12 +130,12 @@ func (r *reader) storedSecret(n *jsonc.Node, name string) part {
 }
 
 // unescapedPath finds a Windows path whose single backslashes happen to be valid JSON, as in "C:\new\tools".
-var unescapedPath = regexp.MustCompile(`(?:(?:^"|[=;])(?:[A-Za-z]:|\.\.?|~|\\\\\w+)|\$\{[\w:]+\})(?:\\\\[^\\]*)*\\[bfnrt]\w`)
+var unescapedPath = lazy.Regexp(`(?:(?:^"|[=;])(?:[A-Za-z]:|\.\.?|~|\\\\\w+)|\$\{[\w:]+\})(?:\\\\[^\\]*)*\\[bfnrt]\w`)
 
 // literal returns a node's text, and refuses text that cannot be what its author meant.
 func (r *reader) literal(n *jsonc.Node) string {
 	switch {
-	case n.Kind == jsonc.String && strings.Contains(n.Raw, `\`) && unescapedPath.MatchString(n.Raw):
+	case n.Kind == jsonc.String && strings.Contains(n.Raw, `\`) && unescapedPath().MatchString(n.Raw):
 		r.fail(n, "%s", jsonc.BackslashAdvice)
 	case strings.ContainsRune(n.Text, 0):
 		r.fail(n, `a NUL character (\u0000) cannot be passed to a server. Remove it.`)
@@ -196,7 +196,7 @@ func (r *reader) variable(n *jsonc.Node, inside string, closed bool) part {
 		r.fail(n, "${input:…} is a prompt of VS Code, and nobody can be asked here. Put the value in a variable, and write ${NAME}.")
 	case slices.Contains(editorVariables, kind):
 		r.fail(n, "${%s} is known only inside an editor. Write the path itself, with ~ for your home folder.", kind)
-	case !closed || !variableName.MatchString(name) || strings.Contains(fallback, "${"):
+	case !closed || !variableName().MatchString(name) || strings.Contains(fallback, "${"):
 		r.fail(n, "a ${ here does not start a reference. Write ${NAME} or ${NAME:-default}, or $${ for a literal ${.")
 	}
 	return part{Variable: name, Text: fallback, Optional: optional}

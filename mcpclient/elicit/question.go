@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // The modes of a Question, and the actions of a Reply.
@@ -108,13 +108,13 @@ func (r *ServerQuestion) Unredact(reply Reply) Reply {
 	return reply
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // replaceStrings maps the keys and strings of a JSON document, and keeps its order and its numbers as they are. Equal
 // strings get the same replacement.
 func replaceStrings(document []byte, replace func(string) string) []byte {
 	quoted := map[string][]byte{}
-	return jsonString.ReplaceAllFunc(document, func(literal []byte) []byte {
+	return jsonString().ReplaceAllFunc(document, func(literal []byte) []byte {
 		text := gjson.ParseBytes(literal).Str
 		if quoted[text] == nil {
 			quoted[text] = []byte(jsonenc.Quote(replace(text)))

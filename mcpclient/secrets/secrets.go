@@ -16,6 +16,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/protected"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -132,15 +133,15 @@ func List(dir state.Dir) (names []string, problems []error) {
 }
 
 var (
-	secretFile   = regexp.MustCompile(`^([\w-]*)` + regexp.QuoteMeta(secretSuffix) + `$`)
-	reservedFile = regexp.MustCompile(`^([\w-]*)-[0-9a-f]{12}` + regexp.QuoteMeta(reservedSuffix) + `$`)
+	secretFile   = lazy.Regexp(`^([\w-]*)` + regexp.QuoteMeta(secretSuffix) + `$`)
+	reservedFile = lazy.Regexp(`^([\w-]*)-[0-9a-f]{12}` + regexp.QuoteMeta(reservedSuffix) + `$`)
 )
 
 // All returns every secret, and each text member of a reserved record under the record's name, so that they can be
 // redacted. Its error is for files that could not be read just now.
 func All(dir state.Dir) (all []Secret, err error) {
-	secretsErr := protected.ReadAll(secretFormat, Folder(dir), secretFile, func(_ string, stored Secret) { all = append(all, stored) })
-	reservedErr := protected.ReadAll(reservedFormat, Folder(dir), reservedFile, func(name string, record map[string]any) {
+	secretsErr := protected.ReadAll(secretFormat, Folder(dir), secretFile(), func(_ string, stored Secret) { all = append(all, stored) })
+	reservedErr := protected.ReadAll(reservedFormat, Folder(dir), reservedFile(), func(name string, record map[string]any) {
 		for _, member := range record {
 			if text, isText := member.(string); isText {
 				all = append(all, Secret{name, text})

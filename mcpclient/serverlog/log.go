@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"queqiao-mcp/mcpclient/clip"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -86,7 +86,7 @@ func (l *Log) append(text string) {
 // log's format, so that another process can tell.
 func (l *Log) NoteNeed(key string, what error) { l.Note("[needs %s] %v", key, what) }
 
-var needTag = regexp.MustCompile(`(?m)^\[queqiao-mcp [^\]]+\] \[needs (\w+)\]`)
+var needTag = lazy.Regexp(`(?m)^\[queqiao-mcp [^\]]+\] \[needs (\w+)\]`)
 
 // Read returns a server's whole log, and the keys that NoteNeed has named in it.
 func Read(dir state.Dir, server string) (text []byte, neededKeys []string) {
@@ -94,7 +94,7 @@ func Read(dir state.Dir, server string) (text []byte, neededKeys []string) {
 	olderText, _ := os.ReadFile(older) // either may be missing
 	currentText, _ := os.ReadFile(current)
 	text = slices.Concat(olderText, currentText)
-	for _, tag := range needTag.FindAllSubmatch(text, -1) {
+	for _, tag := range needTag().FindAllSubmatch(text, -1) {
 		neededKeys = append(neededKeys, string(tag[1]))
 	}
 	return text, neededKeys

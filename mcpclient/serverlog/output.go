@@ -3,13 +3,13 @@ package serverlog
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/clip"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/redact"
 )
 
@@ -122,7 +122,7 @@ func (l *Log) outputLine(raw string) string {
 const promptDelay = 500 * time.Millisecond
 
 // lastWord may be the start of a secret, which would not be recognised, where a server's buffer ended inside it.
-var lastWord = regexp.MustCompile(`[\w+/=~%-][\w+/=~%.-]*$`)
+var lastWord = lazy.Regexp(`[\w+/=~%-][\w+/=~%.-]*$`)
 
 // A promptWatch logs a line that a server never ends because it waits at a prompt, such as "Install? (y/N) ". It follows
 // one stream, and is used by one goroutine at a time.
@@ -143,7 +143,7 @@ func (w *promptWatch) saw(data []byte, o *Output) {
 	if len(w.line) > 0 && len(w.line) <= tailLineBytes && w.line[0] != '{' { // which starts a message
 		prompt := bytes.Clone(w.line)
 		if o.log.redactor.HasSecrets() {
-			prompt = lastWord.ReplaceAll(prompt, []byte("..."))
+			prompt = lastWord().ReplaceAll(prompt, []byte("..."))
 		}
 		w.timer = time.AfterFunc(promptDelay, func() { o.Line(prompt) })
 	}

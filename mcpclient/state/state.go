@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // Variable is the environment variable that names the state folder.
@@ -74,11 +75,11 @@ func (d Dir) Path(elements ...string) string {
 	return filepath.Join(append([]string{string(d)}, elements...)...)
 }
 
-var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var unsafeInFileName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
 
 // FileName turns any name into a readable file name that no other name shares, on every file system.
 func FileName(name string) string {
-	return fmt.Sprintf("%.40s-%s", unsafeInFileName.ReplaceAllString(name, "_"), Hash(6, name))
+	return fmt.Sprintf("%.40s-%s", unsafeInFileName().ReplaceAllString(name, "_"), Hash(6, name))
 }
 
 // Hash returns the first size bytes of a text's SHA-256, in hex. Stored files are named by it, so it must never change.

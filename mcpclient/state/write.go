@@ -3,10 +3,11 @@ package state
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 const (
@@ -55,7 +56,7 @@ var sweptFolders sync.Map
 func partialPrefixOf(path string) string { return partialPrefix + FileName(filepath.Base(path)) + "-" }
 
 // partialName matches the file of a write that is under way or was killed. Those of 0.1.0 lack the middle part.
-var partialName = regexp.MustCompile(`^\.partial-([\w-]*-[0-9a-f]{12}-)?\d+$`)
+var partialName = lazy.Regexp(`^\.partial-([\w-]*-[0-9a-f]{12}-)?\d+$`)
 
 // RemovePartials removes what killed writes of a file have left beside it. The caller must hold the lock that all
 // writers of that file take.
@@ -69,7 +70,7 @@ func RemovePartials(path string) {
 func removePartials(folder string, isLeftover func(os.DirEntry) bool) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if partialName.MatchString(entry.Name()) && isLeftover(entry) {
+		if partialName().MatchString(entry.Name()) && isLeftover(entry) {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/serverlog"
 	"queqiao-mcp/mcpclient/state"
@@ -281,8 +282,8 @@ func checkFolders(server *mcpclient.Server, launch *config.Launch, result *Check
 }
 
 var (
-	mentionsRoots       = regexp.MustCompile(`(?i)\bmcp roots?\b|\broots? (protocol|capabilit)|\bprovide roots\b|\bclient('s)? roots\b|\broots/list\b`)
-	mentionsElicitation = regexp.MustCompile(`(?i)elicitation`)
+	mentionsRoots       = lazy.Regexp(`(?i)\bmcp roots?\b|\broots? (protocol|capabilit)|\bprovide roots\b|\bclient('s)? roots\b|\broots/list\b`)
+	mentionsElicitation = lazy.Regexp(`(?i)elicitation`)
 )
 
 // checkWantedKeys guesses at the keys that a server wants. The protocol gives a server no way to say so, and most hide
@@ -293,7 +294,7 @@ func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch,
 		const cure = `To offer some, add "roots": ["FOLDER"] to its entry. They may replace the folders that it is told in other ways.`
 		if slices.Contains(needed, "roots") {
 			result.add(Warning, "roots", "It has asked which folders it may use. "+cure)
-		} else if where := mentioned(mentionsRoots, server.Cached(), log); where != "" && launch.FoldersInArgs(server.WorkingFolder()) == nil {
+		} else if where := mentioned(mentionsRoots(), server.Cached(), log); where != "" && launch.FoldersInArgs(server.WorkingFolder()) == nil {
 			// A server that has a folder in its arguments may still remark that it has no roots, which would replace it.
 			result.add(Warning, "roots", fmt.Sprintf("It may need to be told which folders it can use: %s roots. %s", where, cure))
 		}
@@ -302,7 +303,7 @@ func (a *Admin) checkWantedKeys(server *mcpclient.Server, launch *config.Launch,
 		const cure = `To allow that, add "elicitation": true to its entry. The answers then come through the model.`
 		if slices.Contains(needed, "elicitation") {
 			result.add(Warning, "asks", "It has tried to ask a question. "+cure)
-		} else if where := mentioned(mentionsElicitation, server.Cached(), log); where != "" {
+		} else if where := mentioned(mentionsElicitation(), server.Cached(), log); where != "" {
 			result.add(Warning, "asks", fmt.Sprintf("It may want to ask questions: %s elicitation. %s", where, cure))
 		}
 	}

@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // A Kind is a JSON type, named as a message would name it.
@@ -75,7 +76,7 @@ func (n *Node) Members() []*Node {
 	return n.Children
 }
 
-var plainKey = regexp.MustCompile(`^[\w$-]+$`)
+var plainKey = lazy.Regexp(`^[\w$-]+$`)
 
 // Path names the node from the root, as in servers.files.args[0].
 func (n *Node) Path() string {
@@ -84,7 +85,7 @@ func (n *Node) Path() string {
 		return ""
 	case n.Parent.Kind == List:
 		return fmt.Sprintf("%s[%d]", n.Parent.Path(), n.index)
-	case !plainKey.MatchString(n.Key):
+	case !plainKey().MatchString(n.Key):
 		return fmt.Sprintf("%s[%.80q]", n.Parent.Path(), n.Key)
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%s.%.80s", n.Parent.Path(), n.Key), ".")

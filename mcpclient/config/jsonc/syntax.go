@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"text/scanner"
 	"unicode"
 	"unicode/utf8"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 const maxNesting = 200
@@ -53,7 +54,7 @@ func explain(text string, err error) error {
 
 	cause := errors.Unwrap(err).Error()
 	switch {
-	case yamlStart.MatchString(text):
+	case yamlStart().MatchString(text):
 		return syntaxError(text, 0, "this is YAML, which is not read. Write the same keys as JSON.")
 	case strings.HasPrefix(cause, `invalid literal: "`):
 		length, advice := explainString(text[offset:])
@@ -66,9 +67,9 @@ func explain(text string, err error) error {
 
 var (
 	// yamlStart matches a first key without quotes, unless a bracket follows it as in JavaScript.
-	yamlStart        = regexp.MustCompile(`^(\s*(#.*|%YAML.*|---\s*)\n)*\s*(- +)?[^\s"{\[:/]+:([ \t]*\r?\n|[ \t]+[^\s{\[])`)
-	validStringStart = regexp.MustCompile(`^"([^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[[:xdigit:]]{4})*`)
-	endsInBackslash  = regexp.MustCompile(`\\"[\s,\]}]*$`)
+	yamlStart        = lazy.Regexp(`^(\s*(#.*|%YAML.*|---\s*)\n)*\s*(- +)?[^\s"{\[:/]+:([ \t]*\r?\n|[ \t]+[^\s{\[])`)
+	validStringStart = lazy.Regexp(`^"([^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[[:xdigit:]]{4})*`)
+	endsInBackslash  = lazy.Regexp(`\\"[\s,\]}]*$`)
 )
 
 // BackslashAdvice is the cure for a Windows path that was typed as it is.
@@ -76,9 +77,9 @@ const BackslashAdvice = `a single backslash starts an escape in JSON. In a Windo
 
 // explainString finds the fault in the string that rest starts with.
 func explainString(rest string) (offset int, advice string) {
-	valid := validStringStart.FindString(rest)
+	valid := validStringStart().FindString(rest)
 	switch {
-	case strings.HasPrefix(rest[len(valid):], `\`), endsInBackslash.MatchString(valid):
+	case strings.HasPrefix(rest[len(valid):], `\`), endsInBackslash().MatchString(valid):
 		return len(valid), BackslashAdvice
 	case strings.ContainsAny(valid, "“”"):
 		return strings.IndexAny(valid, "“”"), quoteAdvice

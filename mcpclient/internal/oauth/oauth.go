@@ -13,7 +13,6 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/redact"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -44,7 +44,7 @@ func (t Target) settings() config.OAuth {
 // usesClientCredentials reports whether tokens are obtained with a secret alone, with no person to ask.
 func (t Target) usesClientCredentials() bool { return t.settings().Grant == "client_credentials" }
 
-var keyName = regexp.MustCompile(`(?i)key|token|secret|auth|\bak=`)
+var keyName = lazy.Regexp(`(?i)key|token|secret|auth|\bak=`)
 
 // keyWasRefused reports whether a challenge is more likely about an API key in the entry than about a login.
 func (t Target) keyWasRefused(r *record) bool {
@@ -52,7 +52,7 @@ func (t Target) keyWasRefused(r *record) bool {
 		return false
 	}
 	_, query, _ := strings.Cut(t.Launch.URL, "?")
-	return keyName.MatchString(query) || slices.ContainsFunc(slices.Collect(maps.Keys(t.Launch.Headers)), keyName.MatchString)
+	return keyName().MatchString(query) || slices.ContainsFunc(slices.Collect(maps.Keys(t.Launch.Headers)), keyName().MatchString)
 }
 
 // Logout forgets the server's tokens and client registration.
@@ -118,7 +118,7 @@ type settingError string
 func (e settingError) Error() string { return string(e) }
 
 // quotedBody finds where an error starts to quote a JSON or HTML response.
-var quotedBody = regexp.MustCompile(`\{\s*["']|<[!?a-zA-Z]`)
+var quotedBody = lazy.Regexp(`\{\s*["']|<[!?a-zA-Z]`)
 
 // explain makes an error fit to show. The libraries quote whole responses, which may hold or echo secrets.
 // The secrets of the record and the config are redacted, and so are those in more.
@@ -139,7 +139,7 @@ func (t Target) explain(err error, r *record, more ...string) string {
 	if _, needsSetting := errors.AsType[settingError](err); needsSetting {
 		return text
 	}
-	if body := quotedBody.FindStringIndex(text); body != nil {
+	if body := quotedBody().FindStringIndex(text); body != nil {
 		text = text[:body[0]]
 	}
 	return strings.TrimRight(excerpt(text), " .:(")

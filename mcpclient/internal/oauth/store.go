@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"time"
 
 	"golang.org/x/oauth2"
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/protected"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/state"
 )
 
@@ -144,12 +144,12 @@ func (t Target) reportSecrets(r *record) {
 }
 
 // tokenFileName captures the server's name, as far as state.FileName keeps it.
-var tokenFileName = regexp.MustCompile(`^([\w-]*)-[0-9a-f]{12}-[0-9a-f]{32}\.json$`)
+var tokenFileName = lazy.Regexp(`^([\w-]*)-[0-9a-f]{12}-[0-9a-f]{32}\.json$`)
 
 // ReportAll reports every stored token and client secret, also those of other configs and of entries that are gone. Its
 // error is for files that could not be read just now.
 func ReportAll(dir state.Dir, report func(server, secret string)) error {
-	return protected.ReadAll(tokenFile, Folder(dir), tokenFileName, func(server string, stored record) {
+	return protected.ReadAll(tokenFile, Folder(dir), tokenFileName(), func(server string, stored record) {
 		Target{OnSecret: func(secret string) { report(server, secret) }}.reportSecrets(&stored)
 	})
 }

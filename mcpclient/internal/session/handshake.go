@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/web"
 	"queqiao-mcp/mcpclient/internal/wire"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 const (
@@ -134,17 +134,17 @@ func (h *handshake) initializeAfterDiscovery(ctx context.Context, next mcp.Metho
 }
 
 // newerServerWords are in a newer server's refusal of initialize, whatever its code.
-var newerServerWords = regexp.MustCompile(`(?i)_meta|protocol.?version|server/discover|` + firstModernRevision)
+var newerServerWords = lazy.Regexp(`(?i)_meta|protocol.?version|server/discover|` + firstModernRevision)
 
 // suggestsNewerServer tells a refusal of initialize itself from an older server's own trouble, such as a missing key,
 // which should be reported without a long wait.
 func suggestsNewerServer(refusal jsonrpc.Error) bool {
 	return refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Code == jsonrpc.CodeInvalidParams ||
-		refusal.Code == mcp.CodeUnsupportedProtocolVersion || newerServerWords.MatchString(refusal.Message)
+		refusal.Code == mcp.CodeUnsupportedProtocolVersion || newerServerWords().MatchString(refusal.Message)
 }
 
 // refusesRevision must not match a newer server's complaint that _meta lacks the protocol version.
-var refusesRevision = regexp.MustCompile(`(?i)(unsupported|unknown|invalid|incompatible) (mcp )?protocol.?version|protocol.?version.{0,30}(not supported|mismatch)`)
+var refusesRevision = lazy.Regexp(`(?i)(unsupported|unknown|invalid|incompatible) (mcp )?protocol.?version|protocol.?version.{0,30}(not supported|mismatch)`)
 
 // olderRevision returns the revision to try after a failed initialize, or "". A server that lacks the revision asked
 // for should answer with one of its own, but some refuse instead.
@@ -157,7 +157,7 @@ func olderRevision(refusal *fault.Failure, asked string) string {
 	if named := slices.IndexFunc(older, func(revision string) bool { return strings.Contains(said, revision) }); named >= 0 {
 		return older[named]
 	}
-	if refusesRevision.MatchString(said) && refusal.RPC.Code != mcp.CodeUnsupportedProtocolVersion && !strings.Contains(said, firstModernRevision) {
+	if refusesRevision().MatchString(said) && refusal.RPC.Code != mcp.CodeUnsupportedProtocolVersion && !strings.Contains(said, firstModernRevision) {
 		return older[0]
 	}
 	return ""

@@ -2,16 +2,16 @@ package session
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // dataURLStart matches the start of a JSON string.
-var dataURLStart = regexp.MustCompile(`^"data:([^";,]*)[^",]*;base64,`)
+var dataURLStart = lazy.Regexp(`^"data:([^";,]*)[^",]*;base64,`)
 
 // withoutDataURLs mends the media blocks and blobs of a result whose bytes are given as a data: URL, and not as bare
 // Base64. The URL's type serves where the block names none. Any other result is returned as it is.
@@ -23,7 +23,7 @@ func withoutDataURLs(result []byte) []byte {
 	done := 0
 	mend := func(block gjson.Result, member string) {
 		value := block.Get(member)
-		match := dataURLStart.FindStringSubmatch(value.Raw[:min(len(value.Raw), 200)])
+		match := dataURLStart().FindStringSubmatch(value.Raw[:min(len(value.Raw), 200)])
 		if match == nil || value.Index < done {
 			return
 		}

@@ -3,18 +3,18 @@ package stdio
 import (
 	"bufio"
 	"bytes"
-	"regexp"
 	"time"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // framingGrace is how long a proper message may take to follow output that looks like a wrongly framed one.
 const framingGrace = 2 * time.Second
 
 var (
-	contentLengthLine  = regexp.MustCompile(`(?i)^content-length: *\d+$`)
-	indentedAnswerLine = regexp.MustCompile(`^"serverInfo" *:`)
+	contentLengthLine  = lazy.Regexp(`(?i)^content-length: *\d+$`)
+	indentedAnswerLine = lazy.Regexp(`^"serverInfo" *:`)
 	jsonrpcInUTF16     = []byte("j\x00s\x00o\x00n\x00r\x00p\x00c")
 )
 
@@ -48,9 +48,9 @@ func (c *framingCheck) afterLine(junk []byte, hadMessage bool) {
 		if c.timer != nil {
 			c.timer.Stop()
 		}
-	case contentLengthLine.Match(junk):
+	case contentLengthLine().Match(junk):
 		c.afterHeader = true
-	case indentedAnswerLine.Match(junk):
+	case indentedAnswerLine().Match(junk):
 		c.suspect("the server spreads a message over several lines")
 	case bytes.Contains(junk, jsonrpcInUTF16):
 		c.suspect("the server writes its messages in UTF-16")

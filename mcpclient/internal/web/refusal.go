@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/serverlog"
 )
 
@@ -133,16 +133,16 @@ func whyUnreadable(response *http.Response, body []byte) string {
 // checked with a ping, since ending a live session would lose the server's state.
 var (
 	// lostSessionWords are the usual ways to say that a session is unknown.
-	lostSessionWords = regexp.MustCompile(`(?i)(valid|unknown|missing|expired|no|no such|no active)[ _-]session|` +
+	lostSessionWords = lazy.Regexp(`(?i)(valid|unknown|missing|expired|no|no such|no active)[ _-]session|` +
 		`session.{0,60}(not.found|expired|invalid|unknown|terminated|not exist)|mcp-session-id|not initialized`)
 	// noHandshakeWords are how SDKs refuse a request before the handshake, while they do answer a ping.
-	noHandshakeWords = regexp.MustCompile(`(?i)^(bad request: )?server (is )?not initialized|before initialization|during session initialization`)
+	noHandshakeWords = lazy.Regexp(`(?i)^(bad request: )?server (is )?not initialized|before initialization|during session initialization`)
 )
 
 // retireIfSessionLost retires the connection, and reports so, if a refusal says that the server does not know the session.
 func (l *Link) retireIfSessionLost(request *http.Request, refusal *fault.Failure, body []byte) bool {
 	carriesSession := request.Method == http.MethodPost && (request.Header.Get(sessionHeader) != "" || l.isSSE)
-	namesSession := refusal.RPC.Code != jsonrpc.CodeInvalidParams && lostSessionWords.Match(body)
+	namesSession := refusal.RPC.Code != jsonrpc.CodeInvalidParams && lostSessionWords().Match(body)
 	isLost := carriesSession && refusal.Status != http.StatusTooManyRequests && (refusal.Status == http.StatusNotFound || namesSession)
 	if isLost {
 		l.conn.Retire(fault.ErrSessionLost)
@@ -179,9 +179,9 @@ func ShowsLostSession(failure *fault.Failure, ping func() *fault.Failure) bool {
 	switch {
 	case isBusy(failure.Status):
 		return false
-	case !needsLogin && failure.Status < http.StatusBadRequest && hasPlainMeaning && !lostSessionWords.MatchString(failure.RPC.Message):
+	case !needsLogin && failure.Status < http.StatusBadRequest && hasPlainMeaning && !lostSessionWords().MatchString(failure.RPC.Message):
 		return false
-	case noHandshakeWords.MatchString(failure.RPC.Message):
+	case noHandshakeWords().MatchString(failure.RPC.Message):
 		return true
 	}
 	pinged := ping()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/internal/steer"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/serverlog"
 )
 
@@ -208,13 +208,13 @@ func parseID(raw gjson.Result) jsonrpc.ID {
 }
 
 // resultFirst matches a response whose id follows its result, as the SDK for TypeScript writes it.
-var resultFirst = regexp.MustCompile(`^{"result":{.*,"jsonrpc":"2.0","id":"?(\d+)"?}$`)
+var resultFirst = lazy.Regexp(`^{"result":{.*,"jsonrpc":"2.0","id":"?(\d+)"?}$`)
 
 // brokenResponseID returns the id in what looks like a response but is no JSON, or zero.
 func brokenResponseID(junk []byte) int64 {
 	const endBytes = 50 // the middle may be large, and a path finds nothing beyond the break
 	ends := slices.Concat(junk[:min(len(junk), endBytes)], junk[max(0, len(junk)-endBytes):])
-	if match := resultFirst.FindSubmatch(ends); match != nil {
+	if match := resultFirst().FindSubmatch(ends); match != nil {
 		return gjson.ParseBytes(match[1]).Int()
 	}
 	if len(junk) == 0 || junk[0] != '{' || !gjson.GetBytes(junk, "jsonrpc").Exists() || gjson.GetBytes(junk, "method").Exists() {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/pquerna/otp/totp"
 	"golang.org/x/text/width"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
 )
@@ -82,14 +82,14 @@ func (a Authenticator) Take(ctx context.Context, code string) error {
 	return a.stored.Update(ctx, func(r *record) error { return r.take(code) })
 }
 
-var sixDigits = regexp.MustCompile(`^\d{6}$`)
+var sixDigits = lazy.Regexp(`^\d{6}$`)
 
 func (r *record) take(typed string) error {
 	if err := r.check(); err != nil {
 		return err
 	}
 	code := strings.Join(strings.Fields(width.Fold.String(typed)), "") // apps show a space, and a Chinese keyboard types wide digits
-	if !sixDigits.MatchString(code) {
+	if !sixDigits().MatchString(code) {
 		return ErrMalformed
 	}
 	now := time.Now().Unix() / stepSeconds

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // A File is a file or folder that a call names. It may not exist.
@@ -132,9 +132,9 @@ func mayBeAbsolute(quoted string) bool {
 }
 
 var (
-	keyWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+($|[^A-Za-z])`)
-	pathWords = regexp.MustCompile(`(?i)^((path|file|filename|filepath|folder|dir|source|dest|destination)s?|director(y|ies))[^a-z]?$`)
-	nameKey   = regexp.MustCompile(`(?i)^(name|files?|(file[_-]?)?paths?|.*file[_-]?names?)$`)
+	keyWord   = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+($|[^A-Za-z])`)
+	pathWords = lazy.Regexp(`(?i)^((path|file|filename|filepath|folder|dir|source|dest|destination)s?|director(y|ies))[^a-z]?$`)
+	nameKey   = lazy.Regexp(`(?i)^(name|files?|(file[_-]?)?paths?|.*file[_-]?names?)$`)
 )
 
 // A keyKind says where a relative path under a key may start: at the server's folders if isPath, and at the folders that
@@ -142,7 +142,7 @@ var (
 type keyKind struct{ isPath, isName bool }
 
 func kindOf(key string) keyKind {
-	return keyKind{slices.ContainsFunc(keyWord.FindAllString(key, -1), pathWords.MatchString), nameKey.MatchString(key)}
+	return keyKind{slices.ContainsFunc(keyWord().FindAllString(key, -1), pathWords().MatchString), nameKey().MatchString(key)}
 }
 
 // Fold returns the form in which the system compares a resolved path: without case on Windows and macOS, and on the

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 )
 
@@ -91,14 +92,14 @@ func isFileURL(text string) bool {
 	return len(text) > len("file:") && strings.EqualFold(text[:len("file:")], "file:")
 }
 
-var percentEscapes = regexp.MustCompile(`(%[0-9A-Fa-f]{2})+`)
+var percentEscapes = lazy.Regexp(`(%[0-9A-Fa-f]{2})+`)
 
 // pathOfURL returns the path in what follows "file:". Like a browser, it takes what net/url would refuse.
 func pathOfURL(rest string) string {
 	if end := strings.IndexAny(rest, "?#"); end >= 0 {
 		rest = rest[:end]
 	}
-	rest = percentEscapes.ReplaceAllStringFunc(strings.ReplaceAll(rest, `\`, "/"), func(escapes string) string {
+	rest = percentEscapes().ReplaceAllStringFunc(strings.ReplaceAll(rest, `\`, "/"), func(escapes string) string {
 		text, _ := url.PathUnescape(escapes)
 		return text
 	})
@@ -120,19 +121,19 @@ func hasDrive(path string) bool {
 }
 
 var (
-	devicePrefix = regexp.MustCompile(`^\\(\\[?.]|\?\?)\\`)
+	devicePrefix = lazy.Regexp(`^\\(\\[?.]|\?\?)\\`)
 	// A volume's own name does not tell its drive.
-	volumeName = regexp.MustCompile(`(?i)^(GLOBALROOT\\Device\\)?(Volume\{[^\\]*\}|HarddiskVolume\d+|BootPartition)\\`)
+	volumeName = lazy.Regexp(`(?i)^(GLOBALROOT\\Device\\)?(Volume\{[^\\]*\}|HarddiskVolume\d+|BootPartition)\\`)
 	// An administrative share such as \\host\C$ may be this machine's drive.
-	driveShare = regexp.MustCompile(`^\\\\[^\\]+\\([A-Za-z])\$(\\|$)`)
+	driveShare = lazy.Regexp(`^\\\\[^\\]+\\([A-Za-z])\$(\\|$)`)
 	// A server in WSL or Git Bash has the drives at /mnt/c or /c.
-	unixDrive = regexp.MustCompile(`^\\(?:mnt\\)?([A-Za-z])(\\|$)`)
+	unixDrive = lazy.Regexp(`^\\(?:mnt\\)?([A-Za-z])(\\|$)`)
 )
 
 func absoluteOnWindows(path string, bases []string, takesRelative bool) (found []string) {
-	if prefix := devicePrefix.FindString(path); prefix != "" {
+	if prefix := devicePrefix().FindString(path); prefix != "" {
 		path = path[len(prefix):]
-		switch volume := volumeName.FindString(path); {
+		switch volume := volumeName().FindString(path); {
 		case volume != "":
 			path = `\` + path[len(volume):]
 		case len(path) > len(`UNC\`) && strings.EqualFold(path[:len(`UNC\`)], `UNC\`):
@@ -141,7 +142,7 @@ func absoluteOnWindows(path string, bases []string, takesRelative bool) (found [
 			return nil // a device or a pipe
 		}
 	}
-	for _, alias := range []*regexp.Regexp{driveShare, unixDrive} {
+	for _, alias := range []*regexp.Regexp{driveShare(), unixDrive()} {
 		if match := alias.FindStringSubmatch(path); match != nil {
 			found = append(found, match[1]+`:\`+path[len(match[0]):])
 		}

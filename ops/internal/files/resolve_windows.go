@@ -16,7 +16,7 @@ func (r resolver) root(volume string, links *int) place {
 	volume = strings.ToUpper(volume)
 	buffer := make([]uint16, maxPathBytes)
 	if _, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(volume), &buffer[0], uint32(len(buffer))); err == nil {
-		if target := windows.UTF16ToString(buffer); devicePrefix.MatchString(target) && *links > 0 {
+		if target := windows.UTF16ToString(buffer); devicePrefix().MatchString(target) && *links > 0 {
 			*links--
 			if target = linkTarget(volume+`\`, target); target != "" {
 				return r.walk(target, links)
@@ -56,7 +56,7 @@ func isDeviceName(name string) bool { return !filepath.IsLocal(plainName(name)) 
 // linkTarget returns the absolute path that a link in folder leads to, or "" for a device or a pipe.
 func linkTarget(folder, target string) string {
 	if found := absoluteOnWindows(filepath.FromSlash(target), []string{folder}, true); len(found) > 0 {
-		if filepath.IsAbs(target) && !devicePrefix.MatchString(target) {
+		if filepath.IsAbs(target) && !devicePrefix().MatchString(target) {
 			return filepath.Clean(target)
 		}
 		return filepath.Clean(found[0])

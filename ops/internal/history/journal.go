@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/activity"
@@ -147,7 +147,7 @@ func (j *Journal) Before(ctx context.Context, call Call) *Write {
 
 // isTypedText reports whether a text that starts with a slash is more likely a password or a message than a path.
 func isTypedText(file files.File) bool {
-	if file.IsRemote || !textKey.MatchString(file.Key) {
+	if file.IsRemote || !textKey().MatchString(file.Key) {
 		return false
 	}
 	parent := filepath.Dir(file.Path)
@@ -177,10 +177,10 @@ func (j *Journal) before(ctx context.Context, call Call, sources []string) *Writ
 }
 
 var (
-	textKey  = regexp.MustCompile(`(?i)(text|value|content|body|message|password|secret|token)$`)
-	nameKey  = regexp.MustCompile(`(?i)(id|name)s?$`)
-	sqlKey   = regexp.MustCompile(`(?i)sql|quer(y|ies)|statement`)
-	sqlStart = regexp.MustCompile(`(?i)^\s*(--|/\*|\(|(select|insert|update|delete|create|alter|drop|truncate|replace|merge|with|begin|pragma|grant|revoke|call|exec|execute|set|copy|vacuum)\s)`)
+	textKey  = lazy.Regexp(`(?i)(text|value|content|body|message|password|secret|token)$`)
+	nameKey  = lazy.Regexp(`(?i)(id|name)s?$`)
+	sqlKey   = lazy.Regexp(`(?i)sql|quer(y|ies)|statement`)
+	sqlStart = lazy.Regexp(`(?i)^\s*(--|/\*|\(|(select|insert|update|delete|create|alter|drop|truncate|replace|merge|with|begin|pragma|grant|revoke|call|exec|execute|set|copy|vacuum)\s)`)
 )
 
 // abridgeArguments keeps the texts that tell what was written to. Any other may be a typed password.
@@ -193,7 +193,7 @@ func abridgeArguments(call Call) json.RawMessage {
 		return len(names) > 0 && !strings.Contains(text, "\n") && (names[strings.ToLower(filepath.Base(text))] || strings.HasPrefix(text, "file:"))
 	}
 	return activity.Redactor(call.Redactor.Text).SomeArguments(call.Arguments, func(key, text string) bool {
-		return call.Details || nameKey.MatchString(key) || sqlKey.MatchString(key) && sqlStart.MatchString(text) || isFile(text)
+		return call.Details || nameKey().MatchString(key) || sqlKey().MatchString(key) && sqlStart().MatchString(text) || isFile(text)
 	})
 }
 

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/files"
 )
@@ -49,14 +49,14 @@ type entry struct {
 }
 
 var (
-	moveTool       = regexp.MustCompile(`(^|[^A-Za-z])(?i:move|rename|mv)([^a-z]|$)|(Move|Rename)([^a-z]|$)`)
-	sourceKey      = regexp.MustCompile(`(?i)source|src|from|^old|^orig`)
-	destinationKey = regexp.MustCompile(`(?i:dest|dst|target|^new)|^to([^a-z]|$)`)
+	moveTool       = lazy.Regexp(`(^|[^A-Za-z])(?i:move|rename|mv)([^a-z]|$)|(Move|Rename)([^a-z]|$)`)
+	sourceKey      = lazy.Regexp(`(?i)source|src|from|^old|^orig`)
+	destinationKey = lazy.Regexp(`(?i:dest|dst|target|^new)|^to([^a-z]|$)`)
 )
 
 // sourcesOf returns the keys under which a tool that is named move or rename takes what it moves.
 func sourcesOf(call Call) (sources []string) {
-	if len(call.Files) < 2 || !moveTool.MatchString(call.Tool) {
+	if len(call.Files) < 2 || !moveTool().MatchString(call.Tool) {
 		return nil
 	}
 	var keys []string
@@ -65,9 +65,9 @@ func sourcesOf(call Call) (sources []string) {
 			keys = append(keys, file.Key)
 		}
 	}
-	hasDestination := slices.ContainsFunc(keys, destinationKey.MatchString)
+	hasDestination := slices.ContainsFunc(keys, destinationKey().MatchString)
 	for _, key := range keys {
-		if !destinationKey.MatchString(key) && (hasDestination || sourceKey.MatchString(key)) {
+		if !destinationKey().MatchString(key) && (hasDestination || sourceKey().MatchString(key)) {
 			sources = append(sources, key)
 		}
 	}
@@ -121,7 +121,7 @@ func (j *Journal) takeSnapshot(ctx context.Context, call Call, sources []string)
 // call names a single file.
 func mayRespell(call Call, file files.File) bool {
 	const mostReadings = 32
-	if len(call.Files) > mostReadings || !moveTool.MatchString(call.Tool) {
+	if len(call.Files) > mostReadings || !moveTool().MatchString(call.Tool) {
 		return false
 	}
 	return !slices.ContainsFunc(call.Files, func(o files.File) bool { return o.Key != file.Key && !strings.EqualFold(o.Path, file.Path) })

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"queqiao-mcp/mcpclient/fault"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/state"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/spool"
@@ -43,7 +43,7 @@ var (
 	errDamaged     = errors.New("its file is damaged")
 	errInterrupted = fault.New(fault.OutcomeUnknown, `the work was interrupted: the process that ran it has ended. Its calls may have run: check before repeating it. "history" with its handle shows any writes.`)
 
-	storedName = regexp.MustCompile(`^[0-9a-f]{8}-([0-9a-f]{16})-([a-z2-7]{16})\.work$`)
+	storedName = lazy.Regexp(`^[0-9a-f]{8}-([0-9a-f]{16})-([a-z2-7]{16})\.work$`)
 )
 
 type record struct {
@@ -203,7 +203,7 @@ func (s *store) decode(path string, withResult bool) (r record, err error) {
 // list returns the jobs of one caller or, for the zero identity, of all, but for those whose id is in except.
 func (s *store) list(who caller.Identity, except map[string]bool) (list []Summary) {
 	for _, info := range s.files.Files() {
-		parts := storedName.FindStringSubmatch(info.Name())
+		parts := storedName().FindStringSubmatch(info.Name())
 		if parts == nil || parts[1] != s.configHash() {
 			continue
 		}
@@ -263,7 +263,7 @@ func (j *Job) SaveError() error {
 // load returns a job that only the disk knows, or nil. One that another process runs is followed until ctx ends.
 func (t *Table) load(ctx context.Context, who caller.Identity, id string) *Job {
 	path := t.store.path(who, id)
-	if strings.ContainsAny(id, `/\`) || !storedName.MatchString(filepath.Base(path)) {
+	if strings.ContainsAny(id, `/\`) || !storedName().MatchString(filepath.Base(path)) {
 		return nil
 	}
 	r, found := t.store.read(path, true)

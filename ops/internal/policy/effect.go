@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // An Effect is what a call does, as far as its tool and its arguments tell.
@@ -26,8 +26,8 @@ var (
 	changeWords   = []string{"add", "create", "insert", "push", "pop", "replace", "set", "update", "write"}
 	moveWords     = []string{"move", "mv", "rename", "copy", "cp", "trash"}
 	deleteWords   = []string{"delete", "remove", "destroy", "erase", "purge", "wipe", "rm"}
-	deleteChinese = regexp.MustCompile(`[删刪移清擦抹]除|清空|销毁|銷毀`)
-	droppable     = regexp.MustCompile(`^(tables?|databases?|db|collections?|index(es)?|indices)$`)
+	deleteChinese = lazy.Regexp(`[删刪移清擦抹]除|清空|销毁|銷毀`)
+	droppable     = lazy.Regexp(`^(tables?|databases?|db|collections?|index(es)?|indices)$`)
 
 	actionKeys = []string{"action", "method", "mode", "operation"}
 	sqlKeys    = []string{"sql", "query", "queries", "statement", "statements"}
@@ -86,8 +86,8 @@ func hasAny(words []string, wanted ...string) bool {
 
 func saysDelete(words []string) bool {
 	for i, word := range words {
-		drops := (word == "drop" || word == "truncate") && slices.ContainsFunc(words[i+1:], droppable.MatchString)
-		if drops || slices.Contains(deleteWords, word) || deleteChinese.MatchString(word) {
+		drops := (word == "drop" || word == "truncate") && slices.ContainsFunc(words[i+1:], droppable().MatchString)
+		if drops || slices.Contains(deleteWords, word) || deleteChinese().MatchString(word) {
 			return true
 		}
 	}
@@ -135,9 +135,9 @@ func words(name string) []string {
 }
 
 // escapedReplacement matches the JSON escape of U+FFFD, and not a backslash that is itself escaped.
-var escapedReplacement = regexp.MustCompile(`(^|[^\\])(\\\\)*\\u(?i:fffd)`)
+var escapedReplacement = lazy.Regexp(`(^|[^\\])(\\\\)*\\u(?i:fffd)`)
 
 func hasReplacementCharacter(arguments []byte) bool {
 	mayBeEscaped := bytes.Contains(arguments, []byte(`\uf`)) || bytes.Contains(arguments, []byte(`\uF`))
-	return bytes.Contains(arguments, []byte("\uFFFD")) || mayBeEscaped && escapedReplacement.Match(arguments)
+	return bytes.Contains(arguments, []byte("\uFFFD")) || mayBeEscaped && escapedReplacement().Match(arguments)
 }

@@ -5,13 +5,13 @@ package policy
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/catalog"
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/ops/internal/caller"
 	"queqiao-mcp/ops/internal/pins"
 )
@@ -107,7 +107,7 @@ func (r Rules) CountChanged(listed *catalog.Catalog) (count int) {
 	return count
 }
 
-var plainVersion = regexp.MustCompile(`^[\w.+-]{0,40}$`)
+var plainVersion = lazy.Regexp(`^[\w.+-]{0,40}$`)
 
 // Info returns what the caller may read of a server's words about itself, and whether they match the pin. Nothing may
 // show a model catalog.Info in any other way.
@@ -116,7 +116,7 @@ func (r Rules) Info(listed *catalog.Catalog) (info catalog.Info, matchesPin bool
 	if r.Pin == nil {
 		return info, true
 	}
-	if !plainVersion.MatchString(info.Version) { // the pin does not cover it, so it must not be a place for prose
+	if !plainVersion().MatchString(info.Version) { // the pin does not cover it, so it must not be a place for prose
 		info.Version = ""
 	}
 	if r.Pin.ApprovesInfo(info) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/ops/internal/spool"
 )
 

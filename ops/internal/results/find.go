@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"queqiao-mcp/mcpclient/jsonenc"
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 const (

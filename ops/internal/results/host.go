@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/ops/internal/caller"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // maxCarriedBytes is the largest result that Queqiao can carry in an answer.

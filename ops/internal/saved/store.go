@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/state"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // Owner is the identity whose scripts everyone sees.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // This file reads from a script's code which keys of its input it names, and whether it allows for their absence.

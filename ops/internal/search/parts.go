@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // This file finds several needs in one query. A semicolon always separates needs. A comma may, or it may only be a
@@ -30,11 +32,11 @@ const (
 )
 
 var (
-	semicolon = regexp.MustCompile(`[;；]`)
-	comma     = regexp.MustCompile(`[,，、､\n]`)
+	semicolon = lazy.Regexp(`[;；]`)
+	comma     = lazy.Regexp(`[,，、､\n]`)
 	// conjunction stands for the last comma of a list. A Chinese one may also be a part of a word, and so needs a word of
 	// two characters on each side.
-	conjunction = regexp.MustCompile(`(?i)^(.*\S)\s+(?:and|or)\s+(.+)$|^(.{2,}?)(?:以及|或者|[和与與及或])(.{2,})$`)
+	conjunction = lazy.Regexp(`(?i)^(.*\S)\s+(?:and|or)\s+(.+)$|^(.{2,}?)(?:以及|或者|[和与與及或])(.{2,})$`)
 )
 
 // A Result is the answer to a query that may have several parts.
@@ -50,7 +52,7 @@ type Result struct {
 func (x *Index) Search(query string, limit int) Result {
 	query = strings.TrimSpace(query)
 	s := partSearch{Index: x, depth: max(limit, firstPage), matched: make([]bool, x.size()), share: map[int]float32{}}
-	parts, items := split(query, semicolon), split(query, comma)
+	parts, items := split(query, semicolon()), split(query, comma())
 	var order []int
 	switch {
 	case len(parts) < 2 && len(items) < 2, x.hasTool(query):
@@ -147,7 +149,7 @@ func (s *partSearch) rankEach(parts []string, context []match) (rankings [][]int
 // only one tool comes before the parts'. Any other query may be one sentence, so its tools fill the first page, except for
 // one place for each part.
 func (s *partSearch) rankWithCommas(query string, parts []string) []int {
-	if halves := conjunction.FindStringSubmatch(parts[len(parts)-1]); halves != nil {
+	if halves := conjunction().FindStringSubmatch(parts[len(parts)-1]); halves != nil {
 		parts = append(parts[:len(parts)-1], halves[1]+halves[3], halves[2]+halves[4])
 	}
 	matches := s.matches(query)

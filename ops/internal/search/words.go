@@ -1,13 +1,13 @@
 package search
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/ops/internal/search/glossary"
 )
 
@@ -206,7 +206,7 @@ const maxBytesToValue = 512
 
 // valuePattern matches the values that people put in a request. Chinese has no spaces around them, so
 // a value ends at its last ASCII character.
-var valuePattern = regexp.MustCompile(`(https?://[!-~]+)` +
+var valuePattern = lazy.Regexp(`(https?://[!-~]+)` +
 	`|([\w.+-]+@[\w-]+\.[\w.-]+)` +
 	`|(?:^|[^\w./\\-])((?:[A-Za-z]:[\\/]|[~.]{1,2}/|/[\w.-]+/)(?:[^\s，。]*[\\/])?(?:[^\s，。]*\.\w+|[!-~]+))`)
 
@@ -233,7 +233,7 @@ func queryTokens(query string) (tokens []token) {
 // cutValue cuts text around its first value. If it has none, all of it comes before.
 func cutValue(text string) (before, kind, value, after string) {
 	if start := head(text, maxBytesToValue); strings.ContainsAny(start, `/\@`) {
-		bounds := valuePattern.FindStringSubmatchIndex(start)
+		bounds := valuePattern().FindStringSubmatchIndex(start)
 		for group := 1; 2*group < len(bounds); group++ {
 			if from, to := bounds[2*group], bounds[2*group+1]; from >= 0 {
 				return text[:from], valueKinds[group], text[from:to], text[to:]

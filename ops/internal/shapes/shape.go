@@ -4,13 +4,13 @@
 package shapes
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // These bound the work on one result, and the size of its shape.
@@ -27,7 +27,7 @@ const (
 )
 
 // plainKey matches the keys that are kept. Any other is likely to be data, and could be prose meant for a model.
-var plainKey = regexp.MustCompile(`^[A-Za-z_$][A-Za-z0-9_$]{0,31}$`)
+var plainKey = lazy.Regexp(`^[A-Za-z_$][A-Za-z0-9_$]{0,31}$`)
 
 // A Shape is what some JSON values had in common. It never changes. nil stands for no value at all, as in an empty array.
 type Shape struct {
@@ -94,7 +94,7 @@ func (r *reader) readMembers(shape *Shape, object gjson.Result, depth int) {
 	}
 	isTable := len(keys) > maxKeys || uniform && len(keys) > maxUniformKeys
 	for i, key := range keys {
-		if isTable || !plainKey.MatchString(key) {
+		if isTable || !plainKey().MatchString(key) {
 			others = append(others, values[i])
 		} else if shape.member(key) == nil {
 			shape.Members = append(shape.Members, Member{strings.Clone(key), r.read(values[i], depth)})

@@ -10,9 +10,9 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/jsonenc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/mcpclient/state"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A namespace chooses names for variables, or for stored secrets. Two different values never get the same name.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A source is a file or a snippet that may define servers.

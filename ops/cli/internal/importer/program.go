@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/edit"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 const onWindows = runtime.GOOS == "windows"

@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // MaxInputBytes bounds a file or a snippet. It is generous, because Claude Code keeps its history beside its servers.

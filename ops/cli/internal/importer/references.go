@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/config"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A reference is text that a client fills in, such as ${workspaceFolder}. It is converted in three steps:

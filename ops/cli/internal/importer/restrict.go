@@ -8,7 +8,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // This file converts the restrictions in a server's own entry. rules.go has those in a client's other settings.

@@ -8,7 +8,7 @@ import (
 	"github.com/gobwas/glob"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // This file translates the rules that we understand in other clients' settings. settings.go deals with all the rest.

@@ -11,9 +11,9 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/config/jsonc"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/secrets"
 	"queqiao-mcp/ops/cli/internal/edit"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // A scrubber replaces one candidate's secrets with references.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"queqiao-mcp/mcpclient/config/jsonc"
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // Clients have more kinds of rules than we could follow, so one general rule fails closed: a setting that reads like a

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/edit"
-	"queqiao-mcp/ops/internal/lazy"
 )
 
 // Snippets start servers through cmd, sh or wsl, mostly to get round a client that cannot run npx.cmd or has no cwd.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/fault"
+	"queqiao-mcp/mcpclient/lazy"
 	"queqiao-mcp/mcpclient/paths"
 	"queqiao-mcp/ops/cli/internal/cmdutil"
 	"queqiao-mcp/ops/cli/internal/edit"
@@ -87,14 +87,14 @@ func add(c *cli.Context, env *cmdutil.Env) error {
 	return reportAdded(ui, name, notes)
 }
 
-var bareAddress = regexp.MustCompile(`^([\w.-]{2,}:\d+(/|$)|localhost/)`)
+var bareAddress = lazy.Regexp(`^([\w.-]{2,}:\d+(/|$)|localhost/)`)
 
 // setTarget gives the entry its URL, or its command and arguments. hasLateFlag says that a flag follows the first word.
 func setTarget(entry *edit.Entry, target []string, hasLateFlag bool) error {
 	seemsRemote := len(entry.Headers)+len(entry.OAuth) > 0 || entry.Transport != "" && entry.Transport != config.Stdio
 	isURL := strings.Contains(target[0], "://") || strings.HasPrefix(target[0], "${") && seemsRemote
 	switch {
-	case bareAddress.MatchString(target[0]):
+	case bareAddress().MatchString(target[0]):
 		return cmdutil.UsageErrorf("An address starts with http:// or https://.")
 	case strings.HasPrefix(target[0], "-"):
 		return cmdutil.UsageErrorf("The command would be %q. Give the server's name before --, and the whole command after it.", target[0])

@@ -6,18 +6,19 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"queqiao-mcp/mcpclient/lazy"
 )
 
-var colourSequence = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colourSequence = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // Harmless drops colour sequences and spells out every other control character but line ends and tabs.
 // It spells them as JSON does, so that JSON text keeps its value.
 func Harmless(text string) string {
-	text = colourSequence.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
+	text = colourSequence().ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
 	var safe strings.Builder
 	safe.Grow(len(text))
 	for _, r := range text {
@@ -47,8 +48,8 @@ func Visible(text string) string {
 }
 
 var (
-	jsonEscape = regexp.MustCompile(`(?i)\\u(d[89ab]..\\ud[c-f]..|....)|\\.`)
-	longGap    = regexp.MustCompile(` {40,}`)
+	jsonEscape = lazy.Regexp(`(?i)\\u(d[89ab]..\\ud[c-f]..|....)|\\.`)
+	longGap    = lazy.Regexp(` {40,}`)
 )
 
 // VisibleJSON returns the same value on one line, for a person who must see all that it says. No character hides
@@ -58,14 +59,14 @@ func VisibleJSON(value []byte) string {
 	if json.Compact(&compact, value) != nil {
 		return Visible(string(value))
 	}
-	plain := jsonEscape.ReplaceAllStringFunc(compact.String(), func(escape string) string {
+	plain := jsonEscape().ReplaceAllStringFunc(compact.String(), func(escape string) string {
 		var text string
 		if json.Unmarshal([]byte(`"`+escape+`"`), &text) != nil || text < " " || strings.ContainsAny(text, "\"\\\uFFFD") {
 			return escape
 		}
 		return text
 	})
-	return longGap.ReplaceAllStringFunc(Visible(plain), func(gap string) string { return strings.Repeat(`\u0020`, len(gap)) })
+	return longGap().ReplaceAllStringFunc(Visible(plain), func(gap string) string { return strings.Repeat(`\u0020`, len(gap)) })
 }
 
 // A Span is harmless text in one style. It stays on one line, so a name cannot pass for a row of its own.

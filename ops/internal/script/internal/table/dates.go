@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // A timeFormat says whether a cell's format shows its number of days as a date, a time of day or a duration.

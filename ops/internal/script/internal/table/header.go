@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // sampleRows is how many of the first rows tell a table's shape.

@@ -19,7 +19,7 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/net/html/charset"
 
-	"queqiao-mcp/ops/internal/lazy"
+	"queqiao-mcp/mcpclient/lazy"
 )
 
 // The first bytes of an xlsx workbook, and of an old or an encrypted one.
