@@ -3,6 +3,8 @@ package mcpclient
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"queqiao-mcp/mcpclient/config"
 	"queqiao-mcp/mcpclient/internal/oauth"
@@ -15,15 +17,26 @@ import (
 // tokens, and those of every entry, started or not. While none changes, that costs a stat of the config, of two folders
 // and of each file that the config refers to. It takes no lock of the pool or of a server.
 func (p *Pool) Redactor() *redact.Redactor {
+	began := time.Now()
 	current, _ := p.source.Current()
 	p.secrets.update(current, p.options.State)
+	p.secrets.updatedAt.Store(&began)
 	return p.secrets.redactor
+}
+
+// RedactorAsOf is Redactor for the credentials that we held at a past moment. It costs no stat if Redactor has run since.
+func (p *Pool) RedactorAsOf(moment time.Time) *redact.Redactor {
+	if last := p.secrets.updatedAt.Load(); last != nil && last.After(moment) {
+		return p.secrets.redactor
+	}
+	return p.Redactor()
 }
 
 // A secretWatch tells a redactor of each new secret. A file in the two folders is only ever replaced, which changes the
 // folder's stamp.
 type secretWatch struct {
-	redactor *redact.Redactor
+	redactor  *redact.Redactor
+	updatedAt atomic.Pointer[time.Time] // the start of an update that has ended
 
 	mu             sync.Mutex
 	config         *config.Config

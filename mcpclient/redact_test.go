@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"queqiao-mcp/mcpclient/internal/oauth"
 	"queqiao-mcp/mcpclient/internal/protected"
@@ -48,7 +49,8 @@ func TestTheRedactorKnowsEachCredentialFromTheMomentItIsSaved(t *testing.T) {
 				t.Fatal(err)
 			}
 			values, marks = append(values, value), append(marks, "[redacted "+way.name+"]")
-			if got, want := string(pool.Redactor().Result(fmt.Appendf(nil, "%q", strings.Join(values, " ")))), `"`+strings.Join(marks, " ")+`"`; got != want {
+			saved := time.Now()
+			if got, want := string(pool.RedactorAsOf(saved).Result(fmt.Appendf(nil, "%q", strings.Join(values, " ")))), `"`+strings.Join(marks, " ")+`"`; got != want {
 				t.Fatalf("got %s, want %s", got, want)
 			}
 		}

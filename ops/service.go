@@ -110,6 +110,7 @@ func (s *Service) Do(ctx context.Context, input Request, who caller.Caller) (ans
 	if who.WorkspaceID == "" && who.Kind != caller.Owner && who.Kind != caller.Serve {
 		return nil, advice.Invalid(`the field "workspaceId" is missing. Name the Workspace that makes the call.`)
 	}
+	began := time.Now()
 	r := &request{Request: input, caller: who, scope: s.scope(who)}
 	r.render = render.Renderer{Results: s.results, Caller: who, Config: r.scope.Config, Whole: !who.IsModel()}
 	op, err := findOperation(r.Operation)
@@ -125,7 +126,7 @@ func (s *Service) Do(ctx context.Context, input Request, who caller.Caller) (ans
 		return nil, r.render.Error(fault.From(err), r.Handle)
 	}
 	if who.IsRestricted() { // for names and URIs, and for what was stored or listed before a credential was known
-		answer = s.pool.Redactor().Result(answer)
+		answer = s.pool.RedactorAsOf(began).Result(answer)
 	}
 	return answer, nil
 }
