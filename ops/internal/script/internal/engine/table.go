@@ -73,15 +73,21 @@ func (n native) newRows(t table.Table) value {
 		n.free(name)
 		throwIf(keys[i] == lib.MJS_ATOM_NULL)
 	}
+	texts := sharedTexts{}
+	defer func() {
+		for _, text := range texts {
+			n.free(text)
+		}
+	}()
 	return n.newArray(func(addRow func(value)) {
 		for _, cells := range t.Rows {
 			if t.Keys != nil {
-				addRow(n.newRecord(keys, cells))
+				addRow(n.newRecord(keys, cells, texts))
 				continue
 			}
 			addRow(n.newArray(func(add func(value)) {
 				for _, cell := range cells {
-					add(n.newCell(cell))
+					add(n.newCell(cell, texts))
 				}
 			}))
 		}
@@ -89,16 +95,21 @@ func (n native) newRows(t table.Table) value {
 }
 
 // newRecord defines its properties and does not assign them, so that __proto__ is a key like any other.
-func (n native) newRecord(keys []lib.TJSAtom, cells []table.Cell) value {
+func (n native) newRecord(keys []lib.TJSAtom, cells []table.Cell, texts sharedTexts) value {
 	record := must(lib.XJS_NewObject(n.tls, n.context))
 	defer n.free(record)
 	for i, key := range keys {
-		throwIf(lib.XJS_DefinePropertyValue(n.tls, n.context, record, key, n.newCell(cells[i]), lib.MJS_PROP_C_W_E) < 0)
+		throwIf(lib.XJS_DefinePropertyValue(n.tls, n.context, record, key, n.newCell(cells[i], texts), lib.MJS_PROP_C_W_E) < 0)
 	}
 	return n.dup(record)
 }
 
-func (n native) newCell(cell table.Cell) value {
+// sharedTexts has one string for each of a table's first texts. Columns repeat theirs, so that saves time and memory.
+type sharedTexts map[string]value
+
+const maxSharedTexts = 20_000
+
+func (n native) newCell(cell table.Cell, texts sharedTexts) value {
 	switch cell.Kind {
 	case table.Null:
 		return jsNull
@@ -113,7 +124,14 @@ func (n native) newCell(cell table.Cell) value {
 	case table.BigInt: // the engine's constructor takes only 64 bits
 		return must(n.eval(cell.Text+"n", "", quickjs.EvalGlobal))
 	}
-	return n.newString(cell.Text)
+	if text, ok := texts[cell.Text]; ok {
+		return n.dup(text)
+	}
+	text := n.newString(cell.Text)
+	if len(texts) < maxSharedTexts {
+		texts[cell.Text] = n.dup(text)
+	}
+	return text
 }
 
 // newString copies by way of the engine's stack, which for a short text is much faster than fromGo.
